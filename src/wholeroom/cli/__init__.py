@@ -1,0 +1,22 @@
+"""The `wholeroom` command. Each command imports its work only when run, so `--help` is instant."""
+
+import sys
+
+import typer
+
+from wholeroom.errors import InputError
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+
+
+@app.callback()
+def _about() -> None:
+    """A metric, labelled 3D room from one capture, including what the camera could not see."""
+
+
+def main() -> None:
+    try:
+        app()
+    except (InputError, OSError) as error:
+        print(f"wholeroom: {error}", file=sys.stderr)
+        sys.exit(2)

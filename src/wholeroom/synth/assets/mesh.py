@@ -1,0 +1,63 @@
+"""What an asset is made of.
+
+An asset's frame: metres, z up, origin on the ground under the centre of its bounding box, front towards -y.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+TEXTURE_SIZE = 256
+
+Size = tuple[float, float, float]  # width (x), depth (y), height (z), metres
+
+
+@dataclass(frozen=True, eq=False)
+class Material:
+    colour: tuple[float, float, float] = (1.0, 1.0, 1.0)  # linear reflectance; multiplies the texture
+    texture: np.ndarray | None = None  # uint8 sRGB (TEXTURE_SIZE, TEXTURE_SIZE, 3), repeating; row 0 is v = 1
+    gloss: float = 0.0  # 0 matt, 0.3 varnish, 0.6 polished metal, 1 mirror
+    emission: float = 0.0  # glow, as a multiple of a well-lit surface's brightness
+    glass: bool = False  # clear glass, which depth sensors miss
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """Triangles of one material. They are two-sided and need not be watertight."""
+
+    vertices: np.ndarray  # float32 (V, 3)
+    faces: np.ndarray  # int32 (F, 3)
+    uv: np.ndarray  # float32 (V, 2)
+    material: Material
+    normals: np.ndarray | None = None  # float32 (V, 3) for smooth shading; None is flat
+    label: int | None = None  # a class other than the asset's: the pillows of a bed
+
+
+@dataclass(frozen=True)
+class Support:
+    """A clear, level rectangle of an asset that things can stand on."""
+
+    centre: tuple[float, float, float]
+    width: float
+    depth: float
+    headroom: float = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Asset:
+    kind: str  # a key of `kinds.KINDS`, or a piece of the building: wall, floor, ceiling
+    label: int
+    parts: tuple[Part, ...]
+    supports: tuple[Support, ...] = ()
+    credit: str | None = None  # "name, by author, licence" for a model that is not ours
+
+    @cached_property
+    def bounds(self) -> np.ndarray:
+        """Lowest and highest corner, (2, 3)."""
+        vertices = np.concatenate([part.vertices for part in self.parts])
+        return np.array([vertices.min(0), vertices.max(0)], float)
+
+    @property
+    def size(self) -> np.ndarray:
+        return self.bounds[1] - self.bounds[0]

@@ -1,0 +1,35 @@
+"""The voxel grid: axes (X, Y, Z) of the world, z up."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+VOXEL_SIZE = 0.08
+FINE = 4  # fine cells along a voxel's edge
+FINE_SIZE = VOXEL_SIZE / FINE
+GRID_BOTTOM = -0.05  # puts the floor, z = 0, inside the lowest layer
+BENCHMARK_SHAPE = (60, 60, 36)
+
+SEEN_FREE, SEEN_SURFACE, HIDDEN, OUT_OF_VIEW = range(4)
+
+
+@dataclass(frozen=True)
+class Grid:
+    origin: tuple[float, float, float]  # world position of the corner of voxel (0, 0, 0), metres
+    shape: tuple[int, int, int]
+    voxel_size: float = VOXEL_SIZE
+
+    def fine(self) -> "Grid":
+        """The same box in cells a quarter the size."""
+        x, y, z = self.shape
+        return Grid(self.origin, (x * FINE, y * FINE, z * FINE), self.voxel_size / FINE)
+
+    def centres(self) -> np.ndarray:
+        """World positions of the voxels' centres, float32 (X, Y, Z, 3)."""
+        axes = [o + (np.arange(n) + 0.5) * self.voxel_size for o, n in zip(self.origin, self.shape, strict=True)]
+        return np.stack(np.meshgrid(*(a.astype(np.float32) for a in axes), indexing="ij"), -1)
+
+    def locate(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Voxel indices (..., 3) of world points (..., 3), and which of them are inside the grid."""
+        index = np.floor((points - np.asarray(self.origin)) / self.voxel_size).astype(np.int64)
+        return index, ((index >= 0) & (index < self.shape)).all(-1)
