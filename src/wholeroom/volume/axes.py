@@ -1,0 +1,109 @@
+"""Which way is up, and which way the walls run, from surface normals alone."""
+
+import numpy as np
+
+from wholeroom.cameras import Camera, Panorama, pixel_rays
+from wholeroom.volume.surface import resample_depth, surface_normals
+
+UPRIGHT = np.array([0.0, -1.0, 0.0])  # up, for a level camera
+_SAMPLES = 20_000
+_TOLERANCE = np.radians(6)  # of a normal about its surface's true direction
+_MOST_ROLL, _MOST_PITCH = np.radians(38), np.radians(85)
+
+
+def room_axes(depth: np.ndarray, camera: Camera, up: np.ndarray | None = None) -> list[np.ndarray]:
+    """Rotations `world_from_camera` (3, 3) that level the frame and turn it to the walls, likeliest first.
+
+    Normals cannot tell a floor from a wall, so a steeply pitched view has more than one answer.
+    With `up` (camera frame) given, only the walls' direction is sought.
+    """
+    normals, weights = _sample_normals(depth, camera)
+    if up is not None:
+        return [_turned_to_walls(up, normals, weights)]
+    ranked: list[tuple[float, np.ndarray]] = []
+    for support, axes in _square_frames(normals[::4], weights[::4] * 4):
+        for axis in (*axes, *-axes):
+            roll, pitch = abs(np.arctan2(axis[0], -axis[1])), np.arcsin(min(abs(axis[2]), 1))
+            # Looking almost straight down, roll is only a heading.
+            if (roll < _MOST_ROLL and pitch < _MOST_PITCH) or axis[2] < -0.9:
+                # People point cameras down more often than up, and seldom roll them.
+                oddness = (pitch * (1.3 if axis[2] > 0 else 1)) ** 2 + (1.5 * roll * np.cos(pitch)) ** 2
+                ranked.append((np.log(support + 1e-3) - 0.8 * oddness, axis))
+    ups: list[np.ndarray] = []
+    for _, axis in sorted(ranked, key=lambda pair: -pair[0]):
+        if len(ups) < 3 and all(axis @ other < 0.95 for other in ups):
+            ups.append(_refine_up(axis, normals, weights))
+    return [_turned_to_walls(axis, normals, weights) for axis in ups or [UPRIGHT]]
+
+
+def level_rotation(up: np.ndarray) -> np.ndarray:
+    """The `world_from_camera` rotation with z along `up` and y as near the optical axis as can be."""
+    z = up / np.linalg.norm(up)
+    x = np.cross([0, 0, 1.0], z) if abs(z[2]) < 0.99 else np.array([1.0, 0, 0]) - z[0] * z
+    x /= np.linalg.norm(x)
+    return np.array([x, np.cross(z, x), z])
+
+
+def _sample_normals(depth: np.ndarray, camera: Camera) -> tuple[np.ndarray, np.ndarray]:
+    scale = np.sqrt(_SAMPLES * (2 if isinstance(camera, Panorama) else 1) / depth.size)
+    small = camera.resized(max(round(camera.width * scale), 8), max(round(camera.height * scale), 8))
+    depth = resample_depth(depth, small.width, small.height)
+    normals = surface_normals(depth, small)
+    # Far pixels cover more wall but are noisier; a panorama's poles hold many pixels and little room.
+    weights = np.sqrt(depth / max(float(depth.mean()), 1e-6)).clip(0, 1.5)
+    if isinstance(small, Panorama):
+        weights = weights * np.hypot(pixel_rays(small)[..., 0], pixel_rays(small)[..., 2])
+    found = normals.any(-1)
+    return normals[found].astype(float), weights[found] / max(weights[found].sum(), 1e-9)
+
+
+def _kernel(sine_squared: np.ndarray, tolerance: float = _TOLERANCE) -> np.ndarray:
+    return np.exp(-sine_squared / (2 * tolerance**2))
+
+
+def _square_frames(normals: np.ndarray, weights: np.ndarray) -> list[tuple[float, np.ndarray]]:
+    """Triples of perpendicular axes (rows) that many normals follow, with the share that do."""
+    if len(normals) < 10:
+        return []
+    seeds = normals[:: max(len(normals) // 150, 1)]
+    density = _kernel(1 - (seeds @ normals.T) ** 2) @ weights
+    frames = []
+    for _ in range(4):
+        peak = seeds[density.argmax()]
+        density[np.abs(seeds @ peak) > np.cos(np.radians(15))] = -1
+        near = weights * _kernel(1 - (normals @ peak) ** 2) * np.sign(normals @ peak)
+        axes = _turned_to_walls(near @ normals, normals, weights)
+        frames.append((float(weights @ _kernel(1 - (normals @ axes.T) ** 2).sum(1)), axes))
+    best = max(support for support, _ in frames)
+    return [frame for frame in frames if frame[0] > 0.7 * best]
+
+
+def _refine_up(up: np.ndarray, normals: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Make walls upright and tops level, whatever angle the walls meet at."""
+    for tolerance in (1.5, 1.0, 1.0, 0.7, 0.7, 0.5):
+        rise = (normals @ up) ** 2
+        pull = weights * (_kernel(rise, tolerance * _TOLERANCE) - 2 * _kernel(1 - rise, tolerance * _TOLERANCE))
+        # One bare wall leaves roll open: the last terms then hold it, and keep the answer near the last.
+        cost = (normals.T * pull) @ normals + np.diag([2e-3, 0, 0]) - 5e-3 * np.outer(up, up)
+        direction = np.linalg.eigh(cost)[1][:, 0]
+        up = direction * np.sign(direction @ up)
+    return up
+
+
+def _turned_to_walls(up: np.ndarray, normals: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Of the four quarter turns, the one nearest the camera's heading."""
+    level = level_rotation(up)
+    x, y, z = level @ normals.T
+    votes = weights * _kernel(z**2, 1.5 * _TOLERANCE)
+    if votes.sum() < 0.01:
+        return level
+    angles = 4 * np.arctan2(y, x)  # walls a quarter turn apart vote together
+    bins = np.linspace(-np.pi, np.pi, 91)
+    centres = (bins[1:] + bins[:-1]) / 2
+    counts = np.histogram((angles + np.pi) % (2 * np.pi) - np.pi, bins, weights=votes)[0]
+    angle = centres[(np.exp(12 * np.cos(centres[:, None] - centres)) @ counts).argmax()]
+    phases = np.exp(1j * angles)
+    for _ in range(4):
+        angle = np.angle((votes * np.exp(20 * ((phases * np.exp(-1j * angle)).real - 1))) @ phases)
+    cos, sin = np.cos(angle / 4), np.sin(angle / 4)
+    return np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]) @ level
