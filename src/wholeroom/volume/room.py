@@ -1,15 +1,30 @@
 """The product's result."""
 
+import os
 from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from types import ModuleType
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from wholeroom.cameras import back_project, transform
 from wholeroom.capture.frame import Frame
-from wholeroom.volume.grid import VOXEL_SIZE
+from wholeroom.classes import EMPTY
+from wholeroom.errors import InputError
+from wholeroom.volume import columns
+from wholeroom.volume.grid import VOXEL_SIZE, Grid
+from wholeroom.volume.thumbnail import thumbnail
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Room:
+    """Labelled voxels in the world frame: metres, z up, floor at z = 0.
+
+    Objects and measurements are worked out on first use and kept, so treat the arrays as read-only.
+    """
+
     labels: np.ndarray  # uint8 (X, Y, Z), indices into CLASSES
     confidence: np.ndarray  # float32 (X, Y, Z), 0 to 1; exactly 0 where nothing was predicted
     visibility: np.ndarray  # uint8 (X, Y, Z): 0 seen free, 1 seen surface, 2 hidden, 3 out of view
@@ -19,3 +34,67 @@ class Room:
     pixel_labels: np.ndarray  # uint8, the size of the depth image; 1 to 11
     voxel_size: float = VOXEL_SIZE
     frame: Frame | None = None  # the capture that it was made from, for pictures and overlays
+
+    @property
+    def grid(self) -> Grid:
+        x, y, z = map(float, self.origin)
+        nx, ny, nz = self.labels.shape
+        return Grid((x, y, z), (nx, ny, nz), self.voxel_size)
+
+    @property
+    def camera_height(self) -> float:
+        """Metres above the floor; an estimate unless `floor_seen`."""
+        return float(self.world_from_camera[2, 3])
+
+    @property
+    def heading(self) -> float:
+        """The way the camera faces, in radians anticlockwise from x."""
+        # From its right-hand axis if it looks straight down, where the optical axis has no direction.
+        right, forward = self.world_from_camera[:2, 0], self.world_from_camera[:2, 2]
+        x, y = forward if np.hypot(*forward) > 0.05 else (-right[1], right[0])
+        return float(np.arctan2(y, x))
+
+    @cached_property
+    def thumbnail(self) -> Frame | None:
+        """The reduced frame that is saved with the room. Pictures and measurements use only this."""
+        return None if self.frame is None else thumbnail(self.frame)
+
+    @cached_property
+    def points(self) -> np.ndarray:
+        """The thumbnail's measured points in the world, float32 (N, 3), row by row."""
+        if self.thumbnail is None:
+            return np.zeros((0, 3), np.float32)
+        depth = self.thumbnail.depth
+        return transform(self.world_from_camera, back_project(depth, self.thumbnail.camera)[depth > 0])
+
+    def label_at(self, points: ArrayLike) -> np.ndarray:
+        """Class indices (...) at world points (..., 3). Outside the grid, and at NaN, it is 0: empty."""
+        points = np.asarray(points, np.float64)
+        if points.shape[-1:] != (3,):
+            raise InputError(f"The points have shape {points.shape}. Give x, y and z: shape (..., 3).")
+        index, inside = self.grid.locate(np.nan_to_num(points, nan=1e9).clip(-1e9, 1e9).reshape(-1, 3))
+        labels = np.full(len(index), EMPTY, np.uint8)
+        labels[inside] = self.labels[tuple(index[inside].T)]
+        return labels.reshape(points.shape[:-1])
+
+    def occupancy(self, height: float) -> np.ndarray:
+        """The floor for something `height` metres tall, uint8 (X, Y): 0 free, 1 occupied, 2 unknown."""
+        return columns.occupancy(self.labels, self.confidence, self.visibility, self.grid, height)
+
+    def free_space(self, radius: float, height: float) -> np.ndarray:
+        """The columns, bool (X, Y), at whose centre an upright cylinder stands on known floor untouched."""
+        return columns.clear_of(self.occupancy(height) == columns.FREE, radius, self.voxel_size)
+
+    def save(self, folder: str | os.PathLike[str]) -> Path:
+        """Write the output folder, whole or not at all."""
+        return _export().save(self, folder)
+
+    def __repr__(self) -> str:
+        x, y, z = self.labels.shape
+        return f"<Room of {x} x {y} x {z} voxels, {np.count_nonzero(self.labels)} occupied>"
+
+
+def _export() -> ModuleType:
+    from wholeroom import export  # late, because `export` lies above this layer
+
+    return export

@@ -1,0 +1,65 @@
+"""Binary glTF with one named mesh and material a class."""
+
+import json
+import struct
+from typing import Any
+
+import numpy as np
+from scipy import ndimage
+
+from wholeroom.cameras import transform
+from wholeroom.classes import CLASSES, COLOURS
+from wholeroom.export.ownership import MARK
+from wholeroom.export.surface import surface
+from wholeroom.volume.grid import Grid
+from wholeroom.volume.room import Room
+
+Y_UP_FROM_Z_UP = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
+_FLOAT, _UNSIGNED_INT, _VERTEX_BUFFER, _INDEX_BUFFER = 5126, 5125, 34962, 34963
+
+
+def room_glb(room: Room, file_from_world: np.ndarray = Y_UP_FROM_Z_UP) -> bytes:
+    """Each class is closed by itself, so that hiding one opens no holes in the others.
+
+    There are no normals: glTF readers then shade flat, which is right for voxels.
+    """
+    tree: dict[str, Any] = {"asset": {"generator": MARK, "version": "2.0"}, "scene": 0, "scenes": [{}]}
+    binary = bytearray()
+
+    def add(kind: str, entry: dict[str, Any]) -> int:
+        tree.setdefault(kind, []).append(entry)
+        return len(tree[kind]) - 1
+
+    def accessor(array: np.ndarray, target: int, **fields: Any) -> int:
+        view = {"buffer": 0, "byteOffset": len(binary), "byteLength": array.nbytes, "target": target}
+        binary.extend(array.tobytes())
+        return add("accessors", {"bufferView": add("bufferViews", view), "count": len(array), **fields})
+
+    for label, box in enumerate(ndimage.find_objects(room.labels), 1):
+        if box is None:
+            continue
+        solid, name = room.labels[box] == label, CLASSES[label]
+        x, y, z = room.origin + np.array([part.start for part in box]) * room.voxel_size
+        mesh = surface(solid, Grid((x, y, z), solid.shape, room.voxel_size))
+        vertices = transform(file_from_world, mesh.vertices).astype("<f4")
+        bounds = {"min": vertices.min(0).tolist(), "max": vertices.max(0).tolist()}
+        positions = accessor(vertices, _VERTEX_BUFFER, componentType=_FLOAT, type="VEC3", **bounds)
+        faces = mesh.faces.astype("<u4").ravel()
+        indices = accessor(faces, _INDEX_BUFFER, componentType=_UNSIGNED_INT, type="SCALAR")
+        shading = {"baseColorFactor": [*_linear(COLOURS[label]), 1], "metallicFactor": 0}
+        material = add("materials", {"name": name, "pbrMetallicRoughness": shading})
+        primitive = {"attributes": {"POSITION": positions}, "indices": indices, "material": material}
+        node = add("nodes", {"name": name, "mesh": add("meshes", {"name": name, "primitives": [primitive]})})
+        tree["scenes"][0].setdefault("nodes", []).append(node)
+    if binary:
+        add("buffers", {"byteLength": len(binary)})
+
+    text = json.dumps(tree, separators=(",", ":")).encode()
+    chunks = [(b"JSON", text + b" " * (-len(text) % 4)), (b"BIN\0", bytes(binary))]
+    body = b"".join(struct.pack("<I4s", len(data), kind) + data for kind, data in chunks if data)
+    return struct.pack("<4sII", b"glTF", 2, 12 + len(body)) + body
+
+
+def _linear(colour: tuple[int, int, int]) -> list[float]:
+    srgb = np.array(colour) / 255
+    return np.where(srgb <= 0.04045, srgb / 12.92, ((srgb + 0.055) / 1.055) ** 2.4).tolist()

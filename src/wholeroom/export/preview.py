@@ -1,0 +1,107 @@
+"""preview.png: the input, its pixel labels, a legend, and the completed room from two sides."""
+
+import io
+from functools import cache
+
+import cv2
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
+
+from wholeroom.cameras import Panorama
+from wholeroom.capture.frame import Frame
+from wholeroom.classes import CLASSES, COLOURS
+from wholeroom.export.cutaway import cut_mask
+from wholeroom.export.marker import CAMERA_COLOUR, camera_lines
+from wholeroom.export.ownership import MARK
+from wholeroom.export.render import BACKGROUND, Projection, render
+from wholeroom.volume.room import Room
+
+MARGIN, CAPTION = 20, 30
+PANEL, VIEW = (560, 300), (700, 560)
+INK = (45, 50, 58)
+ELEVATION = np.radians(36)
+
+
+def preview_png(room: Room, cut: np.ndarray) -> bytes:
+    """`cut` is the room's `cut_bits`."""
+    views_top = MARGIN + 2 * CAPTION + PANEL[1] + MARGIN
+    page = Image.new("RGB", (2 * VIEW[0] + 3 * MARGIN, views_top + VIEW[1] + MARGIN), BACKGROUND)
+    draw = ImageDraw.Draw(page)
+
+    def place(picture: Image.Image, caption: str, left: int, top: int) -> int:
+        draw.text((left, top - CAPTION + 4), caption, INK, _font())
+        page.paste(picture, (left, top))
+        return left + max(picture.width, int(draw.textlength(caption, _font()))) + MARGIN
+
+    left = MARGIN
+    if room.thumbnail is not None:
+        caption = "Input depth" if room.thumbnail.rgb is None else "Input"
+        picture = _panel(input_picture(room.thumbnail), room.thumbnail.depth.shape, cv2.INTER_AREA)
+        left = place(picture, caption, left, MARGIN + CAPTION)
+    labels = _panel(room.pixel_labels, room.pixel_labels.shape, cv2.INTER_NEAREST_EXACT)
+    labels.putpalette(np.array(COLOURS, np.uint8).tobytes())
+    left = place(labels, "Pixel labels", left, MARGIN + CAPTION)
+    _legend(draw, room, left + MARGIN // 2, MARGIN + CAPTION)
+
+    captions = "Completed room (ceiling and near walls cut away)", "From another side"
+    for side, (azimuth, caption) in enumerate(zip(view_azimuths(room), captions, strict=True)):
+        place(_view(room, cut, azimuth), caption, MARGIN + side * (VIEW[0] + MARGIN), views_top)
+
+    notes, buffer = PngImagePlugin.PngInfo(), io.BytesIO()
+    notes.add_text("Software", MARK)
+    page.save(buffer, "PNG", pnginfo=notes, compress_level=2)
+    return buffer.getvalue()
+
+
+def input_picture(frame: Frame) -> np.ndarray:
+    """The colour image, or else depth from bright (near) to dark, black where missing: uint8 (h, w, 3)."""
+    if frame.rgb is not None:
+        return frame.rgb
+    valid = frame.depth > 0
+    near, far = np.percentile(frame.depth[valid], (1, 99)) if valid.any() else (0, 1)
+    nearness = 255 * np.clip((far - frame.depth) / max(far - near, 1e-3), 0, 1)
+    return cv2.applyColorMap(nearness.astype(np.uint8), cv2.COLORMAP_VIRIDIS)[..., ::-1] * valid[..., None]
+
+
+def view_azimuths(room: Room) -> tuple[float, float]:
+    """Two directions oblique to the walls, the first near to the camera's own."""
+    quarter = np.pi / 2
+    axis = np.round(room.heading / quarter) * quarter
+    turn = 1 if room.heading >= axis else -1
+    first = axis + turn * np.radians(33)
+    all_round = room.thumbnail is None or isinstance(room.thumbnail.camera, Panorama)
+    return first, first + np.pi if all_round else first - turn * quarter
+
+
+def _panel(image: np.ndarray, shape: tuple[int, ...], interpolation: int) -> Image.Image:
+    scale = min(PANEL[0] / shape[1], PANEL[1] / shape[0])
+    size = max(1, round(shape[1] * scale)), max(1, round(shape[0] * scale))
+    return Image.fromarray(cv2.resize(image.astype(np.uint8), size, interpolation=interpolation))
+
+
+def _view(room: Room, cut: np.ndarray, azimuth: float) -> Image.Image:
+    shown = room.labels * ((cut & cut_mask(azimuth)) == 0)
+    lines = (camera_lines(room) - room.origin) / room.voxel_size
+    content = np.concatenate([np.argwhere(shown) + 0.5, lines.reshape(-1, 3)])
+    projection = Projection.framing(content, azimuth, ELEVATION, VIEW)
+    image = render(shown, projection)
+    sixteenths = np.round(projection(lines) * 16).astype(np.int32)
+    for colour, thickness in ((BACKGROUND, 3), (CAMERA_COLOUR, 2)):
+        cv2.polylines(image, list(sixteenths), False, colour, thickness, cv2.LINE_AA, shift=4)
+    return Image.fromarray(image)
+
+
+def _legend(draw: ImageDraw.ImageDraw, room: Room, left: int, top: int) -> None:
+    entries = [*zip(CLASSES[1:], COLOURS[1:], strict=True), ("camera", CAMERA_COLOUR)]
+    for n, (name, colour) in enumerate(entries):
+        x, y = left + n // 6 * 130, top + n % 6 * 30
+        draw.rounded_rectangle((x, y, x + 20, y + 20), 4, colour, outline=(150, 150, 150))
+        draw.text((x + 29, y + 10), name, INK, _font(), anchor="lm")
+    notes = [f"Camera {room.camera_height:.2f} m high" + ("" if room.floor_seen else " (estimate)")]
+    notes.append(f"Voxels of {100 * room.voxel_size:g} cm")
+    draw.multiline_text((left, top + 200), "\n".join(notes), INK, _font(), spacing=8)
+
+
+@cache
+def _font() -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    return ImageFont.load_default(17)
