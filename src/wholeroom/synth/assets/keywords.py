@@ -1,0 +1,122 @@
+"""Which kind a model is, from its English name and its size."""
+
+import re
+
+import numpy as np
+
+from wholeroom.synth.assets.kinds import KINDS
+from wholeroom.synth.assets.mesh import Size
+
+# The first pattern that matches whole words decides. Of its kinds, the nearest in size is taken.
+_RULES = (
+    # Needs a setting that the generator does not make.
+    (r"sitting|lying|holding|shower|urinal|railing|fence|chimney|elevator|garage|street|porch|park|outdoor"
+     r"|lamppost|wall (light|lamp|spotlight|hanger)|shutter|cooktop|induction|cctv|surveillance|horse$"
+     r"|living room|corner cabinet|mezzanine|crib|baby bed|sleeping bag|arched|screen door|smoke|sign"
+     r"|day ?bed|ryokan|tatami|mower|cone", ""),
+    # Names with a misleading word.
+    (r"(pool|football) table|table tennis$|abdominal|wheelchair|high chair|clothes (horse|rack)"
+     r"|grand piano|water (heater|cooler)|christmas|doll house|propane|shopping", "equipment toy"),
+    (r"ceiling fan|pendant|chandelier|hanging light|fluorescent|track lights?|ceiling lamp", "ceiling_lamp"),
+    (r"fan|bat|remote|toilet (brush|paper)|paper towel|knife|camping|flashlight|candle", "appliance toy"),
+    (r"lamp|lantern", "table_lamp floor_lamp"),
+    (r"bedside|night ?stand", "night_stand"),
+    (r"(tv|television) (stand|cabinet|unit)", "tv_stand"),
+    (r"coffee table", "coffee_table"),
+    (r"(dressing|changing) table|dresser|chest of drawers|commode", "dresser"),
+    (r"armchair", "armchair"),
+    (r"ottoman|puff|pouf+e?|bench|footstool|trunc?k|chest$", "ottoman"),
+    (r"stool|bar chair", "stool"),
+    (r"(office|desk|swivel) chair", "office_chair"),
+    (r"chair|class seat", "chair armchair"),
+    (r"opened .*sofa|bed|futon$|mattress", "bed"),
+    (r"sofa|couch|settee", "sofa"),
+    (r"desk|workbench|technical table", "desk"),
+    (r"table", "table side_table coffee_table"),
+    (r"wardrobe|armoire|closet", "wardrobe"),
+    (r"upper .*cabinet|wall cabinet", "wall_cabinet"),
+    (r"fil(e|ing) cabinet|locker", "filing_cabinet"),
+    (r"island bath|bath|bathtub", "bathtub"),
+    (r"island", "island"),
+    (r"cabinet|cupboard|sideboard|piano|sink", "cabinet wardrobe"),
+    (r"bookcase|bookshelf|shelves|shelf", "bookshelf shelving"),
+    (r"fridge|refrigerator", "fridge"),
+    (r"microwave|small oven", "microwave"),
+    (r"stove|cooker|oven", "stove microwave"),
+    (r"washing machine|dryer|dishwasher|freezer", "washing_machine"),
+    (r"toilets?|bidet|lavatory", "toilet"),
+    (r"vanity|washbasin", "vanity"),
+    (r"hood", "hood"),
+    (r"radiator", "radiator"),
+    (r"rug|carpet|bathmat|doormat", "rug"),
+    (r"plant|ficus|yucca|bamboo|bonsai|cactus|spathiphyllum|orchids?|tulips?|lily|flowers?",
+     "plant pot_plant"),
+    (r"dustbin|bin|trash ?can|trash|basket", "bin"),
+    (r"white ?board|blackboard", "whiteboard"),
+    (r"frame|picture|painting|poster", "picture photo"),
+    (r"mirror", "mirror"),
+    (r"clock", "clock"),
+    (r"switch|plug|wall .*socket|intercom", "switch"),
+    (r"towel", "towel"),
+    (r"hanging clothes", "hanging_clothes"),
+    (r"wall .*tv", "wall_tv"),
+    (r"tv|television", "tv"),
+    (r"curtains?", "curtain"),
+    (r"blinds?", "blind"),
+    (r"window", "window"),
+    (r"door", "door"),
+    (r"imac|monitor", "monitor"),
+    (r"laptop|ibook", "laptop"),
+    (r"keyboard", "keyboard"),
+    (r"printer", "printer"),
+    (r"books?", "books"),
+    (r"newspaper|magazine|tablet|letter tray|calendar", "papers books"),
+    (r"bottle|flacon|milk|shaker|servers", "bottle"),
+    (r"cup$|mug|glass|creamer|sugar", "cup"),
+    (r"bowl|plate|tray|pan|basin|apples|ashtray|cake|bread$|chicken", "bowl"),
+    (r"vase|jar|pottery|pot", "vase"),
+    (r"box|crate|gift|penbox|butter|soap", "box packet"),
+    (r"handbag|backpack|briefcase|bag", "bag"),
+    (r"pillow|cushion", "pillow"),
+    (r"shoes?|sneakers|slippers|mocassin|bootie|boots?", "shoes"),
+    (r"clothes$|dress|trousers|jacket|skirt|short|suit|cap|hat|glove", "clothes"),
+    (r"coffee|kettle|teapot|toaster|mixer|blender|boiler|fryer|maker|squeezer|scale|grill|radio|stereo"
+     r"|phone|player|projector|speaker|mp3|spice", "appliance printer"),
+)  # fmt: skip
+_PATTERNS = [(re.compile(rf"\b({words})\b"), kinds.split()) for words, kinds in _RULES]
+
+HUNG = frozenset({
+    "wall_cabinet", "wall_shelf", "hood", "picture", "mirror", "whiteboard", "noticeboard", "clock", "switch",
+    "towel", "hanging_clothes", "wall_tv", "window", "curtain", "blind", "door", "ceiling_lamp", "radiator",
+})  # fmt: skip
+THIN = 0.15  # metres; below it, the ratio of two dimensions says little
+
+
+def _misfit(kind: str, size: Size) -> float:
+    """The largest factor between the size and the kind's usual one."""
+    ratio = np.maximum(size, THIN / 2) / np.maximum(KINDS[kind].size, THIN / 2)
+    return float(np.exp(np.abs(np.log(ratio)).max()))
+
+
+def kinds_named(name: str) -> list[str] | None:
+    """The kinds that a name may mean: none for things of no use, and None for an unknown name."""
+    return next((kinds for pattern, kinds in _PATTERNS if pattern.search(name.lower())), None)
+
+
+def classify(name: str, size: Size, *, raised: bool = False) -> str | None:
+    """The kind of a model, or None if no room should have it. `raised` models hang above the floor."""
+    kinds = kinds_named(name)
+    if kinds == []:
+        return None
+    if raised and kinds:
+        hung = {"cabinet": "wall_cabinet", "bookshelf": "wall_shelf", "table_lamp": "ceiling_lamp"}
+        kinds = [hung.get(kind, kind) for kind in kinds]
+    fitting = [kind for kind in kinds or () if (kind in HUNG or not raised) and _misfit(kind, size) < 3]
+    if fitting:
+        return min(fitting, key=lambda kind: _misfit(kind, size))
+    # What is left can only pass as "objects": a chair of an odd size must not teach that class.
+    if raised or any(kind in HUNG or KINDS[kind].label != KINDS["toy"].label for kind in kinds or ()):
+        return None
+    if 0.08 < max(size) < 0.5:
+        return "toy"
+    return "equipment" if 0.3 < size[2] < 2.1 and 0.12 < min(size[:2]) <= max(size[:2]) < 1.7 else None
