@@ -55,8 +55,8 @@ def load(path: Path) -> Scene:
     extent = np.ptp(walls, axis=(0, 1))
     if not 1.8 <= extent[2] <= 12 or extent.max() > WIDEST:
         raise InputError(
-            f"The walls of {path} are {extent[2]:.3g} high and {extent[:2].max():.3g} long. Export it in metres "
-            f"with y up; a room may be 1.8 to 12 m high and up to {WIDEST:.0f} m long."
+            f"The walls of {path} are {extent[2]:.3g} high and {extent[:2].max():.3g} long. Export it in "
+            f"metres with y up; a room may be 1.8 to 12 m high and up to {WIDEST:.0f} m long."
         )
     floor = _level(pieces, "floor", walls[..., 2].min(), max)
     height = _level(pieces, "ceiling", walls[..., 2].max(), min) - floor

@@ -36,10 +36,12 @@ _SPREAD_LIMITS = {
     "floor_lamp": (0.17, 0.17, 0.08), "door": (0.06, 0.05, 0.015), "laptop": (0.08, 0.08, 0.08),
     "keyboard": (0.06, 0.08, 0.1), "cup": (0.1, 0.1, 0.15), "bottle": (0.15, 0.15, 0.17),
 }  # fmt: skip
-# A second view of a room shows the same one again. Floor area, m², that each takes to justify.
+# Views overlap, and crowded ones see more than their share of the floor.
+# Floor area, m², that each takes to justify.
 _AREA_EACH = {
     "bed": 14, "sofa": 10, "coffee_table": 18, "tv_stand": 22, "night_stand": 6, "island": 25, "fridge": 22,
     "stove": 25, "washing_machine": 15, "toilet": 10, "bathtub": 20, "vanity": 6, "bin": 8, "radiator": 12,
+    "desk": 2.8, "table": 4.5, "armchair": 4, "shelving": 3, "bookshelf": 2.5, "wardrobe": 6, "dresser": 5,
 }  # fmt: skip
 
 

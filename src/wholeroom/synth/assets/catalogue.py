@@ -50,7 +50,7 @@ class Catalogue:
     def draw(
         self, kind: str, rng: np.random.Generator, finishes: Finishes, size: Size | None = None
     ) -> Asset:
-        """An asset of a kind. A given size fixes its footprint, and its height unless that is a backrest's."""
+        """An asset of a kind. A size fixes its footprint, and its height unless that is a backrest's."""
         entries = self._entries.get(kind, [])
         library = self.library_share * len(entries)
         built_in = (1 - self.library_share) * max(len(entries), ENOUGH_MODELS)

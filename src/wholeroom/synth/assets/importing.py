@@ -148,13 +148,13 @@ def _material(source: Any, kind: str, mapped: bool) -> Material:
         colour, image = rgba[:3], source.baseColorTexture
         opacity = rgba[3] if source.alphaMode == "BLEND" else 1.0
         gloss = 0.5 * (1 - (1.0 if source.roughnessFactor is None else source.roughnessFactor))
-    elif source is not None and source.kwargs:  # trimesh's stand-in for a missing material has none
+    elif source is not None and (source.kwargs or (source.image and "file_path" in source.image.info)):
         image = source.image
         # MTL colours are as displayed, and a texture replaces them.
         colour = np.ones(3) if image is not None else (source.diffuse[:3] / 255) ** 2.2
         opacity = float(np.ravel(source.kwargs.get("d", 1))[-1])
         gloss = 0.3 * source.specular[:3].mean() / 255
-    else:
+    else:  # no material, or trimesh's stand-in for one
         return UNPAINTED
     texture = None if image is None else _texture(image)
     if texture is not None and not mapped:
