@@ -8,10 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
+from wholeroom.classes import CHAIR, FURNITURE, TABLE
 from wholeroom.errors import InputError
 from wholeroom.synth.assets import cache, folders, parametric, sh3f
 from wholeroom.synth.assets.entry import Entry
-from wholeroom.synth.assets.finishes import Finishes
+from wholeroom.synth.assets.finishes import CHINA, Finishes
 from wholeroom.synth.assets.importing import UNPAINTED, stretch
 from wholeroom.synth.assets.keywords import THIN
 from wholeroom.synth.assets.kinds import KINDS
@@ -140,11 +141,7 @@ def _repainted(model: Asset, rng: np.random.Generator, finishes: Finishes) -> li
     bare = {part.material for part in parts if part.material is UNPAINTED}
     if chance < 0.35 and model.size.max() > 0.5 and _plain(main := _main_material(model)):
         bare.add(main)
-    paint = {}
-    if bare:
-        # A built-in of the same kind knows which finish suits it: cloth for a sofa, wood for a desk.
-        finish = _main_material(parametric.build(model.kind, KINDS[model.kind].size, rng, finishes))
-        paint = dict.fromkeys(bare, finish)
+    paint = dict.fromkeys(bare, _finish(model.kind, finishes)) if bare else {}
     if chance < 0.65:
         turn, fade, gain = rng.random(), rng.uniform(0.2, 0.9), rng.uniform(0.5, 1.4)
         for material in {part.material for part in parts if _plain(part.material)} - bare:
@@ -157,6 +154,20 @@ def _repainted(model: Asset, rng: np.random.Generator, finishes: Finishes) -> li
     return [
         replace(part, material=paint[part.material]) if part.material in paint else part for part in parts
     ]
+
+
+def _finish(kind: str, finishes: Finishes) -> Material:
+    if kind in ("sofa", "armchair", "office_chair", "ottoman"):
+        return finishes.upholstery()
+    if kind in ("bed", "pillow", "clothes", "hanging_clothes", "bag", "towel", "curtain", "blind", "rug"):
+        return finishes.cloth()
+    if kind in ("toilet", "bathtub", "vanity", "radiator"):
+        return CHINA
+    if kind in ("fridge", "stove", "washing_machine", "hood"):
+        return finishes.white_goods
+    if KINDS[kind].label in (CHAIR, TABLE, FURNITURE) or kind in ("door", "stool"):
+        return finishes.casework()
+    return finishes.plastic()
 
 
 def _plain(material: Material) -> bool:

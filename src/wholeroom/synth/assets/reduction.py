@@ -21,8 +21,8 @@ def reduce(parts: list[Part], budget: int) -> list[Part]:
 def _clustered(part: Part, cell: float) -> Part:
     cells = ((part.vertices - part.vertices.min(0)) / cell).astype(np.int64)
     _, cluster = np.unique(np.ravel_multi_index(tuple(cells.T), cells.max(0) + 1), return_inverse=True)
-    centres = np.stack([np.bincount(cluster, axis) for axis in part.vertices.T], 1)
-    centres = centres / np.bincount(cluster)[:, None]
+    sums = np.stack([np.bincount(cluster, axis) for axis in part.vertices.T], 1)
+    centres = sums / np.bincount(cluster)[:, None]
     a, b, c = np.sort(cluster[part.faces], axis=1).T
     alive = np.flatnonzero((a < b) & (b < c))
     _, first = np.unique(np.ravel_multi_index((a[alive], b[alive], c[alive]), [len(centres)] * 3), True)
