@@ -1,10 +1,12 @@
 """One capture, as the rest of the product sees it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from wholeroom.cameras import Camera
+from wholeroom.capture.lens import Lens
+from wholeroom.capture.warping import distort
 
 
 @dataclass(frozen=True)
@@ -16,7 +18,18 @@ class Frame:
     camera: Camera  # of the depth
     depth_unit: str = "m"  # how the stored numbers were read, as `--depth-unit` names it
     unit_stated: bool = True  # False where the unit was only assumed from the array's type
+    stored: np.ndarray | None = field(default=None, repr=False)  # (H, W): the numbers behind `depth`
+    lens: Lens | None = None  # whose distortion was removed, after any turn
+    quarter_turns: int = 0  # of `np.rot90`, which stood a phone's sideways depth upright
+
+    @property
+    def camera_from_captured(self) -> np.ndarray:
+        """4 x 4, from the axes of the user's depth image to `camera`'s: the identity unless it was turned."""
+        turn = np.array([[0, 1, 0, 0], [-1, 0, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1.0]])
+        return np.linalg.matrix_power(turn, self.quarter_turns)
 
     def as_captured(self, image: np.ndarray) -> np.ndarray:
         """Put an image (H, W) that lines up with `depth` back on the pixels of the user's depth image."""
-        return image
+        if self.lens is not None:
+            image = distort(image, self.lens)
+        return np.ascontiguousarray(np.rot90(image, -self.quarter_turns))

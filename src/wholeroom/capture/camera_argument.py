@@ -1,0 +1,83 @@
+"""Everything that a user may give as CAMERA."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from wholeroom.cameras import Camera, Panorama, Pinhole
+from wholeroom.capture.calibration import Calibration
+from wholeroom.capture.camera_files import read_camera_file
+from wholeroom.capture.lens import make_lens
+from wholeroom.capture.presets import PRESETS, find_preset
+from wholeroom.capture.text import bare_numbers
+from wholeroom.errors import InputError
+
+CameraSource = str | os.PathLike[str] | np.ndarray | Sequence[float] | Camera | Calibration
+
+_CHOICES = (
+    "Give --camera a calibration file, fx,fy,cx,cy in pixels, fov:DEGREES, panorama, or a preset: "
+    f"{', '.join(PRESETS)}."
+)
+
+
+def read_calibration(camera: CameraSource) -> Calibration:
+    """Read a file, a preset's name, `fx,fy,cx,cy`, `fov:DEGREES`, `panorama`, a matrix or a camera."""
+    if isinstance(camera, Calibration):
+        return camera
+    if isinstance(camera, Panorama):
+        return Calibration(panorama=True)
+    if camera is None or (isinstance(camera, str) and not camera.strip()):
+        raise InputError(f"No camera was given, and depth has no shape without one. {_CHOICES}")
+    is_text = isinstance(camera, str | os.PathLike)
+    try:
+        if isinstance(camera, str | os.PathLike):
+            return _from_text(os.fspath(camera))
+        if isinstance(camera, Pinhole):
+            numbers = np.array([camera.fx, camera.fy, camera.cx, camera.cy])
+            return Calibration(make_lens(numbers, (camera.width, camera.height)))
+        return Calibration(make_lens(np.asarray(camera)))
+    except (ValueError, TypeError) as error:
+        name = f" '{camera}'" if is_text else ""
+        raise InputError(f"Cannot use the camera{name}: {error}. {_CHOICES}") from None
+
+
+def _from_text(text: str) -> Calibration:
+    word = text.strip().lower()
+    if word == "panorama":
+        return Calibration(panorama=True)
+    if fov := re.fullmatch(r"fov\s*[:=]\s*(.*?)°?", word):
+        if not (re.fullmatch(r"\d+\.?\d*", fov[1]) and 5 <= float(fov[1]) <= 160):
+            raise InputError("the horizontal field of view must be 5 to 160 degrees, as in fov:70")
+        return Calibration(fov_degrees=float(fov[1]))
+    if _is_file(text):
+        return _from_file(Path(text).expanduser())
+    if preset := find_preset(word):
+        return preset
+    if re.fullmatch(r"[-+\d.e,;\s()\[\]]+", word):
+        return Calibration(make_lens(bare_numbers(word)))
+    file, _, part = text.rpartition(":")
+    if part in ("colour", "color") and _is_file(file):
+        both = _from_file(Path(file).expanduser())
+        if not both.second_is_colour:
+            raise InputError("the file does not hold both a depth camera and a colour camera")
+        return Calibration(both.second, first_modes=both.second_modes, depth_unit=both.depth_unit)
+    raise InputError("it is a folder" if os.path.isdir(text) else "there is no such file or preset")  # noqa: PTH112
+
+
+def _is_file(text: str) -> bool:
+    return os.path.isfile(os.path.expanduser(text))  # noqa: PTH111, PTH113 - Path raises on very long names
+
+
+def _from_file(path: Path) -> Calibration:
+    if path.suffix.lower() != ".npy":
+        return read_camera_file(path)
+    try:
+        matrix = np.load(path, mmap_mode="r", allow_pickle=False)
+    except (OSError, ValueError, EOFError):
+        raise InputError("it is not an array of numbers") from None
+    if np.size(matrix) > 16:
+        raise InputError(f"it is an array of shape {matrix.shape}, not a 3 x 3 matrix")
+    return Calibration(make_lens(matrix))

@@ -1,0 +1,261 @@
+"""Calibration files. Every syntax becomes one tree of names and values, which is searched by name."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import numpy as np
+import yaml
+from scipy.spatial.transform import Rotation
+
+from wholeroom.capture.calibration import Calibration
+from wholeroom.capture.lens import Lens, Size, make_lens
+from wholeroom.capture.pose import rigid_matrix
+from wholeroom.capture.text import bare_numbers, labelled_numbers, read_text, split_lines
+from wholeroom.capture.units import unit_name
+from wholeroom.errors import InputError
+
+Tree = dict[str, Any]  # names in lower case, with underscores between their words
+
+_MATRIX = (
+    "camera_matrix", "intrinsic_matrix", "intrinsics", "intrinsic", "intrinsic_params", "calibration_intrinsic",
+    "k", "cam_k", "camera_k_matrix", "mtx", "matrix", "m",
+)  # fmt: skip
+_SCALARS = (
+    ("fx", "f_x", "fl_x", "fu", "focal_length_x"),
+    ("fy", "f_y", "fl_y", "fv", "focal_length_y"),
+    ("cx", "c_x", "ppx", "x_offset", "cu", "u0", "principal_point_x"),
+    ("cy", "c_y", "ppy", "y_offset", "cv", "v0", "principal_point_y"),
+)
+_DISTORTION = (
+    "distortion_coefficients", "distortion_coeffs", "distortion", "dist_coeffs", "dist_coeff", "dist", "coeffs", "d",
+)  # fmt: skip
+_TERMS = ("k1", "k2", "p1", "p2", "k3", "k4", "k5", "k6")
+_DEPTH_WORDS, _COLOUR_WORDS = {"depth", "ir"}, {"rgb", "color", "colour"}
+
+
+def read_camera_file(path: Path) -> Calibration:
+    """Errors are clauses, which the caller puts in a sentence."""
+    text = read_text(path)
+    if not text:
+        raise InputError("it is empty")
+    tree = _parse(text)
+    if "calibration_information" in tree:
+        return _azure_kinect(tree)
+    calibration = _stereo_pair(tree) or _depth_and_colour(tree)
+    if calibration is None:
+        lens = _find_lens(tree)
+        if lens is None and (text[0] in "{<" or sum(bool(value) for value in tree.values()) > 2):
+            raise InputError("it names neither a camera matrix nor fx, fy, cx and cy")
+        calibration = Calibration(lens or make_lens(bare_numbers(text)))
+    return replace(calibration, depth_unit=_depth_unit(tree))
+
+
+def _parse(text: str) -> Tree:
+    try:
+        if text.startswith("<"):
+            tree = _from_xml(ElementTree.fromstring(text))
+        elif re.match(r"(\[\s*)?\{", text):
+            tree = json.loads(text)
+        elif re.search(r"^[\w.]+[ \t]*:(\s|$)", text, re.MULTILINE):
+            tree = _from_yaml(text)
+        else:
+            tree = labelled_numbers(text)
+        tree = _tidy(tree)
+    except (ElementTree.ParseError, json.JSONDecodeError, yaml.YAMLError) as error:
+        raise InputError(f"it is damaged or cut short ({' '.join(str(error).split())[:200]})") from None
+    except RecursionError:
+        raise InputError("it is nested too deeply") from None
+    return tree if isinstance(tree, dict) else {"cameras": tree}
+
+
+def _from_yaml(text: str) -> Any:
+    flat = not re.search(r"^[ \t]+[\w.]+[ \t]*:|model", text, re.MULTILINE)
+    if flat:  # hand-typed lines such as `fx: 525, fy: 525` are seldom valid YAML
+        return labelled_numbers(text)
+    # The base loader builds only strings, lists and dicts, and ignores OpenCV's tags.
+    return next(yaml.load_all(text.expandtabs(4), Loader=yaml.BaseLoader), None)
+
+
+def _from_xml(element: ElementTree.Element) -> Any:
+    return {child.tag: _from_xml(child) for child in element} if len(element) else element.text
+
+
+def _tidy(node: Any, levels: int = 8) -> Any:
+    """Respell names, so that `Camera.fx`, `distCoeffs` and `camera matrix` are found."""
+    if isinstance(node, dict) and levels:
+        return {_name(key): _tidy(value, levels - 1) for key, value in node.items()}
+    if isinstance(node, list) and levels:
+        return [_tidy(item, levels - 1) for item in node[:32]]
+    return None if isinstance(node, dict | list) else node
+
+
+def _name(key: str) -> str:
+    words = re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", str(key)).lower())
+    return re.sub(r"^m_|^camera1?_(?!matrix|k_)", "", "_".join(words))
+
+
+def _numbers(node: Any) -> list[float]:
+    if isinstance(node, dict):
+        return _numbers(node.get("data"))
+    if isinstance(node, list):
+        return [number for item in node for number in _numbers(item)]
+    cells = [cell for line in split_lines(str(node)) for cell in line]
+    numbers = [cell for cell in cells if isinstance(cell, float)]
+    return numbers if len(numbers) == len(cells) else []
+
+
+def _get(tree: Tree, *names: str) -> list[float]:
+    """The numbers under the first of these names that has any."""
+    return next(filter(None, (_numbers(tree[name]) for name in names if name in tree)), [])
+
+
+def _branches(tree: Tree) -> Iterator[Tree]:
+    """The tree, then the trees in it."""
+    yield tree
+    for value in tree.values():
+        for child in value if isinstance(value, list) else [value]:
+            if isinstance(child, dict):
+                yield from _branches(child)
+
+
+def _size(tree: Tree) -> Size | None:
+    size = _get(tree, "image_width", "width", "img_width", "w", "cols")[:1]
+    size += _get(tree, "image_height", "height", "img_height", "h", "rows")[:1]
+    if len(size) != 2:
+        size = _get(tree, "resolution", "image_size", "size")
+    return (int(size[0]), int(size[1])) if len(size) == 2 and np.isfinite(size).all() else None
+
+
+def _find_lens(tree: Tree, size: Size | None = None) -> Lens | None:
+    for branch in _branches(tree):
+        scalars = [number for names in _SCALARS for number in _get(branch, *names)]
+        numbers = scalars if len(scalars) == 4 else _get(branch, *_MATRIX)
+        if not numbers:
+            continue
+        around = tree | branch  # the size and the distortion may stand beside `intrinsics` or in it
+        model = " ".join(str(around.get(name)) for name in ("distortion_model", "model", "type")).lower()
+        fisheye = bool(re.search("equidistant|fisheye|kannala", model)) or _get(around, "fisheye_model") == [
+            1
+        ]
+        distortion = _get(around, *_DISTORTION)
+        if not distortion:
+            named = next((part for part in _branches(around) if "k1" in part), {})
+            terms = ("k1", "k2", "k3", "k4") if fisheye else _TERMS
+            distortion = [(_get(named, term) or [0.0])[0] for term in terms] if named else []
+        if any(distortion) and re.search(r"f_?theta|\bfov\b|omni", model):
+            raise InputError("its distortion model is neither Brown-Conrady nor equidistant")
+        return make_lens(np.array(numbers), _size(around) or size, tuple(distortion), fisheye)
+    return None
+
+
+def _extrinsics(tree: Tree) -> np.ndarray | None:
+    rotation = np.array(_get(tree, "r", "rotation", "rotation_matrix"))
+    translation = _get(tree, "t", "translation", "translation_vector")
+    if not rotation.size and not translation:
+        return None
+    if rotation.size not in (3, 9) or len(translation) != 3:
+        raise InputError("its extrinsics are not a rotation of 9 or 3 numbers and a translation of 3")
+    matrix = Rotation.from_rotvec(rotation).as_matrix() if rotation.size == 3 else rotation.reshape(3, 3)
+    return rigid_matrix(np.column_stack([matrix, translation]))
+
+
+def _stereo_pair(tree: Tree) -> Calibration | None:
+    lenses = []
+    for n in "12":
+        matrix = _get(tree, f"m{n}", f"k{n}", f"camera_matrix{n}")
+        if len(matrix) != 9:
+            return None
+        lenses.append(make_lens(np.array(matrix), _size(tree), tuple(_get(tree, f"d{n}", f"dist_coeffs{n}"))))
+    return Calibration(lenses[0], lenses[1], _extrinsics(tree))
+
+
+def _camera_part(tree: Tree, words: set[str]) -> Tree:
+    """What is said of one camera, whether as `depth: {fx: 1}`, `depth_fx` or `fx_depth`."""
+    part: Tree = {}
+    for name, value in tree.items():
+        rest = [word for word in name.split("_") if word not in words]
+        if len(rest) < len(name.split("_")) and not {"to", "from"} & set(rest):
+            part |= value if isinstance(value, dict) and "data" not in value else {"_".join(rest): value}
+    return part
+
+
+def _depth_and_colour(tree: Tree) -> Calibration | None:
+    for branch in _branches(tree):
+        depth = _find_lens(_camera_part(branch, _DEPTH_WORDS), _size(branch))
+        colour = _find_lens(_camera_part(branch, _COLOUR_WORDS), _size(branch))
+        if depth and colour:
+            return Calibration(depth, colour, _colour_from_depth(branch), second_is_colour=True)
+        if depth or colour:
+            return Calibration(depth or colour)
+    return None
+
+
+def _colour_from_depth(tree: Tree) -> np.ndarray | None:
+    depth, colour = "(?:depth|ir)", "(?:rgb|colou?r)"
+    found = _extrinsics(tree)
+    for name, value in tree.items():
+        backwards = re.search(f"{colour}_?(to|2)_?{depth}|{depth}_from_{colour}", name)
+        forwards = re.search(f"{depth}_?(to|2)_?{colour}|{colour}_from_{depth}|^extrinsics?$", name)
+        if found is not None or not (forwards or backwards):
+            continue
+        nested = isinstance(value, dict) and "data" not in value
+        found = _extrinsics(value) if nested else rigid_matrix(np.array(_numbers(value)))
+        if found is not None and backwards:
+            found = np.linalg.inv(found)
+    if found is not None:
+        # The two cameras of one device are 8 to 300 mm apart, which tells the unit.
+        distance = np.linalg.norm(found[:3, 3])
+        if not (distance <= 0.3 or 8 <= distance <= 300):
+            raise InputError(f"its cameras are {distance:g} apart, which is neither metres nor millimetres")
+        found[:3, 3] /= 1000 if distance >= 8 else 1
+    return found
+
+
+def _depth_unit(tree: Tree) -> str | None:
+    names = (
+        "depth_scale",
+        "depth_units",
+        "depth_map_factor",
+        "depth_factor",
+        "depth_shift",
+        "png_depth_scale",
+    )
+    scale = next(filter(None, (_get(branch, *names) for branch in _branches(tree))), [1.0])[0]
+    if not 0 < scale < np.inf:
+        raise InputError(f"its depth scale is {scale:g}")
+    if scale == 1:  # written both for metres and for millimetres
+        return None
+    # Open3D writes steps a metre, BOP millimetres a step, and RealSense metres a step.
+    return unit_name(1 / scale if scale > 1 else scale / 1000 if scale >= 0.05 else scale)
+
+
+def _azure_kinect(tree: Tree) -> Calibration:
+    """The factory file: parameters are fractions of the whole sensor, of which each mode is a crop."""
+    cameras = {str(branch.get("purpose")).rpartition("Purpose")[2]: branch for branch in _branches(tree)}
+    if not {"Depth", "PhotoVideo"} <= cameras.keys():
+        raise InputError("it lacks the Azure Kinect's depth camera or its colour camera")
+    depth, colour = _azure_sensor(cameras["Depth"]), _azure_sensor(cameras["PhotoVideo"])
+    narrow = replace(depth, cx=depth.cx - 192, cy=depth.cy - 180, size=(640, 576))
+    width, height = colour.likely_size
+    wide, full = (
+        replace(colour, cy=colour.cy - (height - rows) / 2, size=(width, rows))
+        for rows in (width * 9 // 16, width * 3 // 4)
+    )
+    colour_from_depth = _extrinsics(cameras["PhotoVideo"].get("rt") or {})
+    return Calibration(narrow, wide, colour_from_depth, True, (depth,), (full,), depth_unit="mm")
+
+
+def _azure_sensor(camera: Tree) -> Lens:
+    size = _get(camera, "sensor_width") + _get(camera, "sensor_height")
+    parameters = _get(camera.get("intrinsics") or {}, "model_parameters")
+    if len(size) != 2 or len(parameters) < 14:
+        raise InputError("an Azure Kinect camera in it lacks its sensor size or its 14 parameters")
+    cx, cy, fx, fy, k1, k2, k3, k4, k5, k6, _, _, p2, p1 = parameters[:14]
+    width, height = int(size[0]), int(size[1])
+    numbers = np.array([fx * width, fy * height, cx * width - 0.5, cy * height - 0.5])
+    return make_lens(numbers, (width, height), (k1, k2, p1, p2, k3, k4, k5, k6))

@@ -1,0 +1,96 @@
+"""Decoded arrays to depth and to colour."""
+
+import os
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from wholeroom.capture.decoding import ImageSource, decode, describe
+from wholeroom.capture.orientation import upright
+from wholeroom.capture.units import choose_unit, to_metres
+from wholeroom.errors import InputError
+
+MIN_MEASURED = 32  # pixels
+
+
+class NotDepthError(InputError):
+    """The image is a picture to look at."""
+
+
+def read_depth(
+    depth: ImageSource, depth_unit: str | float | None = None, *, baseline: float | None = None
+) -> np.ndarray:
+    """Float32 metres (H, W) on the image's own pixels; 0 is missing."""
+    stored = read_stored(depth, depth_unit)
+    return to_metres(stored, choose_unit(stored, depth_unit, None, path_of(depth))[0], baseline)
+
+
+def read_colour(rgb: ImageSource) -> np.ndarray:
+    """Uint8 RGB (H, W, 3) at full size, turned as its EXIF tag says."""
+    decoded = decode(rgb, "colour")
+    return upright(to_rgb(decoded.pixels), decoded.orientation)
+
+
+def path_of(source: ImageSource) -> Path | None:
+    return Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
+
+
+def read_stored(depth: ImageSource, depth_unit: str | float | None) -> np.ndarray:
+    """A copy (H, W) of the stored numbers, with every kind of missing value set to 0."""
+    name = describe(depth, "depth")
+    pixels = decode(depth, "depth").pixels
+    if pixels.ndim == 3:
+        planes = pixels[..., : 3 if pixels.shape[2] >= 3 else 1]
+        pixels = planes[..., 0]
+        others = [plane for plane in np.moveaxis(planes, 2, 0)[1:] if plane.any()]  # some fill only red
+        if not all(np.array_equal(plane, pixels, equal_nan=True) for plane in others):
+            raise NotDepthError(
+                f"Cannot use {name}: it is in colour, so it is a photograph or a colourised view of depth, "
+                "with no distances in it. Give the sensor's raw depth: a 16-bit PNG, TIFF, EXR, PFM or NPY."
+            )
+    if pixels.dtype.itemsize == 1 and str(depth_unit).strip().lower() != "surrey":
+        raise NotDepthError(
+            f"Cannot use {name}: it has 8 bits a pixel, which is a picture of depth with its scale lost. "
+            "Give the sensor's raw depth: a 16-bit PNG, TIFF, EXR, PFM or NPY. "
+            "For Surrey's 360° disparity, add --depth-unit surrey and --baseline."
+        )
+    stored = _without_missing(pixels)
+    measured = np.count_nonzero(stored)
+    if (
+        pixels.dtype.kind != "u"
+        and np.count_nonzero((pixels < 0) & (pixels != -1) & np.isfinite(pixels)) > measured
+    ):
+        raise InputError(f"Cannot use {name}: most of it is negative. Give distances in front of the camera.")
+    if measured < MIN_MEASURED:
+        raise InputError(
+            f"Cannot use {name}: it is empty, with {measured} measured pixels (0, 65535, NaN and infinity "
+            "mean missing). Give a frame in which the sensor saw the room."
+        )
+    return stored
+
+
+def _without_missing(pixels: np.ndarray) -> np.ndarray:
+    if pixels.dtype in (np.uint8, np.uint16):
+        return np.ascontiguousarray(pixels * (pixels != np.uint16(0xFFFF)))
+    # Renderers write 1e10, or the largest number of their type, for the sky.
+    far = 65504 if pixels.dtype == np.float16 else 1e9
+    wide = pixels.astype(np.float64 if pixels.dtype.itemsize > 4 else np.float32)
+    measured = (wide > 0) & (wide < far) & (wide != 0xFFFF)
+    return np.where(measured, wide, 0).astype(np.float32 if pixels.dtype.kind == "f" else np.int32, order="C")
+
+
+def to_rgb(pixels: np.ndarray) -> np.ndarray:
+    """A new uint8 (H, W, 3) from grey or colour of any type. Alpha is dropped."""
+    if pixels.ndim == 3:
+        pixels = pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., 0]
+    if pixels.dtype != np.uint8:
+        values = np.nan_to_num(pixels.astype(np.float32), posinf=0, neginf=0)
+        brightest = float(values.max())
+        # Sensors fill 10, 12 or 16 bits, so wide images are scaled by what they use.
+        unit_range = pixels.dtype.kind == "f" and brightest <= 2
+        white = 1 if unit_range else 255 if brightest < 256 else 2 ** np.ceil(np.log2(brightest + 1)) - 1
+        pixels = np.clip(np.rint(values * (255 / white)), 0, 255).astype(np.uint8)
+    if pixels.ndim == 2:
+        return cv2.cvtColor(np.ascontiguousarray(pixels), cv2.COLOR_GRAY2RGB)
+    return np.array(pixels, order="C")

@@ -1,0 +1,44 @@
+"""Camera poses, from text files and arrays."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from wholeroom.capture.text import bare_numbers, read_text
+from wholeroom.errors import InputError
+
+
+def read_pose(pose: str | os.PathLike[str] | ArrayLike) -> np.ndarray:
+    """A rigid 4 x 4 matrix, float64, from the 16 or 12 numbers of a text file or an array."""
+    name = f" '{pose}'" if isinstance(pose, str | os.PathLike) else ""
+    try:
+        if isinstance(pose, str | os.PathLike):
+            return rigid_matrix(bare_numbers(read_text(Path(pose).expanduser())))
+        return rigid_matrix(np.asarray(pose, float))
+    except (ValueError, TypeError) as error:
+        raise InputError(
+            f"Cannot use the pose{name}: {error}. Give a 4 x 4 matrix by rows: a rotation, "
+            "a translation in metres, and 0 0 0 1 below."
+        ) from None
+
+
+def rigid_matrix(numbers: np.ndarray) -> np.ndarray:
+    """A checked copy as 4 x 4. Errors are clauses, which the caller puts in a sentence."""
+    if numbers.size not in (12, 16):
+        raise InputError(f"its transform has {numbers.size} numbers, not 16 or 12")
+    if not np.isfinite(numbers).all():
+        raise InputError("it holds a number that is not finite")
+    matrix = np.eye(4)
+    matrix[: numbers.size // 4] = numbers.reshape(-1, 4)
+    if not np.allclose(matrix[3], [0, 0, 0, 1], atol=1e-6):
+        hint = ", so it may be written by columns" if not matrix[:3, 3].any() else ""
+        raise InputError(f"its last row is not 0 0 0 1{hint}")
+    rotation = matrix[:3, :3]
+    # Trackers drift a little, and people round to two or three decimals.
+    if not np.allclose(rotation @ rotation.T, np.eye(3), atol=0.02):
+        raise InputError("its rotation also scales or shears")
+    if np.linalg.det(rotation) < 0:
+        raise InputError("its rotation is a mirror image (left-handed axes)")
+    return matrix

@@ -1,0 +1,173 @@
+"""Depth, colour and camera, as the user has them, to one Frame."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from wholeroom.cameras import Panorama
+from wholeroom.capture import orientation, warping
+from wholeroom.capture.calibration import Calibration
+from wholeroom.capture.camera_argument import CameraSource, read_calibration
+from wholeroom.capture.decoding import Decoded, ImageSource, decode, describe
+from wholeroom.capture.frame import Frame
+from wholeroom.capture.images import MIN_MEASURED, NotDepthError, path_of, read_stored, to_rgb
+from wholeroom.capture.lens import Lens, Size, same_shape
+from wholeroom.capture.units import choose_unit, to_metres, unit_name
+from wholeroom.errors import InputError
+
+# A large JPEG is decoded at a half, a quarter or an eighth, while it stays this wide.
+_PINHOLE_COLOUR_WIDTH, _PANORAMA_COLOUR_WIDTH = 900, 2048
+
+
+def read_frame(
+    depth: ImageSource,
+    rgb: ImageSource | None = None,
+    *,
+    camera: CameraSource,
+    depth_unit: str | float | None = None,
+    baseline: float | None = None,
+) -> Frame:
+    """Read one capture. `depth` and `rgb` are paths or arrays (RGB order), which are never changed.
+
+    `camera` is anything that `read_calibration` takes. `baseline`, in metres, is for the unit `surrey`.
+    """
+    calibration = read_calibration(camera)
+    given_unit = None if depth_unit is None else unit_name(depth_unit)
+    if given_unit == "surrey" and not calibration.panorama:
+        raise InputError("The unit 'surrey' is the disparity of a 360° pair. Add --camera panorama.")
+    stored = _read_stored(depth, rgb, given_unit)
+    unit, stated = choose_unit(stored, given_unit, calibration.depth_unit, path_of(depth))
+    colour = None
+    if rgb is not None:
+        colour = decode(
+            rgb, "colour", _PANORAMA_COLOUR_WIDTH if calibration.panorama else _PINHOLE_COLOUR_WIDTH
+        )
+        if np.array_equal(colour.pixels, stored):
+            raise InputError(
+                "The colour image is the depth image again. Give the photograph, or leave out --rgb."
+            )
+        colour = replace(colour, pixels=to_rgb(colour.pixels))
+    if calibration.panorama:
+        frame = _panorama(stored, colour, unit, baseline)
+    else:
+        frame = _pinhole(stored, colour, calibration, unit, baseline)
+    return replace(frame, unit_stated=stated)
+
+
+def _read_stored(depth: ImageSource, rgb: ImageSource | None, unit: str | None) -> np.ndarray:
+    try:
+        return read_stored(depth, unit)
+    except NotDepthError:
+        if rgb is None or not _is_depth(rgb):
+            raise
+    raise InputError(
+        f"Depth and colour are swapped: {describe(depth, 'depth')} is a picture, and "
+        f"{describe(rgb, 'colour')} holds depth. Give the depth first, and the picture as --rgb."
+    )
+
+
+def _is_depth(source: ImageSource) -> bool:
+    try:
+        read_stored(source, None)
+    except InputError:
+        return False
+    return True
+
+
+def _size(image: np.ndarray) -> Size:
+    return image.shape[1], image.shape[0]
+
+
+def _panorama(stored: np.ndarray, colour: Decoded | None, unit: str, baseline: float | None) -> Frame:
+    rgb = orientation.upright(colour.pixels, colour.orientation) if colour else None
+    for role, image in (("depth", stored), ("colour", rgb)):
+        if image is not None and abs(image.shape[1] - 2 * image.shape[0]) > 2:
+            raise InputError(
+                f"The {role} image is {image.shape[1]} x {image.shape[0]}, but a 360° x 180° panorama is 2:1. "
+                "Give the whole equirectangular image (pad cropped poles with 0), or a pinhole --camera."
+            )
+    metres = _checked(to_metres(stored, unit, baseline))
+    return Frame(metres, rgb, Panorama(*_size(stored)), unit, stored=stored)
+
+
+def _pinhole(
+    stored: np.ndarray, colour: Decoded | None, calibration: Calibration, unit: str, baseline: float | None
+) -> Frame:
+    rgb, turns = None, 0
+    if colour:
+        rgb = orientation.upright(colour.pixels, colour.orientation)
+        turns = orientation.quarter_turns(colour.orientation)
+        if turns and _has_own_camera(calibration, _size(stored), colour.size):
+            # Two cameras are calibrated as their sensors lie, so register first and turn afterwards.
+            frame = _pinhole(stored, replace(colour, orientation=1), calibration, unit, baseline)
+            return _turned(frame, turns)
+        if colour.orientation != 1 and orientation.depth_lies_as_stored(
+            to_metres(stored, unit, baseline), colour.pixels, colour.orientation
+        ):
+            frame = _pinhole(stored, replace(colour, orientation=1), calibration, unit, baseline)
+            return _turned(frame, turns)
+
+    size = _size(stored)
+    lens = _depth_lens(calibration, size, turns)
+    camera = warping.ideal_camera(lens)
+    if lens.distorted:
+        stored = warping.undistort_depth(stored, lens)
+    metres = _checked(to_metres(stored, unit, baseline))
+
+    if colour and rgb is not None:
+        full_size = colour.size[::-1] if turns % 2 else colour.size
+        if calibration.second_from_first is not None and _has_own_camera(calibration, size, full_size):
+            colour_lens = calibration.second_for(full_size).resized(_size(rgb))
+            rgb = warping.register_colour(rgb, colour_lens, calibration.second_from_first, metres, camera)
+        elif not same_shape(size, full_size):
+            raise InputError(
+                f"The colour image is {full_size[0]} x {full_size[1]} and the depth {size[0]} x {size[1]}: with "
+                "different shapes they do not show the same view. Give aligned images, turned the same way, or "
+                "a camera file with both cameras and their extrinsics, or leave out --rgb."
+            )
+        elif lens.distorted:
+            rgb = warping.undistort_colour(rgb, lens)
+    return Frame(metres, rgb, camera, unit, stored=stored, lens=lens if lens.distorted else None)
+
+
+def _has_own_camera(calibration: Calibration, depth_size: Size, colour_size: Size) -> bool:
+    """Whether colour still has to be registered: neither image is already in the other's camera."""
+    if not calibration.second_is_colour or calibration.second_from_first is None:
+        return False
+    if calibration.belongs_to_colour(depth_size):
+        return False
+    return not calibration.belongs_to_depth(colour_size) or not same_shape(depth_size, colour_size)
+
+
+def _depth_lens(calibration: Calibration, size: Size, turns: int) -> Lens:
+    """`turns` is how the photograph was turned from its sensor, which a calibration may still describe."""
+    if calibration.belongs_to_colour(size):
+        return calibration.second_for(size)
+    first = calibration.first
+    if turns % 2 and first and (first.likely_size[0] > first.likely_size[1]) != (size[0] > size[1]):
+        return calibration.first_for(size[::-1]).turned(turns)
+    return calibration.first_for(size)
+
+
+def _turned(frame: Frame, turns: int) -> Frame:
+    def turn(image: np.ndarray) -> np.ndarray:
+        return np.ascontiguousarray(np.rot90(image, turns))
+
+    assert frame.rgb is not None and frame.stored is not None and not isinstance(frame.camera, Panorama)
+    return replace(
+        frame,
+        depth=turn(frame.depth),
+        rgb=turn(frame.rgb),
+        stored=turn(frame.stored),
+        camera=Lens.from_pinhole(frame.camera).turned(turns).pinhole,
+        lens=frame.lens and frame.lens.turned(turns),
+        quarter_turns=turns,
+    )
+
+
+def _checked(metres: np.ndarray) -> np.ndarray:
+    if np.count_nonzero(metres) < MIN_MEASURED:
+        raise InputError(
+            "No depth is left once the unit and the lens distortion are applied. Check --depth-unit and --camera."
+        )
+    return metres

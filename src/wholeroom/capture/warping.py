@@ -1,0 +1,94 @@
+"""Resampling: out of a lens's distortion, back into it, and from the colour camera to the depth camera."""
+
+from dataclasses import replace
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from wholeroom.cameras import Pinhole, back_project, pixel_rays, transform
+from wholeroom.capture.lens import Lens
+from wholeroom.capture.orientation import fill_holes
+
+_MAX_WIDENING = 1.8  # a pinhole spends its pixels on the rim, so very wide lenses lose some of theirs
+_REGISTERED_WIDTH = 1280  # registered colour is no wider than this, unless the depth is
+
+
+@lru_cache(maxsize=8)
+def ideal_camera(lens: Lens) -> Pinhole:
+    """The pinhole of the same size that still sees the middle of each edge of the lens's image."""
+    camera = lens.pinhole
+    if not lens.distorted:
+        return camera
+    u = np.array([0, camera.width - 1, lens.cx, lens.cx])
+    v = np.array([lens.cy, lens.cy, 0, camera.height - 1])
+    seen = np.hypot((u - lens.cx) / lens.fx, (v - lens.cy) / lens.fy)
+    widening = float(
+        np.clip((np.hypot(*lens.rays_of(u, v)) / np.maximum(seen, 1e-6)).max(), 1, _MAX_WIDENING)
+    )
+    return replace(camera, fx=lens.fx / widening, fy=lens.fy / widening)
+
+
+@lru_cache(maxsize=4)
+def _lens_pixels(lens: Lens, camera: Pinhole) -> np.ndarray:
+    rays = pixel_rays(camera)
+    return np.dstack(lens.pixels_of(rays[..., 0], rays[..., 1])).astype(np.float32)
+
+
+def _nearest(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
+    """Flat indices of the pixels nearest to (..., 2) columns and rows, clamped to the image."""
+    u, v = np.moveaxis(np.rint(np.clip(pixels, 0, (width - 1, height - 1))).astype(np.int32), -1, 0)
+    return v * width + u
+
+
+@lru_cache(maxsize=4)
+def _undistorting_indices(lens: Lens) -> tuple[np.ndarray, np.ndarray]:
+    camera = ideal_camera(lens)
+    pixels = _lens_pixels(lens, camera)
+    inside = ((pixels >= -0.5) & (pixels <= (camera.width - 0.5, camera.height - 0.5))).all(2)
+    return _nearest(pixels, camera.width, camera.height), inside
+
+
+@lru_cache(maxsize=4)
+def _distorting_indices(lens: Lens) -> np.ndarray:
+    camera = ideal_camera(lens)
+    x, y = lens.rays_of(*np.meshgrid(np.arange(camera.width), np.arange(camera.height)))
+    pixels = np.dstack([x * camera.fx + camera.cx, y * camera.fy + camera.cy])
+    return _nearest(pixels, camera.width, camera.height)
+
+
+def undistort_depth(depth: np.ndarray, lens: Lens) -> np.ndarray:
+    """Nearest pixels, because a blend across an edge is a point in mid-air. 0 outside the lens's image."""
+    indices, inside = _undistorting_indices(lens)
+    return depth.ravel()[indices] * inside
+
+
+def distort(image: np.ndarray, lens: Lens) -> np.ndarray:
+    """An image (H, W, ...) of the ideal camera on the lens's pixels, each of which gets a value."""
+    return image.reshape(-1, *image.shape[2:])[_distorting_indices(lens)]
+
+
+def undistort_colour(rgb: np.ndarray, lens: Lens) -> np.ndarray:
+    """Colour taken through the depth's lens, at any resolution, as its ideal camera sees it."""
+    size = (rgb.shape[1], rgb.shape[0])
+    return _sample(rgb, _lens_pixels(lens.resized(size), ideal_camera(lens).resized(*size)))
+
+
+def register_colour(
+    rgb: np.ndarray, colour_lens: Lens, colour_from_depth: np.ndarray, depth: np.ndarray, camera: Pinhole
+) -> np.ndarray:
+    """What the colour camera saw at each point of `depth`, which `camera` took, at the colour's sharpness."""
+    points = transform(colour_from_depth, back_project(fill_holes(depth), camera))
+    z = np.maximum(points[..., 2], 1e-3)
+    pixels = np.dstack(colour_lens.pixels_of(points[..., 0] / z, points[..., 1] / z)).astype(np.float32)
+    zoom = min(colour_lens.fx / camera.fx, _REGISTERED_WIDTH / camera.width)
+    if zoom > 1.05:
+        size = (round(camera.width * zoom), round(camera.height * zoom))
+        pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR)
+    return _sample(rgb, pixels)
+
+
+def _sample(rgb: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+    # A black border would be a strong edge that is not in the room.
+    pixels = np.clip(pixels, -1, 32000)
+    return cv2.remap(rgb, pixels, np.empty(0), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
