@@ -1,0 +1,44 @@
+"""True optical flow between two views of a still scene."""
+
+import numpy as np
+from scipy.ndimage import map_coordinates
+
+from wholeroom.cameras import Camera, Panorama, back_project, transform
+from wholeroom.errors import InputError
+
+SAME_SURFACE = 0.01  # depths that differ by less than this share belong to one surface
+
+
+def optical_flow(
+    depth: np.ndarray, camera: Camera, second_from_first: np.ndarray, second_depth: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where each pixel of the first view goes: float32 (H, W, 2) columns and rows, and `valid` (H, W).
+
+    Depths are clean, (H, W), in metres. `valid` marks the pixels that the second view sees too. The others
+    still have their flow, unless they have no depth or end up behind the camera: there it is 0. A panorama's
+    flow takes the short way round, so add it to the column modulo the width.
+    """
+    height, width = camera.height, camera.width
+    if not depth.shape == second_depth.shape == (height, width):
+        raise InputError(
+            f"Flow needs two depths of the camera's size, {(height, width)}; "
+            f"these are {depth.shape} and {second_depth.shape}."
+        )
+    u, v, expected = camera.project(transform(second_from_first, back_project(depth, camera)))
+    flow = np.stack([u - np.arange(width), v - np.arange(height)[:, None]], -1).astype(np.float32)
+    known = (depth > 0) & (expected > 0)
+    if isinstance(camera, Panorama):
+        flow[..., 0] = (flow[..., 0] + width / 2) % width - width / 2
+        valid = known
+    else:
+        valid = known & (u >= -0.5) & (u <= width - 0.5) & (v >= -0.5) & (v <= height - 0.5)
+    flow[~known] = 0
+    seen = _sample(second_depth, np.where(valid, u, 0), np.where(valid, v, 0), isinstance(camera, Panorama))
+    return flow, valid & (np.abs(seen - expected) < SAME_SURFACE * expected)
+
+
+def _sample(depth: np.ndarray, u: np.ndarray, v: np.ndarray, wrap: bool) -> np.ndarray:
+    """Depth between pixels. Its inverse is what is linear across a plane, even at a grazing angle."""
+    inverse = np.pad(1 / np.maximum(depth, 1e-6), ((1, 1), (0, 0)), mode="edge")
+    inverse = np.pad(inverse, ((0, 0), (1, 1)), mode="wrap" if wrap else "edge")
+    return 1 / map_coordinates(inverse, [v + 1, u + 1], order=1, mode="nearest")

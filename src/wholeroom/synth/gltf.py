@@ -1,0 +1,63 @@
+"""A generated room as one binary glTF file."""
+
+from pathlib import Path
+
+import numpy as np
+import trimesh
+from PIL import Image
+from trimesh.visual import TextureVisuals
+from trimesh.visual.material import PBRMaterial
+
+from wholeroom.atomic import staged
+from wholeroom.classes import CLASSES
+from wholeroom.errors import InputError
+from wholeroom.synth.assets.mesh import Material, Part
+from wholeroom.synth.scene import Scene
+
+GLTF_FROM_ROOM = np.array([[1, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1.0]])  # a turn: y is up
+
+
+def write_scene(scene: Scene, path: str | Path) -> None:
+    """Write `scene` as .glb. Each instance is a node named `<id>_<kind>`, with its parts as children."""
+    path = Path(path)
+    if path.suffix.lower() != ".glb":
+        raise InputError(f"Scenes are written as binary glTF: end {path.name} with .glb.")
+    out = trimesh.Scene()
+    materials: dict[Material, PBRMaterial] = {}
+    for number, instance in enumerate(scene.instances, 1):
+        asset = instance.asset
+        node = f"{number}_{asset.kind}"
+        extras = {"class": CLASSES[asset.label]} | ({"credit": asset.credit} if asset.credit else {})
+        out.graph.update(node, matrix=GLTF_FROM_ROOM @ instance.room_from_asset, metadata=extras)
+        for index, part in enumerate(asset.parts):
+            if part.material not in materials:
+                materials[part.material] = _material(part.material)
+            name = f"{node}_part{index}"
+            mesh = _mesh(part, materials[part.material])
+            mesh.metadata["class"] = CLASSES[asset.label if part.label is None else part.label]
+            out.add_geometry(mesh, node_name=name, geom_name=name, parent_node_name=node)
+    with staged(path.parent) as scratch:
+        (scratch / path.name).write_bytes(trimesh.exchange.gltf.export_glb(out))
+
+
+def _mesh(part: Part, material: PBRMaterial) -> trimesh.Trimesh:
+    visual = TextureVisuals(uv=part.uv, material=material)
+    return trimesh.Trimesh(
+        part.vertices, part.faces, vertex_normals=part.normals, visual=visual, process=False
+    )
+
+
+def _material(material: Material) -> PBRMaterial:
+    colour = np.clip(material.colour, 0, 1).astype(float)
+    texture = None if material.texture is None else Image.fromarray(material.texture)
+    glows = material.emission > 0
+    return PBRMaterial(
+        baseColorFactor=np.append(colour, 0.15 if material.glass else 1.0),
+        baseColorTexture=texture,
+        metallicFactor=float(material.gloss >= 0.6 and not material.glass),
+        roughnessFactor=0.0 if material.glass else float(1 - material.gloss) ** 2,
+        emissiveFactor=colour * min(material.emission, 1) if glows else None,
+        emissiveTexture=texture if glows else None,
+        alphaMode="BLEND" if material.glass else "OPAQUE",
+        doubleSided=True,
+    )
