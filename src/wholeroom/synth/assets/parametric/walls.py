@@ -1,0 +1,133 @@
+"""What hangs on walls."""
+
+import numpy as np
+
+from wholeroom.synth.assets import shapes
+from wholeroom.synth.assets.finishes import BLACK, BRASS, CHROME, GAP, LINENS, STEEL, WHITE, WHITES
+from wholeroom.synth.assets.mesh import Material
+from wholeroom.synth.assets.parametric.kit import Kit, Span, around, divide, ends, inset, middle, recipe
+
+
+def notes(k: Kit, x: Span, y: float, z: Span, count: int, largest: float) -> None:
+    """Papers, photos and cards pinned at random."""
+    largest = min(largest, 0.6 * (x[1] - x[0]), 0.6 * (z[1] - z[0]))
+    for index in range(count):
+        width = largest * k.uniform(0.35, 1)
+        height = width * k.pick(1.35, 1.35, 0.75)
+        left, low = k.uniform(x[0], x[1] - width), k.uniform(z[0], z[1] - height)
+        sheet = k.finishes.printed(k.pick("paper", "paper", "paper", "art", "packaging"))
+        k.face((left, left + width), y - 0.0002 * (index + 1), (low, low + height), sheet)
+
+
+def framed(
+    k: Kit, w: float, d: float, h: float, inside: Material, rim: Material, width: float, mat: float = 0
+) -> None:
+    width = min(width, 0.15 * min(w, h))
+    k.frame((0, w), (0, d), (0, h), width, rim)
+    x, z = inset((0, w), width), inset((0, h), width)
+    k.box(x, (0.55 * d, d), z, WHITE)
+    k.face(inset(x, mat), 0.5 * d, inset(z, mat), inside)
+
+
+@recipe
+def picture(k: Kit, w: float, d: float, h: float) -> None:
+    image = k.finishes.printed(k.pick("art", "art", "art", "art", "packaging", "paper"), 0.15)
+    if k.chance(0.22):
+        k.box((0, w), (0, d), (0, h), image, shapes.WHOLE)
+    else:
+        rim = k.pick(BLACK, BLACK, k.finishes.wood(), k.finishes.wood(), BRASS, WHITE)
+        framed(k, w, d, h, image, rim, k.uniform(0.012, 0.06), k.pick(0, 0.1, 0.17) * min(w, h))
+
+
+@recipe
+def mirror(k: Kit, w: float, d: float, h: float) -> None:
+    rim = k.pick(k.finishes.casework(), k.finishes.metal())
+    framed(k, w, d, h, Material((0.85, 0.87, 0.87), gloss=1.0), rim, k.pick(0.006, 0.03, 0.07))
+
+
+@recipe
+def whiteboard(k: Kit, w: float, d: float, h: float) -> None:
+    surface, rim = k.finishes.printed("scribbles", 0.35), STEEL
+    if k.chance(0.2):
+        surface, rim = k.finishes.tinted("weave", (0x2F4438, 0x2C2E30)), k.finishes.wood()
+    framed(k, w, d, h, surface, rim, 0.02)
+    k.box(inset((0, w), 0.2 * w), (-0.4 * d, 0), (0, 0.015), rim)
+    notes(k, (0.03, w - 0.03), 0.45 * d, (0.03, h - 0.03), k.pick(0, 0, 1, 3), 0.22)
+
+
+@recipe
+def noticeboard(k: Kit, w: float, d: float, h: float) -> None:
+    cork = k.finishes.tinted("carpet", (0xB98D5A, 0xB98D5A, 0xA67C50, 0x45588A, 0x8A8A88))
+    framed(k, w, d, h, cork, k.pick(STEEL, k.finishes.wood()), 0.025)
+    notes(k, (0.03, w - 0.03), 0.45 * d, (0.03, h - 0.03), min(40, int(w * h * k.uniform(8, 28)) + 1), 0.25)
+
+
+@recipe
+def clock(k: Kit, w: float, d: float, h: float) -> None:
+    k.disc(w / 2, (0.002, d), w / 2, w, k.pick(BLACK, STEEL, k.finishes.wood()))
+    angle = np.linspace(0, 2 * np.pi, 25)
+    uv = 0.5 + np.array([0.001, 0.49])[:, None, None] * np.c_[np.cos(angle), np.sin(angle)]
+    points = np.insert(w / 2 + 0.88 * w * (uv - 0.5), 1, 0, axis=2)
+    k.parts.append(shapes.sheet(points, k.finishes.printed("dial", 0.3), uv, closed=True))
+
+
+@recipe
+def switch(k: Kit, w: float, d: float, h: float) -> None:
+    plate = k.finishes.tinted(None, (*WHITES, 0xDDD3B8), 0.25)
+    k.box((0, w), (0.4 * d, d), (0, h), plate)
+    for z in k.pick((0.5,), (0.3, 0.7)):
+        k.face(around(w / 2, 0.36 * w), 0.35 * d, around(z * h, 0.27 * h), STEEL)
+        k.box(around(w / 2, 0.28 * w), (0, 0.4 * d), around(z * h, 0.21 * h), plate)
+
+
+def _hanging(k: Kit, x: Span, y: Span, z: Span, outline: tuple[float, ...], cloth: Material) -> None:
+    """A flattened tube of cloth in folds; `outline` is its relative width from bottom to top."""
+    angle, up = np.meshgrid(np.linspace(0, 2 * np.pi, 33), np.linspace(0, 1, 12))
+    breadth = np.interp(up, np.linspace(0, 1, len(outline)), outline)
+    folds = 0.75 + 0.25 * np.sin(k.pick(7, 9, 11) * angle + 2 * up + k.uniform(0, 7)) * (1 - 0.7 * up)
+    across = middle(x) + (x[1] - x[0]) / 2 * breadth * np.cos(angle)
+    out = middle(y) + (y[1] - y[0]) / 2 * np.sin(angle) * folds * np.sqrt(1.001 - up**8)
+    height = z[0] + (z[1] - z[0]) * (up + 0.03 * (1 - up) * np.sin(2 * angle + k.uniform(0, 7)))
+    k.parts.append(shapes.sheet(np.dstack([across, out, height]), cloth, closed=True))
+
+
+@recipe
+def towel(k: Kit, w: float, d: float, h: float) -> None:
+    k.tube(
+        [(0, d, h - 0.02), (0.01, d / 2, h - 0.02), (w - 0.01, d / 2, h - 0.02), (w, d, h - 0.02)],
+        0.008,
+        CHROME,
+    )
+    for x in divide((0.03, w - 0.03), k.pick(0.25, 0.5)):
+        cloth = k.finishes.tinted("carpet", k.pick(LINENS, LINENS, None))
+        _hanging(k, inset(x, 0.005), (0, d), (k.uniform(0, 0.25) * h, h), (1, 0.96, 0.97), cloth)
+
+
+@recipe
+def hanging_clothes(k: Kit, w: float, d: float, h: float) -> None:
+    k.box((0.05 * w, 0.95 * w), (d - 0.02, d), (h - 0.06, h), k.finishes.casework())
+    for slot in divide((0, w), 0.25):
+        cloth, x, hem = k.finishes.cloth(0.2, 0.45), inset(slot, -0.05), k.uniform(0, 0.3) * h
+        y = k.uniform(0, 0.3) * d, d
+        _hanging(k, x, y, (hem, h - 0.02), (0.95, 0.9, 0.85, 0.9, 0.9, 0.8, 0.15), cloth)
+        for sleeve in ends(x, 0.11):
+            _hanging(k, sleeve, (y[0], 0.7 * d), (hem + 0.1 * h, 0.86 * h), (0.7, 1, 1, 0.5), cloth)
+
+
+@recipe
+def radiator(k: Kit, w: float, d: float, h: float) -> None:
+    paint = k.finishes.tinted(None, (*WHITES, 0xB8B8B4), 0.3)
+    for foot in ends(inset((0, w), 0.03), 0.025):
+        k.box(foot, around(d / 2, 0.025), (0, 0.2 * h), paint)
+    if k.chance(0.4):
+        k.box((0, w), (0, d), (0.1 * h, h), paint)
+        for slot in divide((0.72 * h, 0.94 * h), 0.025):
+            k.face((0.04, w - 0.04), -0.001, inset(slot, 0.008), GAP)
+        k.support((0, w), (0, d), h)
+        return
+    for z in (0.2 * h, 0.9 * h):
+        k.tube([(0, d / 2, z), (w, d / 2, z)], 0.2 * d, paint)
+    for fin in divide((0, w), 0.06):
+        k.turned(
+            inset(fin, 0.008), (0, d), (0.12 * h, h), ((0.3, 0), (1, 0.05), (1, 0.95), (0.3, 1)), paint, 2, 8
+        )
