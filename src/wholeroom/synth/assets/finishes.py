@@ -101,7 +101,7 @@ class Finishes:
         # A room uses only a few of a family's textures, which bounds the time spent on making them.
         if family not in self._textures:
             shown = family in ("art", "packaging", "paper", "spines")
-            count, choices = (5, 200) if shown else (2, 120 if family in (*PATTERNS, "rug") else 16)
+            count, choices = (4, 200) if shown else (2, 120 if family in (*PATTERNS, "rug") else 16)
             self._textures[family] = self._rng.integers(choices, size=count).tolist()
         return texture(family, pick(self._rng, self._textures[family]))
 
@@ -114,7 +114,7 @@ class Finishes:
         self, family: str | None, palette: Sequence[int] | None = None, gloss: float = 0.0
     ) -> Material:
         """A texture (or none) in a shade near one of a palette's, or in any dye."""
-        code = pick(self._rng, palette) if palette else int.from_bytes(bytes(ink(self._rng, 0.7)))
+        code = pick(self._rng, palette) if palette else int.from_bytes(bytes(ink(self._rng, 0.55)))
         shade = np.array(plain(code).colour) * self._rng.uniform(0.88, 1.12) * self._rng.normal(1, 0.015, 3)
         red, green, blue = np.minimum(shade, 0.9).tolist()
         return Material((red, green, blue), self._texture(family) if family else None, gloss)

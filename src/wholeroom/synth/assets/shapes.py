@@ -171,9 +171,16 @@ def pillow(
 
 
 def drape(
-    low: tuple[float, float], high: tuple[float, float], top: float, overhang: tuple[float, float, float, float],
-    material: Material, rng: np.random.Generator, rumple: float = 0.02, radius: float = 0.05, step: float = 0.05,
-) -> Part:  # fmt: skip
+    low: tuple[float, float],
+    high: tuple[float, float],
+    top: float,
+    overhang: tuple[float, float, float, float],
+    material: Material,
+    rng: np.random.Generator,
+    rumple: float = 0.02,
+    radius: float = 0.05,
+    step: float = 0.05,
+) -> Part:
     """Cloth laid on a level rectangle, hanging over its left, right, front and back by `overhang`."""
     start, end = np.subtract(low, overhang[::2]), np.add(high, overhang[1::2])
     counts = np.clip((end - start) / step, 6, 54).astype(int)
@@ -193,6 +200,24 @@ def drape(
     reach = (radius + 0.4 * lift) * np.sin(bend) + folds
     z = top + (radius + lift) * np.cos(bend) - radius - fall
     return sheet(np.dstack([resting + outward * reach[..., None], np.maximum(z, 0.01)]), material, uv)
+
+
+def overlay(part: Part, covered: np.ndarray, thickness: float, material: Material) -> Part:
+    """A second layer of cloth that follows a smooth `part` over its `covered` vertices."""
+    assert part.normals is not None
+    used, faces = np.unique(part.faces[covered[part.faces].all(1)], return_inverse=True)
+    vertices = part.vertices[used] + thickness * part.normals[used]
+    return Part(vertices, faces.reshape(-1, 3).astype(np.int32), part.uv[used], material, part.normals[used])
+
+
+def dented(part: Part, depth: float, rng: np.random.Generator) -> Part:
+    """A smooth `part` with the shallow, uneven lumps of used upholstery."""
+    assert part.normals is not None
+    waves = rng.normal(0, 7, (3, 4))
+    phase = part.vertices @ waves + rng.uniform(0, 7, 4)
+    vertices = part.vertices + part.normals * depth / 2 * np.sin(phase).sum(1, keepdims=True)
+    normals = _unit(part.normals - depth * np.cos(phase) @ waves.T)
+    return replace(part, vertices=vertices.astype(np.float32), normals=normals)
 
 
 def heap(width: float, depth: float, height: float, material: Material, rng: np.random.Generator) -> Part:

@@ -74,34 +74,29 @@ def bed(k: Kit, w: float, d: float, h: float) -> None:
     k.box(x, y, (k.pick(0.02, 0.14, 0.18), top - 0.24), k.pick(material, material, sheets))
     if k.chance(0.3):
         skirt = (top - 0.2, top - 0.2, top - 0.2, 0)
-        k.parts.append(
-            shapes.drape((x[0], y[0]), (x[1], y[1]), top - 0.23, skirt, sheets, k.rng, 0, 0.01, 0.08)
-        )
+        low, high = (x[0] + 0.005, y[0] + 0.005), (x[1] - 0.005, y[1])
+        k.parts.append(shapes.drape(low, high, top - 0.23, skirt, sheets, k.rng, 0, 0.008, 0.1))
     k.soft(x, y, (top - 0.25, top - 0.015), sheets, 0.06)
 
     cover = f.tinted("quilt", LINENS) if k.chance(0.18) else f.cloth(0.42, 0.2)
     rumple, hang = k.pick(0.015, 0.03, 0.045, 0.07, 0.1), k.uniform(0.25, top - 0.02)
     head = y[1] - min(k.pick(0.05, 0.45, 0.55, 0.7), 0.4 * d)
 
-    def lay(span: Span, lift: float, fall: float, foot: float, cloth: Material) -> None:
-        # Every layer has the same wrinkles' height to clear, so the upper ones stand off by `lift`.
-        low, high = (x[0] + 0.04, span[0]), (x[1] - 0.04, span[1])
-        height = rumple if lift == 0 else 0.02
-        k.parts.append(
-            shapes.drape(low, high, top + lift, (fall, fall, foot, 0), cloth, k.rng, height, 0.06 + lift / 3)
-        )
-
-    lay((y[0] + 0.04, head), 0, hang, 0.06 if footboard else hang, cover)
+    overhang = hang, hang, 0.06 if footboard else hang, 0
+    duvet = shapes.drape(
+        (x[0] + 0.03, y[0] + 0.03), (x[1] - 0.03, head), top, overhang, cover, k.rng, rumple, 0.075
+    )
+    k.parts.append(duvet)
+    along, off_floor = duvet.uv[:, 1], duvet.vertices[:, 2] > 0.06
     clear = y[0] + 0.1, min(head, y[1] - 0.75)
-    if rumple < 0.05 and k.chance(0.5):
-        lay((head - 0.25, head + 0.02), rumple + 0.005, 0.8 * hang, 0, k.pick(sheets, cover))
-        clear = clear[0], min(clear[1], head - 0.27)
-    if rumple < 0.05 and k.chance(0.4):
-        end = y[0] + k.uniform(0.2, 0.33) * d
-        lay((y[0] + 0.1, end), rumple + 0.008, 0.85 * hang, 0, f.cloth(0.3, 0.4))
-        clear = end + 0.02, clear[1]
+    if k.chance(0.5):  # the top of the sheet, turned down
+        turned = along > head - k.uniform(0.2, 0.35)
+        k.parts.append(shapes.overlay(duvet, turned & off_floor, 0.015, k.pick(sheets, cover)))
+    if k.chance(0.35):  # a blanket across the foot
+        spread = (along > y[0] + k.pick(-0.15, 0.1)) & (along < y[0] + k.uniform(0.22, 0.38) * d)
+        k.parts.append(shapes.overlay(duvet, spread & off_floor, 0.01, f.cloth(0.3, 0.3)))
     if rumple > 0.05 and k.chance(0.6):
-        with k.placed((w * k.uniform(0.42, 0.58), 0.25 * d, top)):
+        with k.placed((w * k.uniform(0.42, 0.58), 0.25 * d, top + 0.55 * rumple)):
             k.parts.append(
                 shapes.heap(0.7 * w, 0.4 * d, k.uniform(0.15, 0.25), k.pick(cover, f.cloth()), k.rng)
             )

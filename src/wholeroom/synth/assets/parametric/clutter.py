@@ -105,7 +105,7 @@ def bottle(k: Kit, w: float, d: float, h: float) -> None:
         12,
     )
     label = k.parts[-1]
-    k.parts[-1] = replace(label, uv=label.uv / label.uv.max(0) * np.float32([2, 1]))
+    k.parts[-1] = replace(label, uv=label.uv / label.uv.max(0) * np.array([2, 1], np.float32))
 
 
 @recipe

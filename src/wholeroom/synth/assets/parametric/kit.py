@@ -109,7 +109,7 @@ class Kit:
         self.parts.append(shapes.transformed(part, np.diag([1, ry / rx, 1]), (middle(x), middle(y), z[0])))
 
     def drum(self, x: Span, y: Span, z: Span, material: Material, squareness: float = 2.0) -> None:
-        segments = 32 if x[1] - x[0] > 0.3 else 12
+        segments = 32 if x[1] - x[0] > 0.2 else 12
         self.turned(x, y, z, ((0, 0), (1, 0), (1, 1), (0, 1)), material, squareness, segments)
 
     def disc(self, x: float, y: Span, z: float, diameter: float, material: Material) -> None:
@@ -134,7 +134,7 @@ class Kit:
         yaw: float = 0,
         label: int | None = None,
     ) -> Iterator[None]:
-        """Turn what is built inside about x, y and z in that order (degrees), move it, and give it a class."""
+        """Turn what is built inside about x, y and z in that order (degrees), move it and label it."""
         first = len(self.parts)
         yield
         rotation = Rotation.from_euler("xyz", (pitch, roll, yaw), degrees=True).as_matrix()
@@ -144,7 +144,10 @@ class Kit:
     def include(self, kind: str, x: Span, y: Span, z: Span) -> None:
         """Another kind of asset, in a box, keeping its own class."""
         size = x[1] - x[0], y[1] - y[0], z[1] - z[0]
-        asset, offset = build(kind, size, self.rng, self.finishes), np.float32([middle(x), middle(y), z[0]])
+        asset, offset = (
+            build(kind, size, self.rng, self.finishes),
+            np.array([middle(x), middle(y), z[0]], np.float32),
+        )
         self.parts += [
             replace(part, vertices=part.vertices + offset, label=asset.label) for part in asset.parts
         ]
@@ -170,7 +173,7 @@ class Kit:
 def build(kind: str, size: Size, rng: np.random.Generator, finishes: Finishes) -> Asset:
     """A new asset of a kind in `KINDS`, filling `size` (width, depth, height in metres).
 
-    Taps, back panels and pillows may rise above the height, so that worktops and mattresses stay where asked.
+    Taps, back panels and pillows may rise above the height, so that worktops stay where they were asked for.
     """
     kit = Kit(rng, finishes)
     RECIPES[kind](kit, *map(float, size))

@@ -230,8 +230,8 @@ def appliance(k: Kit, w: float, d: float, h: float) -> None:
         for y in (0.35 * d, 0.65 * d):
             k.top((0.2 * w, 0.8 * w), around(y, 0.13 * d), h + 0.001, GAP)
     elif style == "coffee":
-        for y, z in (((0, d), (0, 0.1 * h)), ((0.62 * d, d), (0, h)), ((0.05 * d, d), (0.68 * h, h))):
-            k.soft((0, w), y, z, skin, 0.02)
+        for along, z in (((0, d), (0, 0.1 * h)), ((0.62 * d, d), (0, h)), ((0.05 * d, d), (0.68 * h, h))):
+            k.soft((0, w), along, z, skin, 0.02)
         k.turned(
             (0.12 * w, 0.88 * w),
             (0, 0.62 * d),

@@ -1,5 +1,7 @@
 """Upholstered seating."""
 
+import numpy as np
+
 from wholeroom.classes import OBJECTS
 from wholeroom.synth.assets import shapes
 from wholeroom.synth.assets.parametric.joinery import legs
@@ -12,15 +14,14 @@ def _throw(k: Kit, x: Span, y: Span, h: float) -> None:
     left = k.uniform(x[0], x[1] - width)
     cloth = k.finishes.cloth(0.4, 0.4)
     k.parts.append(
-        shapes.drape((left, y[0]), (left + width, y[1]), h, (0, 0, 0.38 * h, 0.05), cloth, k.rng, 0.015)
+        shapes.drape((left, y[0]), (left + width, y[1]), h, (0, 0, 0.38 * h, 0.15 * h), cloth, k.rng, 0.015)
     )
 
 
 def _upholstered(k: Kit, w: float, d: float, h: float, single: bool) -> None:
     cloth, wood = k.finishes.upholstery(), k.finishes.wood()
-    style = k.pick(
-        "rolled", "rolled", "square", "square", "fat", "fat", "wooden", "wooden" if single else "none"
-    )
+    styles = ("rolled", "square", "fat") * 3 + ("wooden", "wooden" if single else "none")
+    style = k.pick(*styles)
     seat, foot = min(k.uniform(0.42, 0.48), 0.58 * h), k.pick(0.03, 0.05, 0.08, 0.14) * min(1, h)
     arm = min({"rolled": 0.22, "square": 0.15, "fat": 0.27, "wooden": 0.055, "none": 0.01}[style], 0.19 * w)
     radius = {"square": 0.035, "fat": 0.12}.get(style, 0.06)
@@ -28,8 +29,13 @@ def _upholstered(k: Kit, w: float, d: float, h: float, single: bool) -> None:
     inner = arm, w - arm
     if style == "wooden":
         foot = 0.5 * seat
+        for side in ends((0.008, w - 0.008), 0.04):
+            k.box(side, (0.025, d - 0.03), (foot - 0.01, foot + 0.07), wood)
     legs(k, (0.03, w - 0.03), (0.06, d - 0.04), foot + 0.02, 0.055, wood)
     k.soft((0.02, w - 0.02), (0.04, d - 0.02), (foot, seat - 0.8 * pad), cloth, 0.025)
+    if foot < 0.09 and k.chance(0.25):
+        skirt, low, high = (0.3 * seat,) * 3, (0.025, 0.04), (w - 0.025, d - 0.02)
+        k.parts.append(shapes.drape(low, high, 0.32 * seat, (*skirt, 0), cloth, k.rng, 0, 0.01, 0.1))
     loose = k.chance(0.5 if single else 0.8)
     k.soft(inset((0, w), arm / 3), (d - back, d), (foot, h - k.uniform(0.03, 0.12) * loose), cloth, radius)
 
@@ -50,9 +56,11 @@ def _upholstered(k: Kit, w: float, d: float, h: float, single: bool) -> None:
 
     slots = divide(inner, w if single else k.uniform(0.58, 0.9))
     plump, lean, thickness = k.uniform(0.15, 0.45), k.uniform(9, 18), d * k.uniform(0.19, 0.26)
+    wear = k.uniform(0.002, 0.016)
     tiers = 2 if style == "fat" and k.chance(0.6) else 1
     for slot in slots:
         k.soft(slot, (k.uniform(0, 0.02), d - back), (seat - pad, seat), cloth, 0.045, 0.7 * plump)
+        k.parts[-1] = shapes.dented(k.parts[-1], 0.5 * wear, k.rng)
     for slot in slots if loose else [inner]:
         rise = h - seat + 0.02
         with k.placed(
@@ -61,30 +69,32 @@ def _upholstered(k: Kit, w: float, d: float, h: float, single: bool) -> None:
             for tier in divide((0, rise), rise / tiers):
                 x = around(0, slot[1] - slot[0] + 0.01)
                 k.soft(x, around(0, thickness), inset(tier, -0.015), cloth, max(radius, 0.065), plump)
+                k.parts[-1] = shapes.dented(k.parts[-1], wear, k.rng)
 
-    front, clear = d - back - thickness, inner
+    front = d - back - thickness
     if k.chance(0.3 if single else 0.75):
-        cover, side = (
+        cover, edge = (
             k.pick(cloth, k.finishes.cloth(0.45, 0.5), k.finishes.cloth()),
             min(0.45, h - seat + 0.04, 0.5 * w),
         )
-        spots = [(w / 2, 0.0)] if single else [(arm + 0.5 * side, 25.0), (w - arm - 0.5 * side, -25.0)]
-        spots += [(arm + 1.2 * side, 8.0)] * (w > 1.8 and k.chance(0.35))
+        spots = [(w / 2, 0.0)] if single else [(arm + 0.5 * edge, 25.0), (w - arm - 0.5 * edge, -25.0)]
+        spots += [(arm + 1.2 * edge, 8.0)] * (w > 1.8 and k.chance(0.35))
         for x_pillow, yaw in spots:
             with k.placed(
-                (x_pillow, front - 0.05, seat + 0.42 * side),
+                (x_pillow, front - 0.05, seat + 0.42 * edge),
                 k.uniform(55, 72),
                 k.uniform(-8, 8),
                 yaw,
                 OBJECTS,
             ):
                 k.parts += shapes.pillow(
-                    side, side, 0.17, cover if k.chance(0.75) else k.finishes.cloth(), k.rng
+                    edge, edge, 0.17, cover if k.chance(0.75) else k.finishes.cloth(), k.rng
                 )
         front -= 0.24
     if k.chance(0.2):
-        _throw(k, inner, (d - back - 0.62 * thickness, d - 0.06), h + 0.02)
-    k.support(inset(clear, 0.04), (0.06, front), seat - 0.008)
+        _throw(k, inner, (d - back - 0.62 * thickness, d - back + 0.02), h + 0.015)
+    for slot in slots:
+        k.support(inset(slot, 0.06), (0.08, front), seat - 0.012)
 
 
 @recipe
@@ -92,9 +102,29 @@ def sofa(k: Kit, w: float, d: float, h: float) -> None:
     _upholstered(k, w, d, h, single=False)
 
 
+def _tub_chair(k: Kit, w: float, d: float, h: float) -> None:
+    """Back and arms are one padded wall that curves round the seat."""
+    cloth, seat, foot = k.finishes.upholstery(), min(0.45, 0.56 * h), h * k.pick(0.05, 0.12, 0.25)
+    legs(k, (0.08 * w, 0.92 * w), (0.06 * d, 0.8 * d), foot + 0.02, 0.045, k.finishes.wood(), "tapered")
+    angle = np.linspace(0, np.pi, 11)
+    across = np.r_[1, 1, 1, np.cos(angle), -1, -1, -1][:, None]
+    back = np.r_[-1, -0.95, -0.5, np.sin(angle) ** 0.7, -0.5, -0.95, -1][:, None]
+    padding = 0.06 * np.r_[0, np.ones(15), 0][:, None] * np.array([1, 1, 0.7, 0, -0.7, -1, -1])
+    crest = h - (h - seat) * k.uniform(0.2, 0.55) * (1 - back) / 2
+    z = foot + (crest - foot) * np.array([0, 0.9, 0.98, 1, 0.98, 0.9, 0])
+    x, y = w / 2 + across * (w / 2 - 0.06 + padding), d / 2 + back * (d / 2 - 0.06 + padding * (back > 0))
+    k.parts.append(shapes.sheet(np.dstack([x, y, z]), cloth))
+    k.soft((0.08, w - 0.08), (0.05, 0.82 * d), (foot, 0.78 * seat), cloth, 0.04)
+    k.soft((0.1, w - 0.1), (0.03, 0.87 * d), (0.72 * seat, seat), cloth, 0.06, 0.2)
+    k.support((0.28 * w, 0.72 * w), (0.2 * d, 0.65 * d), seat - 0.003)
+
+
 @recipe
 def armchair(k: Kit, w: float, d: float, h: float) -> None:
-    _upholstered(k, w, d, h, single=True)
+    if k.chance(0.2):
+        _tub_chair(k, w, d, h)
+    else:
+        _upholstered(k, w, d, h, single=True)
 
 
 @recipe

@@ -88,7 +88,7 @@ def _ornaments(k: Kit, x: Span, y: Span, z: float, room: float) -> None:
 def _stock(k: Kit, x: Span, y: Span, z: float, room: float, theme: str) -> None:
     """Fill one shelf, or leave it as a support."""
     contents = theme if k.chance(0.75) else k.pick("books", "ornaments", "empty", "goods")
-    if contents == "ornaments" and len(k.parts) > 400:  # they cost far more triangles than books do
+    if contents == "ornaments" and sum(len(part.faces) for part in k.parts) > 6000:  # books cost less
         contents = "books"
     if contents == "empty" or room < 0.08:
         k.support(x, y, z, room)
@@ -188,8 +188,21 @@ def wardrobe(k: Kit, w: float, d: float, h: float) -> None:
     doors(k, x, y, (split, z[1]), fronts, 0.42, 0.52)
 
 
+def _hutch(k: Kit, w: float, d: float, h: float) -> None:
+    """Cupboards below and framed display shelves above."""
+    fronts, split = k.finishes.fronts(k.finishes.wood()), 0.44 * h
+    k.box((0, w), (0.045, d), (0, split), fronts.material)
+    doors(k, (0.02, w - 0.02), 0.025, (0.07, split - 0.02), fronts)
+    _case(k, w, d, (split, h), fronts.material, "ornaments", w, 0.32)
+    for leaf in divide((0, w), 0.45):
+        k.frame(inset(leaf, 0.002), (-0.018, 0), (split, h), 0.045, fronts.material)
+
+
 @recipe
 def cabinet(k: Kit, w: float, d: float, h: float) -> None:
+    if h > 1.4 and k.chance(0.3):
+        _hutch(k, w, d, h)
+        return
     material = k.finishes.tinted(None, OFFICE_STEEL, 0.25) if k.chance(0.15) else k.finishes.casework()
     fronts = k.finishes.fronts(material)
     x, y, z = carcass(k, w, d, h, material)

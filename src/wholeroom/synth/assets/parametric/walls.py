@@ -82,9 +82,9 @@ def switch(k: Kit, w: float, d: float, h: float) -> None:
 
 def _hanging(k: Kit, x: Span, y: Span, z: Span, outline: tuple[float, ...], cloth: Material) -> None:
     """A flattened tube of cloth in folds; `outline` is its relative width from bottom to top."""
-    angle, up = np.meshgrid(np.linspace(0, 2 * np.pi, 33), np.linspace(0, 1, 12))
+    angle, up = np.meshgrid(np.linspace(0, 2 * np.pi, 27), np.linspace(0, 1, 8))
     breadth = np.interp(up, np.linspace(0, 1, len(outline)), outline)
-    folds = 0.75 + 0.25 * np.sin(k.pick(7, 9, 11) * angle + 2 * up + k.uniform(0, 7)) * (1 - 0.7 * up)
+    folds = 0.75 + 0.25 * np.sin(k.pick(5, 7, 8) * angle + 2 * up + k.uniform(0, 7)) * (1 - 0.7 * up)
     across = middle(x) + (x[1] - x[0]) / 2 * breadth * np.cos(angle)
     out = middle(y) + (y[1] - y[0]) / 2 * np.sin(angle) * folds * np.sqrt(1.001 - up**8)
     height = z[0] + (z[1] - z[0]) * (up + 0.03 * (1 - up) * np.sin(2 * angle + k.uniform(0, 7)))

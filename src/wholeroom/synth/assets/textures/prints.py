@@ -31,12 +31,12 @@ def _bytes(image: np.ndarray) -> np.ndarray:
 
 
 def landscape(rng: Generator) -> np.ndarray:
-    sky = np.float32(pick(rng, ((110, 155, 210), (170, 185, 200), (225, 160, 100), ink(rng))))
+    sky = np.array(pick(rng, ((110, 155, 210), (170, 185, 200), (225, 160, 100), ink(rng))), np.float32)
     image = sky + (235 - sky) * np.clip(V * 1.3 + 0.25 * clouds(rng, 3), 0, 1)[..., None]
     detail = (1 + 0.18 * clouds(rng, 9))[..., None]
     for horizon in np.sort(rng.uniform(0.3, 0.9, 3)):
         skyline = horizon + rng.uniform(0.01, 0.09) * clouds(rng, 3)[0]
-        land = np.float32(pick(rng, ((70, 95, 50), (140, 120, 80), (60, 90, 120), ink(rng, 0.4))))
+        land = np.array(pick(rng, ((70, 95, 50), (140, 120, 80), (60, 90, 120), ink(rng, 0.4))), np.float32)
         image = np.where((skyline < V)[..., None], land * detail, image)
     return _bytes(image)
 
@@ -87,7 +87,7 @@ def packaging(rng: Generator) -> np.ndarray:
     ground = pick(rng, (WHITE, ink(rng, 1), ink(rng, 1)))
     image, accent = blank(ground), ink(rng, 1)
     x, y = rng.integers((10, 95), (100, 115)).tolist()
-    image[y : y + 105, x : x + 140] = cv2.resize(art(rng), (140, 105))
+    image[y : y + 105, x : x + 140] = cv2.resize(painting(rng), (140, 105))
     if rng.random() < 0.5:
         image[15:85] = accent
     else:

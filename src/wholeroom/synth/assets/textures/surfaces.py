@@ -26,7 +26,7 @@ def wood(rng: Generator) -> np.ndarray:
     """The grain runs along u."""
     rings = np.sin(2 * np.pi * (V * rng.integers(10, 26) + rng.uniform(0.3, 1.2) * noise(rng, 7, 2)))
     grain = 0.025 * rings + 0.03 * noise(rng, 110, 5) + 0.03 * noise(rng, 14, 2)
-    return 0.9 + rng.uniform(0.45, 1.2) * grain[..., None] * np.float32([0.85, 1, 1.2])
+    return 0.9 + rng.uniform(0.45, 1.2) * grain[..., None] * np.array([0.85, 1, 1.2], np.float32)
 
 
 def plaster(rng: Generator) -> np.ndarray:
@@ -50,7 +50,7 @@ def carpet(rng: Generator) -> np.ndarray:
 
 def granite(rng: Generator) -> np.ndarray:
     specks = 0.1 * noise(rng, 120) + 0.06 * noise(rng, 45) + 0.03 * noise(rng, 8)
-    return 0.82 + specks[..., None] * np.float32([0.85, 1, 1.15])
+    return 0.82 + specks[..., None] * np.array([0.85, 1, 1.15], np.float32)
 
 
 def marble(rng: Generator) -> np.ndarray:
@@ -70,7 +70,9 @@ def _bond(
 def planks(rng: Generator) -> np.ndarray:
     rows = pick(rng, (12, 16, 20, 26, 32))
     boards = _bond(rng, rows, 2, rng.integers(N, size=rows), rng.uniform(0.025, 0.08), rng.uniform(0.72, 0.9))
-    return (0.88 + 0.03 * noise(rng, 170, 8))[..., None] * boards[..., None] ** np.float32([0.85, 1, 1.2])
+    return (0.88 + 0.03 * noise(rng, 170, 8))[..., None] * boards[..., None] ** np.array(
+        [0.85, 1, 1.2], np.float32
+    )
 
 
 def parquet(rng: Generator) -> np.ndarray:
@@ -111,7 +113,10 @@ def acoustic(rng: Generator) -> np.ndarray:
 
 def _bands(rng: Generator) -> np.ndarray:
     """One row of coloured stripes, (N, 3)."""
-    dyes = np.float32([ink(rng, 0.45), ink(rng, 0.3), pick(rng, (WHITE, (205, 190, 165), ink(rng)))]) / 255
+    dyes = (
+        np.array([ink(rng, 0.45), ink(rng, 0.3), pick(rng, (WHITE, (205, 190, 165), ink(rng)))], np.float32)
+        / 255
+    )
     period, count = pick(rng, (32, 64, 64, 128)), pick(rng, (2, 3, 5, 8))
     band = np.searchsorted(np.sort(rng.uniform(0, period, count)), np.arange(N) % period)
     return dyes[band % 3]
@@ -154,7 +159,7 @@ def geometric(rng: Generator) -> np.ndarray:
     u, v = np.abs(U * count % 1 - 0.5), np.abs(V * count % 1 - 0.5)
     radius = np.hypot(u, v)
     masks = radius < 0.25, np.abs(radius - 0.42) < 0.05, (V * count + u) % 1 < 0.5, np.abs(u + v - 0.5) < 0.07
-    dyes = rng.permutation(np.float32([ink(rng), WHITE])) / 255
+    dyes = rng.permutation(np.array([ink(rng), WHITE], np.float32)) / 255
     return dyes[pick(rng, masks).astype(int)] * creased(rng)[..., None]
 
 
@@ -166,7 +171,7 @@ def quilt(rng: Generator) -> np.ndarray:
 
 
 def patchwork(rng: Generator) -> np.ndarray:
-    dyes = np.float32([WHITE, *(ink(rng, 0.45) for _ in range(4))]) / 255
+    dyes = np.array([WHITE, *(ink(rng, 0.45) for _ in range(4))], np.float32) / 255
     side = pick(rng, (32, 64))
     return dyes[rng.integers(5, size=(8, 8))[ROW // side, COLUMN // side]] * damask(rng)[..., None]
 
@@ -180,7 +185,9 @@ def wallpaper(rng: Generator) -> np.ndarray:
 
 def rug(rng: Generator) -> np.ndarray:
     """A whole rug, with its border."""
-    dyes = np.float32([pick(rng, ((120, 35, 35), ink(rng))), (190, 170, 140), ink(rng, 0.4), (45, 42, 55)])
+    dyes = np.array(
+        [pick(rng, ((120, 35, 35), ink(rng))), (190, 170, 140), ink(rng, 0.4), (45, 42, 55)], np.float32
+    )
     dyes = rng.permutation(dyes) / 255
     edge = np.minimum(np.minimum(U, 1 - U), np.minimum(V, 1 - V))
     zone = np.digitize(edge, (0.02, 0.035, 0.12, 0.135)) + (np.hypot(U - 0.5, V - 0.5) < rng.uniform(0, 0.2))
