@@ -59,10 +59,12 @@ def _from_text(text: str) -> Calibration:
     if re.fullmatch(r"[-+\d.e,;\s()\[\]]+", word):
         return Calibration(make_lens(bare_numbers(word)))
     file, _, part = text.rpartition(":")
-    if part in ("colour", "color") and _is_file(file):
+    if part in ("depth", "colour", "color") and _is_file(file):
         both = _from_file(Path(file).expanduser())
         if not both.second_is_colour:
             raise InputError("the file does not hold both a depth camera and a colour camera")
+        if part == "depth":
+            return Calibration(both.first, first_modes=both.first_modes, depth_unit=both.depth_unit)
         return Calibration(both.second, first_modes=both.second_modes, depth_unit=both.depth_unit)
     raise InputError("it is a folder" if os.path.isdir(text) else "there is no such file or preset")  # noqa: PTH112
 

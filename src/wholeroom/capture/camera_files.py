@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
+import cv2
 import numpy as np
 import yaml
-from scipy.spatial.transform import Rotation
 
 from wholeroom.capture.calibration import Calibration
 from wholeroom.capture.lens import Lens, Size, make_lens
@@ -22,8 +22,8 @@ from wholeroom.errors import InputError
 Tree = dict[str, Any]  # names in lower case, with underscores between their words
 
 _MATRIX = (
-    "camera_matrix", "intrinsic_matrix", "intrinsics", "intrinsic", "intrinsic_params", "calibration_intrinsic",
-    "k", "cam_k", "camera_k_matrix", "mtx", "matrix", "m",
+    "camera_matrix", "intrinsic_matrix", "intrinsics", "intrinsic", "intrinsic_params",
+    "calibration_intrinsic", "k", "cam_k", "camera_k_matrix", "mtx", "matrix", "m",
 )  # fmt: skip
 _SCALARS = (
     ("fx", "f_x", "fl_x", "fu", "focal_length_x"),
@@ -32,7 +32,8 @@ _SCALARS = (
     ("cy", "c_y", "ppy", "y_offset", "cv", "v0", "principal_point_y"),
 )
 _DISTORTION = (
-    "distortion_coefficients", "distortion_coeffs", "distortion", "dist_coeffs", "dist_coeff", "dist", "coeffs", "d",
+    "distortion_coefficients", "distortion_coeffs", "distortion",
+    "dist_coeffs", "dist_coeff", "dist", "coeffs", "d",
 )  # fmt: skip
 _TERMS = ("k1", "k2", "p1", "p2", "k3", "k4", "k5", "k6")
 _DEPTH_WORDS, _COLOUR_WORDS = {"depth", "ir"}, {"rgb", "color", "colour"}
@@ -49,7 +50,7 @@ def read_camera_file(path: Path) -> Calibration:
     calibration = _stereo_pair(tree) or _depth_and_colour(tree)
     if calibration is None:
         lens = _find_lens(tree)
-        if lens is None and (text[0] in "{<" or sum(bool(value) for value in tree.values()) > 2):
+        if lens is None and (text[0] in "{<" or sum(bool(value) for value in tree.values()) > 3):
             raise InputError("it names neither a camera matrix nor fx, fy, cx and cy")
         calibration = Calibration(lens or make_lens(bare_numbers(text)))
     return replace(calibration, depth_unit=_depth_unit(tree))
@@ -74,8 +75,8 @@ def _parse(text: str) -> Tree:
 
 
 def _from_yaml(text: str) -> Any:
-    flat = not re.search(r"^[ \t]+[\w.]+[ \t]*:|model", text, re.MULTILINE)
-    if flat:  # hand-typed lines such as `fx: 525, fy: 525` are seldom valid YAML
+    # Hand-typed lines are seldom valid YAML: `fx: 525, fy: 525`, or a title above rows of numbers.
+    if re.search(r"^[\w.]+[ \t]*:[ \t]*[-\d][^{\n]*:|^(-?\d|\[)", text, re.MULTILINE):
         return labelled_numbers(text)
     # The base loader builds only strings, lists and dicts, and ignores OpenCV's tags.
     return next(yaml.load_all(text.expandtabs(4), Loader=yaml.BaseLoader), None)
@@ -153,14 +154,16 @@ def _find_lens(tree: Tree, size: Size | None = None) -> Lens | None:
     return None
 
 
-def _extrinsics(tree: Tree) -> np.ndarray | None:
+def _extrinsics(tree: Tree, by_columns: bool = False) -> np.ndarray | None:
     rotation = np.array(_get(tree, "r", "rotation", "rotation_matrix"))
     translation = _get(tree, "t", "translation", "translation_vector")
     if not rotation.size and not translation:
         return None
     if rotation.size not in (3, 9) or len(translation) != 3:
         raise InputError("its extrinsics are not a rotation of 9 or 3 numbers and a translation of 3")
-    matrix = Rotation.from_rotvec(rotation).as_matrix() if rotation.size == 3 else rotation.reshape(3, 3)
+    matrix = cv2.Rodrigues(rotation)[0] if rotation.size == 3 else rotation.reshape(3, 3)
+    if by_columns and rotation.size == 9:
+        matrix = matrix.T
     return rigid_matrix(np.column_stack([matrix, translation]))
 
 
@@ -189,7 +192,8 @@ def _depth_and_colour(tree: Tree) -> Calibration | None:
         depth = _find_lens(_camera_part(branch, _DEPTH_WORDS), _size(branch))
         colour = _find_lens(_camera_part(branch, _COLOUR_WORDS), _size(branch))
         if depth and colour:
-            return Calibration(depth, colour, _colour_from_depth(branch), second_is_colour=True)
+            found = _colour_from_depth(branch)  # without extrinsics, the two are taken to share a centre
+            return Calibration(depth, colour, np.eye(4) if found is None else found, second_is_colour=True)
         if depth or colour:
             return Calibration(depth or colour)
     return None
@@ -197,14 +201,15 @@ def _depth_and_colour(tree: Tree) -> Calibration | None:
 
 def _colour_from_depth(tree: Tree) -> np.ndarray | None:
     depth, colour = "(?:depth|ir)", "(?:rgb|colou?r)"
-    found = _extrinsics(tree)
+    realsense = any("ppx" in name for branch in _branches(tree) for name in branch)  # rotations by columns
+    found = _extrinsics(tree, realsense)
     for name, value in tree.items():
         backwards = re.search(f"{colour}_?(to|2)_?{depth}|{depth}_from_{colour}", name)
         forwards = re.search(f"{depth}_?(to|2)_?{colour}|{colour}_from_{depth}|^extrinsics?$", name)
         if found is not None or not (forwards or backwards):
             continue
         nested = isinstance(value, dict) and "data" not in value
-        found = _extrinsics(value) if nested else rigid_matrix(np.array(_numbers(value)))
+        found = _extrinsics(value, realsense) if nested else rigid_matrix(np.array(_numbers(value)))
         if found is not None and backwards:
             found = np.linalg.inv(found)
     if found is not None:
@@ -247,6 +252,8 @@ def _azure_kinect(tree: Tree) -> Calibration:
         for rows in (width * 9 // 16, width * 3 // 4)
     )
     colour_from_depth = _extrinsics(cameras["PhotoVideo"].get("rt") or {})
+    if colour_from_depth is None:
+        raise InputError("its colour camera lacks its extrinsics (Rt)")
     return Calibration(narrow, wide, colour_from_depth, True, (depth,), (full,), depth_unit="mm")
 
 

@@ -1,4 +1,4 @@
-"""Image files to arrays. A file's kind comes from its first bytes, and its size is checked before its data."""
+"""Image files to arrays. The first bytes tell a file's kind, and its header is checked before its data."""
 
 import io
 import os

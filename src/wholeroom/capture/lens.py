@@ -99,6 +99,8 @@ class Lens:
     def _guess_size(self, size: Size) -> Size:
         """Another resolution if both axes disagree with `size` by one factor; else the image is a crop."""
         logs = np.log(np.divide(self.likely_size, size))
+        if np.ptp(logs) > 3 * _OFF_CENTRE and np.allclose(self.likely_size, size[::-1], rtol=0.05):
+            return size[::-1]  # a turned image, which no crop explains
         if np.abs(logs).min() < _OFF_CENTRE or np.ptp(logs) > _OFF_CENTRE or min(self.likely_size) < 16:
             return size
         # The principal point is never quite central, so its factor only points to the true, round one.

@@ -39,9 +39,9 @@ PRESETS = {
     "iphone": _modes(_centred(1440, 1920, 1440), _centred(1440, 1440, 1920)),
 }
 _ALIASES = {
-    "nyuv2": "nyu", "kinect": "kinect1", "kinectv1": "kinect1", "kinectv2": "kinect2", "azure": "azure-kinect",
+    "nyuv2": "nyu", "kinect": "kinect1", "kinectv1": "kinect1", "kinectv2": "kinect2",
+    "azure": "azure-kinect", "iphonelidar": "iphone", "ipad": "iphone", "d455": "realsense-d455",
     "d415": "realsense", "d435": "realsense", "realsensed415": "realsense", "realsensed435": "realsense",
-    "d455": "realsense-d455", "iphonelidar": "iphone", "ipad": "iphone",
 }  # fmt: skip
 
 

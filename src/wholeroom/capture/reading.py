@@ -9,6 +9,7 @@ from wholeroom.capture import orientation, warping
 from wholeroom.capture.calibration import Calibration
 from wholeroom.capture.camera_argument import CameraSource, read_calibration
 from wholeroom.capture.decoding import Decoded, ImageSource, decode, describe
+from wholeroom.capture.edges import edge_agreement
 from wholeroom.capture.frame import Frame
 from wholeroom.capture.images import MIN_MEASURED, NotDepthError, path_of, read_stored, to_rgb
 from wholeroom.capture.lens import Lens, Size, same_shape
@@ -83,8 +84,8 @@ def _panorama(stored: np.ndarray, colour: Decoded | None, unit: str, baseline: f
     for role, image in (("depth", stored), ("colour", rgb)):
         if image is not None and abs(image.shape[1] - 2 * image.shape[0]) > 2:
             raise InputError(
-                f"The {role} image is {image.shape[1]} x {image.shape[0]}, but a 360° x 180° panorama is 2:1. "
-                "Give the whole equirectangular image (pad cropped poles with 0), or a pinhole --camera."
+                f"The {role} image is {image.shape[1]} x {image.shape[0]}, but a panorama is 2:1. "
+                "Give the whole 360° x 180° image (pad cropped poles with 0), or a pinhole --camera."
             )
     metres = _checked(to_metres(stored, unit, baseline))
     return Frame(metres, rgb, Panorama(*_size(stored)), unit, stored=stored)
@@ -93,46 +94,67 @@ def _panorama(stored: np.ndarray, colour: Decoded | None, unit: str, baseline: f
 def _pinhole(
     stored: np.ndarray, colour: Decoded | None, calibration: Calibration, unit: str, baseline: float | None
 ) -> Frame:
-    rgb, turns = None, 0
-    if colour:
-        rgb = orientation.upright(colour.pixels, colour.orientation)
-        turns = orientation.quarter_turns(colour.orientation)
-        if turns and _has_own_camera(calibration, _size(stored), colour.size):
-            # Two cameras are calibrated as their sensors lie, so register first and turn afterwards.
-            frame = _pinhole(stored, replace(colour, orientation=1), calibration, unit, baseline)
-            return _turned(frame, turns)
-        if colour.orientation != 1 and orientation.depth_lies_as_stored(
-            to_metres(stored, unit, baseline), colour.pixels, colour.orientation
-        ):
-            frame = _pinhole(stored, replace(colour, orientation=1), calibration, unit, baseline)
-            return _turned(frame, turns)
+    """Settle which way up the two images are, then read them."""
+    if colour is None or colour.orientation == 1:
+        return _rectified(stored, colour, calibration, unit, baseline)
+    turns = orientation.quarter_turns(colour.orientation)
+    # Two cameras are calibrated as their sensors lie, so they are registered first and turned afterwards.
+    if _needs_registering(calibration, _size(stored), colour.size) or orientation.depth_lies_as_stored(
+        to_metres(stored, unit, baseline), colour.pixels, colour.orientation
+    ):
+        orientation.refuse_mirrored(colour.orientation)
+        return _turned(_rectified(stored, colour, calibration, unit, baseline), turns)
+    size = (colour.size[1], colour.size[0]) if turns % 2 else colour.size
+    shown = Decoded(orientation.upright(colour.pixels, colour.orientation), size)
+    return _rectified(stored, shown, calibration, unit, baseline, turns)
 
+
+def _rectified(
+    stored: np.ndarray,
+    colour: Decoded | None,
+    calibration: Calibration,
+    unit: str,
+    baseline: float | None,
+    turns: int = 0,
+) -> Frame:
     size = _size(stored)
     lens = _depth_lens(calibration, size, turns)
+    ideal = warping.undistort_depth(stored, lens) if lens.distorted else stored
+    metres = _checked(to_metres(ideal, unit, baseline))
+    rgb = None
+    if colour and _needs_registering(calibration, size, colour.size):
+        rgb = _registered(colour, metres, lens, calibration)
+    elif colour and same_shape(size, colour.size):
+        rgb = warping.undistort_colour(colour.pixels, lens) if lens.distorted else colour.pixels
+    elif colour:
+        raise InputError(
+            f"The colour image is {colour.size[0]} x {colour.size[1]} and the depth {size[0]} x {size[1]}: "
+            "with different shapes they do not show the same view. Give aligned images, turned the same "
+            "way, or a camera file with both cameras and their extrinsics, or leave out --rgb."
+        )
     camera = warping.ideal_camera(lens)
-    if lens.distorted:
-        stored = warping.undistort_depth(stored, lens)
-    metres = _checked(to_metres(stored, unit, baseline))
+    return Frame(metres, rgb, camera, unit, stored=ideal, lens=lens if lens.distorted else None)
 
-    if colour and rgb is not None:
-        full_size = colour.size[::-1] if turns % 2 else colour.size
-        if calibration.second_from_first is not None and _has_own_camera(calibration, size, full_size):
-            colour_lens = calibration.second_for(full_size).resized(_size(rgb))
-            rgb = warping.register_colour(rgb, colour_lens, calibration.second_from_first, metres, camera)
-        elif not same_shape(size, full_size):
+
+def _registered(colour: Decoded, metres: np.ndarray, lens: Lens, calibration: Calibration) -> np.ndarray:
+    assert calibration.second_from_first is not None
+    colour_lens = calibration.second_for(colour.size).resized(_size(colour.pixels))
+    camera = warping.ideal_camera(lens)
+    rgb = warping.register_colour(colour.pixels, colour_lens, calibration.second_from_first, metres, camera)
+    if colour.size == _size(metres):
+        # Sizes cannot tell raw images from aligned ones here, but edges can.
+        untouched = warping.undistort_colour(colour.pixels, lens) if lens.distorted else colour.pixels
+        if edge_agreement(metres, untouched) > max(edge_agreement(metres, rgb), 0.1) + 0.15:
             raise InputError(
-                f"The colour image is {full_size[0]} x {full_size[1]} and the depth {size[0]} x {size[1]}: with "
-                "different shapes they do not show the same view. Give aligned images, turned the same way, or "
-                "a camera file with both cameras and their extrinsics, or leave out --rgb."
+                "The camera file holds a depth and a colour camera, but the images are already aligned. "
+                "Say whose view they share: --camera FILE:colour (the usual case) or --camera FILE:depth."
             )
-        elif lens.distorted:
-            rgb = warping.undistort_colour(rgb, lens)
-    return Frame(metres, rgb, camera, unit, stored=stored, lens=lens if lens.distorted else None)
+    return rgb
 
 
-def _has_own_camera(calibration: Calibration, depth_size: Size, colour_size: Size) -> bool:
+def _needs_registering(calibration: Calibration, depth_size: Size, colour_size: Size) -> bool:
     """Whether colour still has to be registered: neither image is already in the other's camera."""
-    if not calibration.second_is_colour or calibration.second_from_first is None:
+    if not calibration.second_is_colour:
         return False
     if calibration.belongs_to_colour(depth_size):
         return False
@@ -168,6 +190,6 @@ def _turned(frame: Frame, turns: int) -> Frame:
 def _checked(metres: np.ndarray) -> np.ndarray:
     if np.count_nonzero(metres) < MIN_MEASURED:
         raise InputError(
-            "No depth is left once the unit and the lens distortion are applied. Check --depth-unit and --camera."
+            "No depth is left once the unit and the lens are applied. Check --depth-unit and --camera."
         )
     return metres

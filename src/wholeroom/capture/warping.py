@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from wholeroom.cameras import Pinhole, back_project, pixel_rays, transform
+from wholeroom.capture.edges import fill_holes
 from wholeroom.capture.lens import Lens
-from wholeroom.capture.orientation import fill_holes
 
 _MAX_WIDENING = 1.8  # a pinhole spends its pixels on the rim, so very wide lenses lose some of theirs
 _REGISTERED_WIDTH = 1280  # registered colour is no wider than this, unless the depth is
@@ -90,5 +90,5 @@ def register_colour(
 
 def _sample(rgb: np.ndarray, pixels: np.ndarray) -> np.ndarray:
     # A black border would be a strong edge that is not in the room.
-    pixels = np.clip(pixels, -1, 32000)
-    return cv2.remap(rgb, pixels, np.empty(0), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    u, v = (np.clip(pixels[..., axis], -1, 32000) for axis in range(2))
+    return cv2.remap(rgb, u, v, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
