@@ -24,14 +24,18 @@ def squared_distance(mask: np.ndarray, truncation: int = TRUNCATION) -> np.ndarr
     """Squared distance in cells to the nearest true cell of `mask` (X, Y, Z): uint8, at most truncation²."""
     if mask.ndim != 3:
         raise InputError(f"The mask must have three axes; got shape {mask.shape}.")
-    if not 1 <= truncation <= MAX_TRUNCATION:
-        raise InputError(f"The truncation must be 1 to {MAX_TRUNCATION} cells; got {truncation}.")
+    check_truncation(truncation)
     cells = np.ascontiguousarray(mask, dtype=bool).view(np.uint8)
     planar, result = np.empty_like(cells), np.empty_like(cells)
     count, plane = len(cells), cells.shape[1] * cells.shape[2]
     in_slabs(_within_planes, count, cells, truncation, planar)
     in_slabs(_across_planes, count, planar.reshape(count, plane), truncation, result.reshape(count, plane))
     return result
+
+
+def check_truncation(truncation: int) -> None:
+    if not 1 <= truncation <= MAX_TRUNCATION:
+        raise InputError(f"The truncation must be 1 to {MAX_TRUNCATION} cells; got {truncation}.")
 
 
 @intrinsic
@@ -53,7 +57,7 @@ def _relax(best: np.ndarray, before: np.ndarray, after: np.ndarray, step: int) -
     """Lower `best` by way of the cells that lie `step` to either side."""
     cost = np.uint8(step * step)
     for i in range(len(best)):
-        best[i] = min(best[i], _saturating_add(min(before[i], after[i]), cost))
+        best[i] = min(best[i], _saturating_add(min(before[i], after[i]), cost))  # type: ignore[call-arg]
 
 
 @njit(cache=True, nogil=True)

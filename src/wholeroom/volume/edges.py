@@ -10,7 +10,7 @@ CANNY_THRESHOLDS = (100, 200)
 
 
 def find_edges(rgb: np.ndarray, camera: Camera) -> np.ndarray:
-    """Canny edges, bool (H, W) on the camera's pixels, of uint8 colour (h, w, 3) of the same field of view."""
+    """Canny edges, bool (H, W) on the camera's pixels, of uint8 colour (h, w, 3) with its field of view."""
     if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3 or rgb.size == 0:
         raise InputError(f"Colour must be uint8 (height, width, 3); got {rgb.dtype} {rgb.shape}. Convert it.")
     if rgb.shape[:2] != (camera.height, camera.width):
@@ -29,7 +29,7 @@ def check_edges(shape: tuple[int, ...], camera: Camera) -> None:
 
 
 def edge_depth(depth: np.ndarray, edges: np.ndarray, camera: Camera) -> np.ndarray:
-    """The nearest measured depth around each edge pixel, and 0 elsewhere: an outline belongs to the object."""
+    """The nearest measured depth around each edge pixel, 0 elsewhere: an outline belongs to the object."""
     wrapped = np.where(depth > 0, depth, np.float32(np.inf))
     wrapped = np.pad(wrapped, ((0, 0), (1, 1)), "wrap" if isinstance(camera, Panorama) else "edge")
     nearest = cv2.erode(wrapped, np.ones((3, 3), np.uint8), borderType=cv2.BORDER_REPLICATE)[:, 1:-1]

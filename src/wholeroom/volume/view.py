@@ -71,17 +71,20 @@ def cell_positions(pose: np.ndarray, grid: Grid, within: float = 0.5) -> tuple[n
     return feet.astype(np.float32), (pose[2, :3, None] * z).astype(np.float32)
 
 
-# A point exactly on a face between cells must go to the same side whichever grid is asked.
-FACE_NUDGE = 1e-9
+def cells_from_camera(pose: np.ndarray, grid: Grid) -> np.ndarray:
+    """The 4 x 4 matrix that takes camera-frame points to coordinates whose whole parts are cell indices."""
+    matrix = pose / grid.voxel_size
+    # The nudge sends a point exactly on a face between cells to the same side, whichever grid is asked.
+    matrix[:3, 3] += 1e-9 - np.asarray(grid.origin, np.float64) / grid.voxel_size
+    matrix[3] = 0, 0, 0, 1
+    return matrix
 
 
 def cell_of_pixel(depth: np.ndarray, camera: Camera, pose: np.ndarray, grid: Grid) -> np.ndarray:
     """Flat index (H, W) of the cell that holds each pixel's point; -1 outside the grid or with no depth."""
-    grid_from_camera = pose[:3] / grid.voxel_size
-    grid_from_camera[:, 3] += FACE_NUDGE - np.asarray(grid.origin, np.float64) / grid.voxel_size
     cells = np.empty(depth.shape, np.int64)
     shape = tuple(int(n) for n in grid.shape)
-    in_slabs(_locate, len(depth), depth, pixel_rays(camera), grid_from_camera, shape, cells)
+    in_slabs(_locate, len(depth), depth, pixel_rays(camera), cells_from_camera(pose, grid), shape, cells)
     return cells
 
 

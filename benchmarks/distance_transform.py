@@ -1,0 +1,58 @@
+"""The truncated distance transform beside the `edt` package, on the benchmark's grid and equal threads.
+
+NUMBA_NUM_THREADS=2 python benchmarks/distance_transform.py
+"""
+
+import sys
+import time
+from collections.abc import Callable
+
+import edt
+import numba
+import numpy as np
+
+from wholeroom.volume.distance import TRUNCATION, squared_distance
+from wholeroom.volume.grid import BENCHMARK_SHAPE, FINE
+
+TARGET = 8  # times faster
+ROUNDS = 7
+
+
+def room_surface() -> np.ndarray:
+    """A floor, two walls and the fronts and tops of boxes. The floor leaves no plane empty to be skipped."""
+    rng = np.random.default_rng(0)
+    mask = np.zeros([FINE * n for n in BENCHMARK_SHAPE], bool)
+    mask[:, :, 2] = mask[:, 200] = mask[30] = True
+    for x, y, width, length, height in rng.integers([30, 20, 20, 20, 20], [180, 160, 60, 40, 90], (8, 5)):
+        mask[x : x + width, y, :height] = mask[x : x + width, y : y + length, height] = True
+    return mask & (rng.random(mask.shape) < 0.7)
+
+
+def main() -> int:
+    threads, mask = numba.config.NUMBA_NUM_THREADS, room_surface()
+    background = ~mask
+    rivals: dict[str, Callable[[], np.ndarray]] = {
+        "wholeroom": lambda: squared_distance(mask),
+        "edt": lambda: edt.edtsq(background, parallel=threads),
+    }
+    if not np.array_equal(rivals["wholeroom"](), np.minimum(rivals["edt"](), TRUNCATION**2)):
+        sys.exit("The two transforms disagree within the truncation.")
+
+    seconds: dict[str, list[tuple[float, float]]] = {name: [] for name in rivals}
+    for _ in range(ROUNDS):  # taken in turns, so that a change in load falls on both
+        for name, run in rivals.items():
+            wall, cpu = time.perf_counter(), time.process_time()
+            run()
+            seconds[name].append((time.perf_counter() - wall, time.process_time() - cpu))
+    medians = {name: np.median(times, axis=0) for name, times in seconds.items()}
+
+    print(f"{mask.shape} cells, {threads} thread(s), median of {ROUNDS}; equal up to {TRUNCATION} cells")
+    for name, (wall, cpu) in medians.items():
+        print(f"{name:10} {wall * 1000:7.1f} ms, {cpu * 1000:7.1f} ms of CPU")
+    wall, cpu = medians["edt"] / medians["wholeroom"]
+    print(f"{wall:.1f}x faster ({cpu:.1f}x by CPU time); the target is {TARGET}x. edt does not truncate.")
+    return int(wall < TARGET)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,102 @@
+"""Spatial transformers: reading images and voxel grids between their samples.
+
+A position is valid up to the outer border of the outer pixels or voxels. Invalid positions read as 0.
+"""
+
+from math import prod
+from typing import TYPE_CHECKING, Literal
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from wholeroom.geometry.projection import pixel_axes
+from wholeroom.geometry.shapes import Components, check, join, move
+
+if TYPE_CHECKING:
+    from wholeroom.volume.grid import Grid
+
+Interpolation = Literal["linear", "nearest"]
+
+
+def sample_image(
+    image: Tensor, pixels: Tensor, *, wrap: bool = False, mode: Interpolation = "linear"
+) -> tuple[Tensor, Tensor]:
+    """Read `image` (..., C, H, W) at `pixels` (..., h, w, 2): values (..., C, h, w) and validity (..., h, w).
+
+    With `wrap`, the last column adjoins the first, as in a panorama.
+    """
+    check("image", image, "C", "H", "W")
+    check("pixels", pixels, "h", "w", 2)
+    return sample_components(image, pixels.unbind(-1), wrap=wrap, mode=mode)
+
+
+def affine_grid(source_from_target: Tensor, height: int, width: int) -> Tensor:
+    """The source pixel (..., H, W, 2) of every target pixel, under affine maps (..., 2, 3) in pixels."""
+    check("source_from_target", source_from_target, 2, 3)
+    return join(
+        move(source_from_target[..., None, None, :, :], pixel_axes(height, width, source_from_target))
+    )
+
+
+def transform_volume(
+    volume: Tensor,
+    source_from_target: Tensor,
+    source_grid: "Grid",
+    target_grid: "Grid | None" = None,
+    *,
+    mode: Interpolation = "linear",
+) -> tuple[Tensor, Tensor]:
+    """Resample `volume` (..., C, X, Y, Z) from `source_grid` onto `target_grid`, by default the same grid.
+
+    `source_from_target` (..., 4, 4) is any affine map between the two grids' worlds, in metres.
+    Gives values (..., C, x, y, z) and validity (..., x, y, z).
+    """
+    check("volume", volume, "C", *source_grid.shape)
+    check("source_from_target", source_from_target, 4, 4)
+    target = target_grid or source_grid
+    x, y, z = (
+        (torch.arange(count).to(source_from_target) + 0.5) * target.voxel_size + float(start)
+        for start, count in zip(target.origin, target.shape, strict=True)
+    )
+    world = move(source_from_target[..., None, None, None, :, :], (x[:, None, None], y[:, None], z))
+    indices = [
+        (position - float(start)) / source_grid.voxel_size - 0.5
+        for position, start in zip(world, source_grid.origin, strict=True)
+    ]
+    return sample_components(volume, indices[::-1], mode=mode)
+
+
+def sample_components(
+    source: Tensor,
+    indices: Components,
+    *,
+    usable: Tensor | None = None,
+    wrap: bool = False,
+    mode: Interpolation = "linear",
+) -> tuple[Tensor, Tensor]:
+    """Sample in two or three dimensions. `indices` run from the source's last axis backwards."""
+    axes = len(indices)
+    if wrap:
+        indices = [(indices[0] + 0.5) % source.shape[-1] + 0.5, *indices[1:]]
+        source = torch.cat([source[..., -1:], source, source[..., :1]], -1)
+    unit = [i * (2 / n) + (1 / n - 1) for i, n in zip(indices, reversed(source.shape), strict=False)]
+    valid = unit[0].detach().abs() <= 1
+    for coordinate in unit[1:]:
+        valid = valid & (coordinate.detach().abs() <= 1)
+    if usable is not None:
+        valid = valid & usable
+    grid = join(unit).nan_to_num(2.0, 2.0, 2.0)  # grid_sample's backward pass is unsafe with NaN
+
+    source_axes, grid_axes = source.shape[-axes - 1 :], grid.shape[-axes - 1 :]
+    batch = torch.broadcast_shapes(source.shape[: -axes - 1], grid.shape[: -axes - 1])
+    dtype = torch.promote_types(source.dtype, grid.dtype)  # half-precision features must not blur positions
+    values = functional.grid_sample(
+        source.to(dtype).expand(*batch, *source_axes).reshape(prod(batch), *source_axes),
+        grid.to(dtype).expand(*batch, *grid_axes).reshape(prod(batch), *grid_axes),
+        mode="bilinear" if mode == "linear" else mode,
+        padding_mode="border",
+        align_corners=False,
+    )
+    values = values.reshape(*batch, *values.shape[1:]).to(source.dtype)
+    return torch.where(valid.unsqueeze(-axes - 1), values, 0.0), valid.expand(*batch, *grid_axes[:-1])
