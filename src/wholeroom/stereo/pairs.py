@@ -1,0 +1,174 @@
+"""From two pictures to metric depth."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from wholeroom.atomic import staged
+from wholeroom.cameras import Camera, Panorama
+from wholeroom.capture import Calibration, CameraSource, Frame, ImageSource, read_calibration, read_colour
+from wholeroom.errors import InputError
+from wholeroom.stereo import enhancement
+from wholeroom.stereo.features import match_features
+from wholeroom.stereo.holes import drop_speckles, enlarge, fill_holes
+from wholeroom.stereo.meridians import match_meridians
+from wholeroom.stereo.rectification import find_motion, rectify, refuse_misfit, view_through
+from wholeroom.stereo.rig import find_rig, turn
+from wholeroom.stereo.rows import match_rows
+
+_MATCHED_PANORAMA_ROWS = 768  # the cost volume grows as the cube of this
+_MATCHED_SIDE = 1600
+_WRITTEN_PIXELS = 4096 * 2048
+_SMALLEST_SIDE = 64
+_BASELINES = 0.005, 5.0  # metres
+
+
+@dataclass(frozen=True)
+class StereoDepth:
+    """What the first camera saw, free of lens distortion."""
+
+    depth: np.ndarray  # float32 (H, W), metres; 0 is missing
+    rgb: np.ndarray  # uint8 (H, W, 3)
+    camera: Camera
+    sources: tuple[Path, ...] = ()  # the files that it was made from
+
+    def save(self, folder: str | os.PathLike[str]) -> list[str]:
+        """Write depth.npy, rgb.png and a pinhole's camera.txt; return `complete`'s arguments for them."""
+        folder = Path(folder)
+        depth, rgb, camera = (folder / name for name in ("depth.npy", "rgb.png", "camera.txt"))
+        for path in (rgb, camera):
+            if path.exists() and any(source.exists() and path.samefile(source) for source in self.sources):
+                raise InputError(f"the output would replace the input '{path}': give -o another folder")
+        with staged(folder) as scratch:
+            np.save(scratch / depth.name, self.depth)
+            Image.fromarray(self.rgb).save(scratch / rgb.name, compress_level=1)
+            if isinstance(self.camera, Panorama):
+                return [str(depth), "--rgb", str(rgb), "--camera", "panorama"]
+            np.savetxt(scratch / camera.name, self.camera.matrix, "%.6f")
+        return [str(depth), "--rgb", str(rgb), "--camera", str(camera)]
+
+
+def depth_from_pair(
+    first: ImageSource,
+    second: ImageSource,
+    *,
+    camera: CameraSource,
+    baseline: float | None = None,
+    enhance: bool = True,
+) -> StereoDepth:
+    """The depth of `first`, the left or top picture. Both are paths or RGB arrays.
+
+    `camera` is `panorama`, a stereo calibration, or one camera that was moved between the shots.
+    `baseline` is the distance between the two, in metres; a stereo calibration has its own.
+    """
+    calibration = read_calibration(camera)
+    baseline = _baseline(calibration, baseline)
+    rgb, other = read_colour(first), read_colour(second)
+    _check_sizes(rgb, other, calibration.panorama)
+    frame = (
+        _spherical(rgb, other, baseline)
+        if calibration.panorama
+        else _planar(rgb, other, calibration, baseline)
+    )
+    if np.mean(frame.depth > 0) < 0.05:
+        raise InputError(
+            "almost nothing in the two pictures could be matched. Give two sharp shots of one still scene, "
+            "with nothing closer than three baselines"
+        )
+    if enhance:
+        depth = enhancement.enhance(frame.depth, frame.rgb, frame.camera)
+    else:
+        depth = drop_speckles(frame.depth, calibration.panorama)
+        depth = fill_holes(depth, frame.rgb, len(depth) // 24, calibration.panorama)
+
+    rgb = _shrunk(rgb, np.sqrt(_WRITTEN_PIXELS / (rgb.shape[0] * rgb.shape[1])))
+    height, width = rgb.shape[:2]
+    depth, view = enlarge(depth, width, height), frame.camera.resized(width, height)
+    if not calibration.panorama and (lens := calibration.first_for(_size(other))).distorted:
+        lens = lens.resized((width, height))
+        rgb, inside = view_through(rgb, lens, lens.pinhole, np.eye(3))
+        depth = depth * inside
+    paths = (Path(source) for source in (first, second, camera) if isinstance(source, str | os.PathLike))
+    return StereoDepth(depth, rgb, view, tuple(paths))
+
+
+def _is_pair(calibration: Calibration) -> bool:
+    return calibration.second_from_first is not None and not calibration.second_is_colour
+
+
+def _baseline(calibration: Calibration, given: float | None) -> float:
+    baseline, origin = given, "the baseline"
+    if given is None and calibration.second_from_first is not None and _is_pair(calibration):
+        baseline = float(np.linalg.norm(calibration.second_from_first[:3, 3]))
+        origin = "the calibration's baseline"
+    if baseline is None:
+        raise InputError("two pictures alone have no scale: give --baseline, the metres between the cameras")
+    # A file in chessboard squares or centimetres would otherwise pass for a rig that is metres wide.
+    if not _BASELINES[0] <= baseline <= (_BASELINES[1] if given else 1):
+        raise InputError(
+            f"{origin} is {baseline:g}, which is no likely distance in metres. "
+            f"Give --baseline in metres, from {_BASELINES[0]:g} to {_BASELINES[1]:g}: 20 cm is 0.2"
+        )
+    return baseline
+
+
+def _size(image: np.ndarray) -> tuple[int, int]:
+    return image.shape[1], image.shape[0]
+
+
+def _check_sizes(first: np.ndarray, second: np.ndarray, panorama: bool) -> None:
+    (width, height), (other_width, other_height) = _size(first), _size(second)
+    if first.shape != second.shape:
+        raise InputError(
+            f"the pictures have different sizes, {width} x {height} and {other_width} x {other_height}: "
+            "give both as the camera saved them"
+        )
+    if panorama and abs(width - 2 * height) > 2:
+        raise InputError(
+            f"the pictures are {width} x {height}, but a panorama is 2:1. "
+            "Give whole 360° x 180° images, or a pinhole --camera"
+        )
+    if min(width, height) < _SMALLEST_SIDE:
+        raise InputError(
+            f"{width} x {height} is too small to match: give at least {_SMALLEST_SIDE} pixels a side"
+        )
+
+
+def _shrunk(image: np.ndarray, scale: float) -> np.ndarray:
+    size = round(image.shape[1] * scale), round(image.shape[0] * scale)
+    return image if scale >= 1 else cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+
+
+def _spherical(top: np.ndarray, bottom: np.ndarray, baseline: float) -> Frame:
+    top, bottom = (_shrunk(image, _MATCHED_PANORAMA_ROWS / len(image)) for image in (top, bottom))
+    rig = find_rig(top, bottom)
+    nearness = match_meridians(turn(top, rig.top_from_rig), turn(bottom, rig.bottom_from_rig))
+    nearness = turn(nearness, rig.top_from_rig.T, cv2.INTER_NEAREST)
+    depth = np.divide(baseline, nearness, out=np.zeros_like(nearness), where=nearness > 0)
+    return Frame(depth, top, Panorama(*_size(top)))
+
+
+def _planar(first: np.ndarray, second: np.ndarray, calibration: Calibration, baseline: float) -> Frame:
+    lens = calibration.first_for(_size(first))
+    other_lens = calibration.second_for(_size(second)) if _is_pair(calibration) else lens
+    first, second = (_shrunk(image, _MATCHED_SIDE / max(image.shape)) for image in (first, second))
+    lens, other_lens = lens.resized(_size(first)), other_lens.resized(_size(second))
+    pixels, other_pixels = match_features(first, second)
+    if calibration.second_from_first is not None and _is_pair(calibration):
+        views = rectify(lens.pinhole, calibration.second_from_first)
+        refuse_misfit(views, (lens, other_lens), pixels, other_pixels)
+    else:
+        views = rectify(lens.pinhole, find_motion(lens, pixels, other_pixels))
+
+    left, in_left = view_through(first, lens, views.camera, views.first_from_rectified)
+    right, in_right = view_through(second, other_lens, views.camera, views.second_from_rectified)
+    disparity = match_rows(left, right)
+    columns = np.rint(np.arange(views.camera.width) - disparity).astype(int).clip(0)
+    found = (disparity > 0.5) & in_left & np.take_along_axis(in_right, columns, 1)
+    depth = np.divide(views.camera.fx * baseline, disparity, out=np.zeros_like(disparity), where=found)
+    undistorted, _ = view_through(first, lens, lens.pinhole, np.eye(3))
+    return Frame(views.to_first(depth, lens.pinhole), undistorted, lens.pinhole)

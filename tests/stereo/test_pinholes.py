@@ -1,0 +1,103 @@
+import cv2
+import numpy as np
+import pytest
+from stereo.box_room import EYE, cast, photograph, pose
+from typer.testing import CliRunner
+
+from wholeroom.cameras import Pinhole
+from wholeroom.capture import Calibration, Lens, read_frame
+from wholeroom.cli import app
+from wholeroom.errors import InputError
+from wholeroom.stereo import depth_from_pair
+
+CAMERA = Pinhole.from_fov(65, 400, 300)
+POSE = pose(0, (-15, 0))
+TRUTH = cast(CAMERA, POSE)[0]
+FIRST = photograph(CAMERA, POSE)
+
+
+def good_share(depth, tolerance=0.05):
+    return np.mean(np.abs(depth - TRUTH) < tolerance * TRUTH)
+
+
+def distorted(rgb, distortion):
+    """OpenCV's lens model, as an independent statement of ours."""
+    pixels = np.mgrid[:400, :300].T.reshape(-1, 1, 2).astype(np.float32)
+    ideal = cv2.undistortPoints(pixels, CAMERA.matrix, np.array(distortion), P=CAMERA.matrix)
+    return cv2.remap(rgb, ideal.reshape(300, 400, 2), None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+
+
+@pytest.mark.parametrize(
+    ("move", "rotation"),
+    [([0.15, 0, 0], POSE), ([0.15, 0.02, 0.02], pose(3, (-13, 2))), ([-0.15, 0, 0], pose(-2, (-15, 0))),
+     ([0, 0, -0.15], pose(1, (-13, 0)))],
+    ids=["rectified", "by hand", "leftwards", "downwards"],
+)  # fmt: skip
+def test_one_moved_camera_gives_the_first_views_depth(move, rotation):
+    second = photograph(CAMERA, rotation, EYE + move, seed=1)
+    result = depth_from_pair(FIRST, second, camera=CAMERA, baseline=np.linalg.norm(move))
+    assert result.camera == CAMERA
+    assert good_share(result.depth) > 0.85
+
+
+def test_a_calibrated_rig_with_distortion():
+    rotation, move = pose(2, (-14, 1)), np.array([0.15, 0, 0.01])
+    second_from_first = np.eye(4)
+    second_from_first[:3] = np.c_[rotation.T @ POSE, -rotation.T @ move]
+    terms = (0.2, -0.05, 0.002, 0, 0), (0.1, 0, 0, -0.002, 0)
+    lenses = [Lens(CAMERA.fx, CAMERA.fy, CAMERA.cx, CAMERA.cy, (400, 300), each) for each in terms]
+    rig = Calibration(*lenses, second_from_first)
+    first, second = map(distorted, (FIRST, photograph(CAMERA, rotation, EYE + move, seed=1)), terms)
+    result = depth_from_pair(first, second, camera=rig)
+    middle = np.s_[30:-30, 40:-30]
+    assert np.mean((np.abs(result.depth - TRUTH) < 0.03 * TRUTH)[middle]) > 0.9
+    assert np.abs(result.rgb - FIRST.astype(int))[middle].mean() < 2
+    for cause, pictures in [
+        ("swapped", (second, first)),
+        ("no parallax", (first, first)),
+        ("do not fit", (first, np.roll(second, 20, 0))),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            depth_from_pair(*pictures, camera=rig)
+    in_millimetres = Calibration(*lenses, second_from_first * [1, 1, 1, 1000])
+    with pytest.raises(InputError, match="in metres"):
+        depth_from_pair(first, second, camera=in_millimetres)
+
+
+def test_bad_moves_name_their_cause():
+    for cause, second in [
+        ("no parallax", FIRST),
+        ("no parallax", photograph(CAMERA, pose(6, (-13, 1)), seed=1)),
+        ("sideways", photograph(CAMERA, POSE, EYE + POSE[:, 2] * 0.3, seed=1)),
+        ("too little in common", FIRST * 0),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            depth_from_pair(FIRST, second, camera=CAMERA, baseline=0.3)
+
+
+def test_the_commands_output_reads_back_and_spares_its_input(tmp_path):
+    second = photograph(CAMERA, POSE, EYE + POSE[:, 0] * 0.15, seed=1)
+    for name, rgb in (("rgb.png", FIRST), ("right.png", second)):
+        cv2.imwrite(str(tmp_path / name), rgb[..., ::-1])
+    words = ["stereo", str(tmp_path / "rgb.png"), str(tmp_path / "right.png"), "--camera", "fov:65"]
+    out = tmp_path / "my room"
+    result = CliRunner().invoke(app, [*words, "--baseline", "0.15", "-o", str(out)])
+    assert f"wholeroom complete '{out / 'depth.npy'}' --rgb" in result.output
+    frame = read_frame(out / "depth.npy", out / "rgb.png", camera=out / "camera.txt")
+    np.testing.assert_allclose(frame.camera.matrix, CAMERA.matrix, atol=1e-4)
+    np.testing.assert_array_equal(frame.rgb, FIRST)
+    assert good_share(frame.depth) > 0.85
+
+    result = CliRunner().invoke(app, [*words, "--baseline", "0.15", "-o", str(tmp_path)])
+    assert "replace the input" in str(result.exception)
+    assert not (tmp_path / "depth.npy").exists()
+
+
+def test_aloe_has_no_more_bad_pixels_than_plain_sgbm(real_data):
+    paths = [real_data / "stereo" / name for name in ("aloeL.jpg", "aloeR.jpg")]
+    truth = cv2.imread(str(real_data / "stereo" / "aloeGT.png"), cv2.IMREAD_GRAYSCALE)
+    plain = cv2.StereoSGBM.create(0, 224, 5, 600, 2400, 1, 0, 10, 100, 2)
+    theirs = plain.compute(*(cv2.imread(str(path)) for path in paths)) / 16
+    depth = depth_from_pair(*paths, camera="3740,3740,641,555", baseline=0.16).depth
+    ours = 3740 * 0.16 / np.maximum(depth, 1e-3)
+    assert np.mean(np.abs(ours - truth)[truth > 0] > 2) <= np.mean(np.abs(theirs - truth)[truth > 0] > 2)
