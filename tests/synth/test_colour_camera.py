@@ -32,7 +32,7 @@ def test_automatic_exposure_suits_the_room_and_burns_the_window(seed):
     camera, room = ColourCamera.random(np.random.default_rng(seed)), grey(0.3)
     room[:20, :30] = 10
     picture = shoot(camera, room)
-    assert 50 < picture[30:].mean() < 170
+    assert 60 < picture[30:].mean() < 180
     assert picture[:15, :25].min() == 255
     assert shoot(camera, 8 * room).mean() == pytest.approx(picture.mean(), abs=2)
     locked = camera.metered(room)

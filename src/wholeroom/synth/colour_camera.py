@@ -50,7 +50,7 @@ class ColourCamera:
             shot_noise=rng.uniform(0.004, 0.014),
             read_noise=rng.uniform(0.0001, 0.0006),
             gain=None,
-            key=float(0.18 * np.exp(rng.normal(0, 0.3))),
+            key=float(0.24 * np.exp(rng.normal(0, 0.25))),
             white_balance=(float(np.exp(warmth)), float(np.exp(tint)), float(np.exp(-warmth))),
             auto_white=rng.uniform(0.2, 0.7),
             gamma=rng.uniform(1.8, 2.4),
