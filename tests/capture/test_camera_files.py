@@ -40,7 +40,7 @@ PLAIN = {
 DISTORTED = {
     "ros yaml": "image_width: 640\nimage_height: 480\n"
     f"camera_matrix:\n  rows: 3\n  data: {K.ravel().tolist()}\n"
-    f"distortion_model: plumb_bob\ndistortion_coefficients:\n\tdata: {list(D)}\n",
+    f"distortion_model: plumb_bob\ndistortion_coefficients:\n  rows: 1\n\tdata: {list(D)}\n",
     "ros ini": f"[image]\n; size\nwidth\n640\n\nheight\n480\n[left]\ncamera matrix\n{ROWS}\ndistortion\n"
     f"{' '.join(map(str, D))}\n\nprojection\n400 0 300 0\n0 400 200 0\n0 0 1 0\n",
     "kalibr": f"cam0:\n  intrinsics: [500.5, 502, 321.25, 238.5]\n  distortion_coeffs: {list(D)}\n"
@@ -174,10 +174,11 @@ def test_bad_cameras_are_named(camera, cause):
         (PLAIN["open3d"][:-20], "cut short"),
         (ROWS.replace("502", "5O2"), "'5O2' is not a number"),
         ('{"width": 640, "height": 480, "fx": 500, "fy": 500}', "neither"),
+        (json.dumps({"K": K.tolist(), "D": [0.1, None, 0, 0, 0.3]}), "not finite"),
         ("a\0b", "UTF-8"),
         ("1 " * (3 << 20), "larger than"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_bad_files_are_named(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):

@@ -45,13 +45,14 @@ def test_depth_formats(tmp_path, suffix, image):
 
 
 @pytest.mark.parametrize(("suffix", "image"), FILES)
-def test_truncated_files(tmp_path, suffix, image):
+def test_truncated_files(tmp_path, capfd, suffix, image):
     path = write(tmp_path / f"depth.{suffix}", image)
     data = path.read_bytes()
     for length in (20, len(data) // 2):
         path.write_bytes(data[:length])
         with pytest.raises(InputError, match="cut short"):
             read_depth(path)
+    assert capfd.readouterr() == ("", "")  # one message, and none of the decoder's
 
 
 @pytest.mark.parametrize(

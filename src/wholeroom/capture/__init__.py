@@ -1,5 +1,6 @@
 """Reading what sensors save: depth, colour, calibrations and poses."""
 
+from wholeroom.capture import sscnet, units
 from wholeroom.capture.calibration import Calibration
 from wholeroom.capture.camera_argument import CameraSource, read_calibration
 from wholeroom.capture.decoding import ImageSource
@@ -11,5 +12,5 @@ from wholeroom.capture.reading import read_frame
 
 __all__ = [
     "Calibration", "CameraSource", "Frame", "ImageSource", "Lens",
-    "read_calibration", "read_colour", "read_depth", "read_frame", "read_pose",
+    "read_calibration", "read_colour", "read_depth", "read_frame", "read_pose", "sscnet", "units",
 ]  # fmt: skip

@@ -78,8 +78,10 @@ def _from_yaml(text: str) -> Any:
     # Hand-typed lines are seldom valid YAML: `fx: 525, fy: 525`, or a title above rows of numbers.
     if re.search(r"^[\w.]+[ \t]*:[ \t]*[-\d][^{\n]*:|^(-?\d|\[)", text, re.MULTILINE):
         return labelled_numbers(text)
+    indents = re.findall(r"^ +(?=\S)", text, re.MULTILINE)  # YAML forbids tabs; each is one level
+    text = text.expandtabs(min(map(len, indents), default=2))
     # The base loader builds only strings, lists and dicts, and ignores OpenCV's tags.
-    return next(yaml.load_all(text.expandtabs(4), Loader=yaml.BaseLoader), None)
+    return next(yaml.load_all(text, Loader=yaml.BaseLoader), None)
 
 
 def _from_xml(element: ElementTree.Element) -> Any:
@@ -104,7 +106,9 @@ def _numbers(node: Any) -> list[float]:
     if isinstance(node, dict):
         return _numbers(node.get("data"))
     if isinstance(node, list):
-        return [number for item in node for number in _numbers(item)]
+        items = [_numbers(item) for item in node]
+        # A gap must not move the later numbers into other places.
+        return [number for item in items for number in item or [np.nan]] if any(items) else []
     cells = [cell for line in split_lines(str(node)) for cell in line]
     numbers = [cell for cell in cells if isinstance(cell, float)]
     return numbers if len(numbers) == len(cells) else []

@@ -1,6 +1,7 @@
 """Image files to arrays. The first bytes tell a file's kind, and its header is checked before its data."""
 
 import io
+import mmap
 import os
 import re
 import struct
@@ -113,13 +114,14 @@ def _read_with_pillow(path: Path, head: bytes, role: str, least_width: int | Non
         # Pillow cuts 16-bit colour to 8 bits, and stretches a PGM to the full range.
         deep_png = image.format == "PNG" and head[24] == 16 and image.mode not in ("I;16", "I")
         if role == "depth" and (deep_png or image.format == "PPM"):
+            image.verify()  # raises where libpng would print
             return Decoded(_read_with_opencv(path), size)
         if image.format in ("JPEG", "MPO") and least_width:
             sideways = image.getexif().get(_ORIENTATION) in (5, 6, 7, 8)
             image.draft(None, (1, least_width) if sideways else (least_width, 1))
         plain = image.mode in ("L", "LA", "RGB", "RGBA", "I", "I;16")
         pixels = np.asarray(image if plain else image.convert("RGB"))
-        orientation = image.getexif().get(_ORIENTATION)
+        orientation = image.getexif().get(_ORIENTATION, 1)
         return Decoded(pixels, size, orientation if orientation in range(1, 9) else 1)
 
 
@@ -163,6 +165,7 @@ def _read_exr(path: Path, role: str) -> np.ndarray:
         for part in exr.parts:
             low, high = part.header["dataWindow"]
             _check_size(int(high[0]) - int(low[0]) + 1, int(high[1]) - int(low[1]) + 1, role)
+    _check_exr_is_whole(path)
     with OpenEXR.File(str(path), separate_channels=True) as exr:
         channels = {name: channel.pixels for part in exr.parts for name, channel in part.channels.items()}
     if not channels:
@@ -175,3 +178,22 @@ def _read_exr(path: Path, role: str) -> np.ndarray:
     if len(planes) not in (1, 3):
         raise InputError(f"none of its channels ({', '.join(channels)[:200]}) is depth. Name that one Z")
     return np.dstack(planes)
+
+
+def _check_exr_is_whole(path: Path) -> None:
+    """Find the end of the last chunk. OpenEXR would notice too, but prints its own messages first."""
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        tiled, deep_or_multipart = data[5] & 0x02, data[5] & 0x18
+        if deep_or_multipart:
+            return
+        position = 8
+        while data[position]:  # each attribute is a name, a type, a length and a value
+            position = data.find(b"\0", data.find(b"\0", position) + 1) + 1
+            position += 4 + struct.unpack_from("<I", data, position)[0]
+        position, first, last = position + 1, len(data), 0
+        while position < first:  # the table of chunks ends where the first chunk starts
+            (offset,) = struct.unpack_from("<Q", data, position)
+            position, first, last = position + 8, min(first, offset), max(last, offset)
+        last += 16 if tiled else 4
+        if last + 4 > len(data) or last + 4 + struct.unpack_from("<I", data, last)[0] > len(data):
+            raise EOFError

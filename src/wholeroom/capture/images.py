@@ -75,7 +75,7 @@ def _without_missing(pixels: np.ndarray) -> np.ndarray:
         return np.ascontiguousarray(pixels * (pixels != np.uint16(0xFFFF)))
     # Renderers write 1e10, or the largest number of their type, for the sky.
     far = 65504 if pixels.dtype == np.float16 else 1e9
-    wide = pixels.astype(np.float64 if pixels.dtype.itemsize > 4 else np.float32)
+    wide: np.ndarray = pixels.astype(np.float64 if pixels.dtype.itemsize > 4 else np.float32)
     measured = (wide > 0) & (wide < far) & (wide != 0xFFFF)
     return np.where(measured, wide, 0).astype(np.float32 if pixels.dtype.kind == "f" else np.int32, order="C")
 

@@ -1,4 +1,4 @@
-"""Typical intrinsics of common depth cameras. Each unit differs from them by a per cent or two."""
+"""Typical intrinsics of common depth cameras. Each unit differs a little from them."""
 
 from wholeroom.cameras import Pinhole
 from wholeroom.capture.calibration import Calibration
@@ -21,7 +21,7 @@ PRESETS = {
     ),
     "kinect1": _modes(_centred(525, *_VGA)),
     "kinect1-depth": _modes(Lens(585, 585, 320, 240, _VGA)),
-    "kinect2": _modes(_centred(365, 512, 424), _centred(1060, 1920, 1080)),
+    "kinect2": _modes(Lens(365.5, 365.5, 255.5, 205.5, (512, 424)), _centred(1060, 1920, 1080)),
     "tum": _modes(_centred(525, *_VGA), depth_unit="tum"),
     "tum1": _modes(Lens(517.3, 516.5, 318.6, 255.3, _VGA), depth_unit="tum"),
     "tum2": _modes(Lens(520.9, 521.0, 325.1, 249.7, _VGA), depth_unit="tum"),

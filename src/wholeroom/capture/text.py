@@ -1,6 +1,7 @@
 """Small text files of numbers, as people and programs write them."""
 
 import re
+import unicodedata
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ MAX_TEXT_BYTES = 4 << 20
 
 _NUMBER = re.compile(r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
 _SEPARATORS = re.compile(r"""[\s,;|:=()\[\]{}"']+""")
-_COMMENT = re.compile(r"(?:^[ \t]*(?:[#%;]|//)|[ \t](?:[#%]|//)(?![^\n]*\")|(?<=\d)#).*", re.MULTILINE)
+_COMMENT = re.compile(r"(?:^[ \t]*(?:[#%;]|//|```)|[ \t](?:#|% |//)(?![^\n]*\")|(?<=\d)#).*", re.MULTILINE)
 
 
 def read_text(path: Path) -> str:
@@ -25,7 +26,7 @@ def read_text(path: Path) -> str:
         raise InputError(str(error.strerror).lower()) from None
     if "\0" in text:
         raise InputError("it is not a UTF-8 text file")
-    return _COMMENT.sub("", text.replace("−", "-")).strip()
+    return _COMMENT.sub("", unicodedata.normalize("NFKC", text).replace("−", "-")).strip()
 
 
 def split_lines(text: str) -> list[list[float | str]]:

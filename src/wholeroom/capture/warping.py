@@ -45,7 +45,8 @@ def _nearest(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
 def _undistorting_indices(lens: Lens) -> tuple[np.ndarray, np.ndarray]:
     camera = ideal_camera(lens)
     pixels = _lens_pixels(lens, camera)
-    inside = ((pixels >= -0.5) & (pixels <= (camera.width - 0.5, camera.height - 0.5))).all(2)
+    u, v = pixels[..., 0], pixels[..., 1]
+    inside = (u >= -0.5) & (u <= camera.width - 0.5) & (v >= -0.5) & (v <= camera.height - 0.5)
     return _nearest(pixels, camera.width, camera.height), inside
 
 
@@ -84,7 +85,7 @@ def register_colour(
     zoom = min(colour_lens.fx / camera.fx, _REGISTERED_WIDTH / camera.width)
     if zoom > 1.05:
         size = (round(camera.width * zoom), round(camera.height * zoom))
-        pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR)
+        return _sample(rgb, cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR))
     return _sample(rgb, pixels)
 
 
