@@ -6,8 +6,8 @@ CLASSES = (
 )  # fmt: skip
 EMPTY, CEILING, FLOOR, WALL, WINDOW, CHAIR, BED, SOFA, TABLE, TV, FURNITURE, OBJECTS = range(12)
 
-# sRGB, one row a class.
+# sRGB, one row a class. Every pair stays distinct with protanopia, deuteranopia or tritanopia.
 COLOURS = (
-    (0, 0, 0), (238, 232, 213), (176, 160, 140), (205, 210, 218), (136, 204, 238), (230, 159, 0),
-    (204, 102, 153), (51, 34, 136), (0, 158, 115), (40, 40, 40), (0, 114, 178), (240, 228, 66),
+    (0, 0, 0), (250, 244, 205), (182, 168, 134), (210, 224, 232), (112, 194, 246), (232, 134, 21),
+    (191, 61, 98), (104, 62, 204), (19, 153, 141), (50, 46, 54), (54, 100, 176), (253, 215, 66),
 )  # fmt: skip

@@ -4,6 +4,11 @@ import sys
 
 import typer
 
+from wholeroom.cli.calibrate import calibrate
+from wholeroom.cli.export import export
+from wholeroom.cli.stereo import stereo
+from wholeroom.cli.synth import synth
+from wholeroom.cli.view import view
 from wholeroom.errors import InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -12,6 +17,13 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 @app.callback()
 def _about() -> None:
     """A metric, labelled 3D room from one capture, including what the camera could not see."""
+
+
+app.command()(stereo)
+app.command()(calibrate)
+app.command()(synth)
+app.command()(view)
+app.command()(export)
 
 
 def main() -> None:

@@ -1,7 +1,21 @@
 """Files and pictures of a Room."""
 
 from wholeroom.export.archive import load
+from wholeroom.export.browser import open_in_browser, viewer_page
 from wholeroom.export.folder import FILES, check_folder, save
-from wholeroom.export.report import summary
+from wholeroom.export.formats import write
+from wholeroom.export.page import notebook_html
+from wholeroom.export.report import describe, summary
 
-__all__ = ["FILES", "check_folder", "load", "save", "summary"]
+__all__ = [
+    "FILES",
+    "check_folder",
+    "describe",
+    "load",
+    "notebook_html",
+    "open_in_browser",
+    "save",
+    "summary",
+    "viewer_page",
+    "write",
+]

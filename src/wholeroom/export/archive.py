@@ -40,6 +40,7 @@ def room_npz(room: Room) -> bytes:
     if (frame := room.thumbnail) is not None:
         arrays |= {
             "frame_depth": frame.depth,
+            "quarter_turns": frame.quarter_turns,
             "depth_unit": frame.depth_unit,
             "unit_stated": frame.unit_stated,
         }
@@ -117,7 +118,14 @@ def _frame(arrays: dict[str, np.ndarray]) -> Frame:
     if "frame_pinhole" in arrays:
         fx, fy, cx, cy = map(float, arrays["frame_pinhole"])
         camera = Pinhole(fx, fy, cx, cy, width, height)
-    return Frame(depth, rgb, camera, str(arrays["depth_unit"]), bool(arrays["unit_stated"]))
+    return Frame(
+        depth,
+        rgb,
+        camera,
+        str(arrays["depth_unit"]),
+        bool(arrays["unit_stated"]),
+        quarter_turns=int(arrays["quarter_turns"]),
+    )
 
 
 def _within(array: np.ndarray, kinds: str, top: float) -> bool:

@@ -18,16 +18,13 @@ def cut_bits(room: Room) -> np.ndarray:
     Empty voxels have bits too, for the measured points that fall in them.
     """
     labels, z = room.labels, layer_heights(room.grid)
-    walls = wall_columns(labels)
-    indoor = indoor_columns(labels, walls).astype(np.float32)
+    walls = wall_columns(labels, room.grid)
+    indoor, main = indoor_columns(labels, walls), room.layout.region
+    bounds_main = np.any([_hides(main, x, y) for x, y in DIRECTIONS], 0)
     sides = np.zeros(walls.shape, np.uint8)
-    for bit, direction in enumerate(DIRECTIONS):
-        ahead, behind = _share_ahead(indoor, direction), _share_ahead(indoor, np.negative(direction))
-        across = np.maximum(
-            _share_ahead(indoor, direction[::-1]), _share_ahead(indoor, np.negative(direction[::-1]))
-        )
-        # A bump in a side wall has some room ahead of it, but more beside it.
-        in_the_way = (ahead > 0.2) & (ahead >= 0.8 * across) | (np.minimum(ahead, behind) > 0.7)
+    for bit, (x, y) in enumerate(DIRECTIONS):
+        # The far walls of the main room stay, even if they hide a glimpse of the next room.
+        in_the_way = _hides(main, x, y) | _hides(indoor, x, y) & ~bounds_main
         sides |= (walls & in_the_way).astype(np.uint8) << bit
     # Doors, pictures and stray wall voxels go with the wall that they are on.
     distance, nearest = ndimage.distance_transform_edt(~walls, return_indices=True)
@@ -50,8 +47,12 @@ def cut_mask(azimuth: float) -> int:
     return ALWAYS | sum(1 << bit for bit in range(4) if facing[bit])
 
 
-def _share_ahead(indoor: np.ndarray, direction: tuple[int, ...] | np.ndarray) -> np.ndarray:
-    """The indoor share of the 7 x 7 columns that start one step along `direction`."""
-    share = ndimage.uniform_filter(np.pad(indoor, 4), 7, mode="constant")
-    x, y = 4 + 4 * np.asarray(direction)
-    return share[x : x + indoor.shape[0], y : y + indoor.shape[1]]
+def _hides(region: np.ndarray, x: int, y: int) -> np.ndarray:
+    """The columns that have `region` just behind them when looking along (x, y)."""
+    share = ndimage.uniform_filter(np.pad(region.astype(np.float32), 4), 7, mode="constant")
+    ahead, behind, left, right = (
+        share[4 + 4 * dx :, 4 + 4 * dy :][: region.shape[0], : region.shape[1]]
+        for dx, dy in ((x, y), (-x, -y), (-y, x), (y, -x))
+    )
+    # A bump in a side wall has some of the region ahead of it too, but more beside it.
+    return (ahead > 0.2) & (ahead >= 0.8 * np.maximum(left, right)) | (np.minimum(ahead, behind) > 0.7)

@@ -18,7 +18,7 @@ Y_UP_FROM_Z_UP = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0
 _FLOAT, _UNSIGNED_INT, _VERTEX_BUFFER, _INDEX_BUFFER = 5126, 5125, 34962, 34963
 
 
-def room_glb(room: Room, file_from_world: np.ndarray = Y_UP_FROM_Z_UP) -> bytes:
+def room_glb(room: Room, file_from_world: np.ndarray) -> bytes:
     """Each class is closed by itself, so that hiding one opens no holes in the others.
 
     There are no normals: glTF readers then shade flat, which is right for voxels.

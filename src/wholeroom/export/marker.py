@@ -21,4 +21,4 @@ def camera_lines(room: Room) -> np.ndarray:
         spokes = rim[:1] * 1.6
     lines = np.concatenate([np.stack([rim, np.roll(rim, 1, 0)], 1), np.stack([spokes * 0, spokes], 1)])
     eye = room.world_from_camera[:3, 3]
-    return np.concatenate([transform(room.world_from_camera, lines), [[eye, eye * (1, 1, 0)]]])
+    return np.concatenate([transform(room.world_from_frame, lines), [[eye, eye * (1, 1, 0)]]])

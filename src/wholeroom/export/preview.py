@@ -38,7 +38,8 @@ def preview_png(room: Room, cut: np.ndarray) -> bytes:
         caption = "Input depth" if room.thumbnail.rgb is None else "Input"
         picture = _panel(input_picture(room.thumbnail), room.thumbnail.depth.shape, cv2.INTER_AREA)
         left = place(picture, caption, left, MARGIN + CAPTION)
-    labels = _panel(room.pixel_labels, room.pixel_labels.shape, cv2.INTER_NEAREST_EXACT)
+    upright = np.rot90(room.pixel_labels, room.frame.quarter_turns if room.frame else 0)
+    labels = _panel(upright, upright.shape, cv2.INTER_NEAREST_EXACT)
     labels.putpalette(np.array(COLOURS, np.uint8).tobytes())
     left = place(labels, "Pixel labels", left, MARGIN + CAPTION)
     _legend(draw, room, left + MARGIN // 2, MARGIN + CAPTION)

@@ -1,7 +1,7 @@
 """The product's result."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
@@ -11,10 +11,13 @@ from numpy.typing import ArrayLike
 
 from wholeroom.cameras import back_project, transform
 from wholeroom.capture.frame import Frame
-from wholeroom.classes import EMPTY
+from wholeroom.classes import EMPTY, WINDOW
 from wholeroom.errors import InputError
 from wholeroom.volume import columns
+from wholeroom.volume.boxes import Box
 from wholeroom.volume.grid import VOXEL_SIZE, Grid
+from wholeroom.volume.layout import Layout, Size, Wall, find_layout
+from wholeroom.volume.objects import Instances, find_instances
 from wholeroom.volume.thumbnail import thumbnail
 
 
@@ -29,7 +32,7 @@ class Room:
     confidence: np.ndarray  # float32 (X, Y, Z), 0 to 1; exactly 0 where nothing was predicted
     visibility: np.ndarray  # uint8 (X, Y, Z): 0 seen free, 1 seen surface, 2 hidden, 3 out of view
     origin: np.ndarray  # (3,) world position of the corner of voxel (0, 0, 0), metres
-    world_from_camera: np.ndarray  # (4, 4)
+    world_from_camera: np.ndarray  # (4, 4), from the axes of the user's depth image
     floor_seen: bool  # False where the floor's height is an estimate
     pixel_labels: np.ndarray  # uint8, the size of the depth image; 1 to 11
     voxel_size: float = VOXEL_SIZE
@@ -47,10 +50,16 @@ class Room:
         return float(self.world_from_camera[2, 3])
 
     @property
+    def world_from_frame(self) -> np.ndarray:
+        """`world_from_camera` for `frame`, which stands a phone's sideways image upright."""
+        turn = np.eye(4) if self.frame is None else self.frame.camera_from_captured
+        return self.world_from_camera @ turn.T
+
+    @property
     def heading(self) -> float:
         """The way the camera faces, in radians anticlockwise from x."""
         # From its right-hand axis if it looks straight down, where the optical axis has no direction.
-        right, forward = self.world_from_camera[:2, 0], self.world_from_camera[:2, 2]
+        right, forward = self.world_from_frame[:2, 0], self.world_from_frame[:2, 2]
         x, y = forward if np.hypot(*forward) > 0.05 else (-right[1], right[0])
         return float(np.arctan2(y, x))
 
@@ -65,7 +74,45 @@ class Room:
         if self.thumbnail is None:
             return np.zeros((0, 3), np.float32)
         depth = self.thumbnail.depth
-        return transform(self.world_from_camera, back_project(depth, self.thumbnail.camera)[depth > 0])
+        return transform(self.world_from_frame, back_project(depth, self.thumbnail.camera)[depth > 0])
+
+    @cached_property
+    def layout(self) -> Layout:
+        """The outline, walls and size of the room that the camera is in."""
+        return find_layout(
+            self.labels, self.visibility, self.grid, self.world_from_camera[:2, 3], self.points
+        )
+
+    @cached_property
+    def instances(self) -> Instances:
+        """Objects and windows, and the voxels of each."""
+        return find_instances(self.labels, self.confidence, self.visibility, self.grid)
+
+    @property
+    def objects(self) -> list[Box]:
+        """Chairs, beds, sofas, tables, TVs, other furniture and other objects: by class, largest first."""
+        return [box for box in self.instances.boxes if box.label != WINDOW]
+
+    @property
+    def windows(self) -> list[Box]:
+        """Windows, with their curtains and blinds."""
+        return [box for box in self.instances.boxes if box.label == WINDOW]
+
+    @property
+    def walls(self) -> list[Wall]:
+        """Anticlockwise round the room."""
+        return list(self.layout.walls)
+
+    @property
+    def size(self) -> Size:
+        """Length, width and height between inner faces; each is None where the view can't tell."""
+        size = self.layout.size
+        return size if self.floor_seen else replace(size, height=None)
+
+    @property
+    def floor_area(self) -> float | None:
+        """Square metres, under the furniture too; None unless the room was seen all round."""
+        return self.layout.area if self.layout.closed else None
 
     def label_at(self, points: ArrayLike) -> np.ndarray:
         """Class indices (...) at world points (..., 3). Outside the grid, and at NaN, it is 0: empty."""
@@ -88,6 +135,9 @@ class Room:
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write the output folder, whole or not at all."""
         return _export().save(self, folder)
+
+    def _repr_html_(self) -> str:
+        return _export().notebook_html(self)
 
     def __repr__(self) -> str:
         x, y, z = self.labels.shape

@@ -18,7 +18,14 @@ def thumbnail(frame: Frame) -> Frame:
     rgb = frame.rgb
     if rgb is not None:
         rgb = cv2.resize(rgb, _fitted(rgb, COLOUR_PIXELS), interpolation=cv2.INTER_AREA)
-    return Frame(depth.astype(np.float32), rgb, camera, frame.depth_unit, frame.unit_stated)
+    return Frame(
+        depth.astype(np.float32),
+        rgb,
+        camera,
+        frame.depth_unit,
+        frame.unit_stated,
+        quarter_turns=frame.quarter_turns,
+    )
 
 
 def _fitted(image: np.ndarray, pixels: int) -> tuple[int, int]:

@@ -1,0 +1,29 @@
+"""Showing a saved room."""
+
+import os
+import sys
+import tempfile
+import webbrowser
+from pathlib import Path
+
+from wholeroom.export.archive import load
+from wholeroom.export.page import room_html
+
+
+def viewer_page(saved: str | os.PathLike[str]) -> Path:
+    """An output folder's room.html. For a lone .npz, or a folder without one, a new temporary page."""
+    saved = Path(saved).resolve()
+    room = load(saved)
+    if saved.is_dir() and (saved / "room.html").is_file():
+        return saved / "room.html"
+    # Not deleted, because the browser reads it after this process has ended.
+    with tempfile.NamedTemporaryFile(prefix="wholeroom-", suffix=".html", delete=False) as file:
+        file.write(room_html(room, saved.parent.name if saved.name == "room.npz" else saved.stem))
+    return Path(file.name)
+
+
+def open_in_browser(page: Path) -> bool:
+    """False where there is no display: a server's text browser would take over the terminal."""
+    if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"))):
+        return False
+    return webbrowser.open(page.resolve().as_uri())

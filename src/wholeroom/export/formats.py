@@ -1,0 +1,97 @@
+"""One room, one format."""
+
+import os
+from pathlib import Path
+from typing import Literal, get_args
+
+import numpy as np
+
+from wholeroom.errors import InputError
+from wholeroom.export.gltf import Y_UP_FROM_Z_UP, room_glb
+from wholeroom.export.grids import benchmark_npz, ros_map
+from wholeroom.export.meshes import mesh_obj, mesh_ply, points_ply
+from wholeroom.export.ownership import write_files
+from wholeroom.export.page import room_html
+from wholeroom.volume.room import Room
+
+Format = Literal["ply", "points", "obj", "glb", "ros", "benchmark", "html"]
+Axes = Literal["room", "camera"]
+
+# The first format that has a suffix is that suffix's default.
+SUFFIXES: dict[Format, tuple[str, ...]] = {
+    "ply": (".ply",),
+    "points": (".ply",),
+    "obj": (".obj",),
+    "glb": (".glb",),
+    "ros": (".yaml", ".yml", ".pgm"),
+    "benchmark": (".npz",),
+    "html": (".html",),
+}
+_Y_UP_FROM_CAMERA = np.diag([1.0, -1, -1, 1])
+
+
+def write(
+    room: Room,
+    path: str | os.PathLike[str],
+    format: Format | None = None,
+    *,
+    frame: Axes = "room",
+    y_up: bool = False,
+    robot_height: float | None = None,
+) -> list[Path]:
+    """Export a room to `path`, and return the files written: OBJ and ROS maps have two.
+
+    `format` follows from the suffix unless given. `frame` is "room" (z up, floor at 0) or "camera"
+    (x right, y down, z forward). `y_up` turns either so that y points up, as GLB always is.
+    `robot_height`, in metres, is for ROS maps: whatever is higher is no obstacle.
+    """
+    path = Path(path)
+    format = _checked_format(path, format)
+    _check_options(format, frame, y_up, robot_height)
+    file_from_world = np.eye(4) if frame == "room" else np.linalg.inv(room.world_from_camera)
+    if y_up or format == "glb":
+        file_from_world = (Y_UP_FROM_Z_UP if frame == "room" else _Y_UP_FROM_CAMERA) @ file_from_world
+
+    if robot_height is not None:
+        image = path.with_suffix(".pgm").name
+        names = image, path.with_suffix(".yaml").name if path.suffix.lower() == ".pgm" else path.name
+        files = dict(zip(names, ros_map(room, robot_height, image, frame == "camera"), strict=True))
+    elif format == "obj":
+        library = "_".join(path.stem.split()) + ".mtl"  # in `mtllib`, a space separates two names
+        files = dict(zip((path.name, library), mesh_obj(room, file_from_world, library), strict=True))
+    elif format == "html":
+        files = {path.name: room_html(room, path.stem)}
+    else:
+        writers = {"ply": mesh_ply, "points": points_ply, "glb": room_glb, "benchmark": benchmark_npz}
+        files = {path.name: writers[format](room, file_from_world)}
+    if format == "benchmark" and path.name == "room.npz":
+        raise InputError("room.npz is the name of a saved room, which this would replace. Use another name.")
+    return write_files(path.parent, files)
+
+
+def _checked_format(path: Path, format: Format | None) -> Format:
+    if format is not None and format not in SUFFIXES:
+        raise InputError(f"There is no format {format!r}. Choose one of {', '.join(SUFFIXES)}.")
+    choices = [format] if format else list(SUFFIXES)
+    for choice in choices:
+        if path.suffix.lower() in SUFFIXES[choice]:
+            return choice
+    endings = ", ".join(dict.fromkeys(SUFFIXES[choice][0] for choice in choices))
+    raise InputError(
+        f"{path} does not name {f'a {format}' if format else 'an export'} file. End it in {endings}."
+    )
+
+
+def _check_options(format: Format, frame: str, y_up: bool, robot_height: float | None) -> None:
+    if frame not in get_args(Axes):
+        raise InputError(f"There is no frame {frame!r}. Choose room or camera.")
+    if format == "ros" and robot_height is None:
+        raise InputError("A ROS map depends on what the robot can pass under. Give --robot-height in metres.")
+    if format != "ros" and robot_height is not None:
+        raise InputError("--robot-height is for ROS maps. Leave it out, or name a .yaml file.")
+    if format in ("ros", "html") and y_up:
+        raise InputError(f"The {format} format has no y-up form. Leave out --y-up.")
+    if format == "html" and frame == "camera":
+        raise InputError(
+            "The viewer is always in the room's frame, and has a camera view. Leave out --frame."
+        )

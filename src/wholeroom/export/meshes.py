@@ -1,0 +1,69 @@
+"""PLY and OBJ files. Each writer takes the 4 x 4 transform into the file's frame."""
+
+import numpy as np
+
+from wholeroom.cameras import transform
+from wholeroom.classes import CLASSES, COLOURS
+from wholeroom.export.ownership import MARK
+from wholeroom.export.surface import Surface, surface, well_composed
+from wholeroom.volume.room import Room
+
+_POSITION = [("x", "<f4"), ("y", "<f4"), ("z", "<f4")]
+_PAINT = [("red", "u1"), ("green", "u1"), ("blue", "u1"), ("label", "u1")]
+_PLY_TYPES = {"<f4": "float", "u1": "uchar"}
+
+
+def mesh_ply(room: Room, file_from_world: np.ndarray) -> bytes:
+    """The closed surface. Vertices are repeated where classes meet, as most readers colour by vertex."""
+    mesh = _closed_surface(room)
+    keys, corners = np.unique(mesh.faces * len(CLASSES) + mesh.labels[:, None], return_inverse=True)
+    vertex, labels = np.divmod(keys, len(CLASSES))
+    faces = np.zeros(len(mesh.faces), [("count", "u1"), ("corners", "<i4", 3)])
+    faces["count"], faces["corners"] = 3, corners.reshape(-1, 3)
+    return _ply(transform(file_from_world, mesh.vertices[vertex]), labels, {}, faces)
+
+
+def points_ply(room: Room, file_from_world: np.ndarray) -> bytes:
+    """One point at the centre of each occupied voxel."""
+    occupied = room.labels > 0
+    centres = (np.argwhere(occupied) + 0.5) * room.voxel_size + room.origin
+    extra = {
+        ("confidence", "<f4"): room.confidence[occupied],
+        ("visibility", "u1"): room.visibility[occupied],
+    }
+    return _ply(transform(file_from_world, centres), room.labels[occupied], extra)
+
+
+def mesh_obj(room: Room, file_from_world: np.ndarray, library_name: str) -> tuple[bytes, bytes]:
+    """One closed manifold object, and its material library with one material a class."""
+    mesh = _closed_surface(room)
+    lines, library = [f"# {MARK}", f"mtllib {library_name}", "o room"], [f"# {MARK}"]
+    lines += [f"v {x:.5f} {y:.5f} {z:.5f}" for x, y, z in transform(file_from_world, mesh.vertices).tolist()]
+    for label in np.unique(mesh.labels):
+        lines.append(f"usemtl {CLASSES[label]}")
+        lines += [f"f {a} {b} {c}" for a, b, c in (mesh.faces[mesh.labels == label] + 1).tolist()]
+        red, green, blue = np.divide(COLOURS[label], 255)
+        library += [f"newmtl {CLASSES[label]}", f"Kd {red:.4f} {green:.4f} {blue:.4f}", "Ks 0 0 0", "illum 1"]
+    return "\n".join([*lines, ""]).encode(), "\n".join([*library, ""]).encode()
+
+
+def _closed_surface(room: Room) -> Surface:
+    return surface(well_composed(room.labels), room.grid)
+
+
+def _ply(
+    positions: np.ndarray,
+    labels: np.ndarray,
+    extra: dict[tuple[str, str], np.ndarray],
+    faces: np.ndarray | None = None,
+) -> bytes:
+    fields = [*_POSITION, *_PAINT, *extra]
+    values = [*positions.T, *np.array(COLOURS)[labels].T, labels, *extra.values()]
+    header = ["ply", "format binary_little_endian 1.0", f"comment {MARK}"]
+    header += [f"comment labels from 0: {' '.join(CLASSES)}", f"element vertex {len(labels)}"]
+    header += [f"property {_PLY_TYPES[kind]} {name}" for name, kind in fields]
+    body = np.rec.fromarrays(values, np.dtype(fields)).tobytes()
+    if faces is not None:
+        header += [f"element face {len(faces)}", "property list uchar int vertex_indices"]
+        body += faces.tobytes()
+    return "\n".join([*header, "end_header", ""]).encode() + body

@@ -1,0 +1,247 @@
+"""plan.svg: the room from above, x to the right and y up."""
+
+from itertools import groupby
+from typing import Any
+from xml.etree import ElementTree
+
+import cv2
+import numpy as np
+from scipy import ndimage
+
+from wholeroom.cameras import Pinhole
+from wholeroom.classes import CLASSES, COLOURS, EMPTY, OBJECTS, TV, WINDOW
+from wholeroom.export.marker import CAMERA_COLOUR
+from wholeroom.export.ownership import MARK
+from wholeroom.export.report import facts
+from wholeroom.volume.boxes import Box
+from wholeroom.volume.columns import EIGHT_WAY, indoor_columns, layer_heights, wall_columns
+from wholeroom.volume.grid import SEEN_SURFACE
+from wholeroom.volume.layout import Wall, seen_wall_columns
+from wholeroom.volume.room import Room
+
+SCALE = 100  # units a metre
+MARGIN, FOOTER, MIN_WIDTH = 95, 150, 700
+WALL_THICKNESS = 0.1  # as drawn; it cannot be seen from inside
+STYLE = """
+text{font:13px system-ui,sans-serif;fill:#23272e;text-anchor:middle;dominant-baseline:central}
+.note{text-anchor:start}.small{font-size:11px}.bold{font-weight:600;font-size:15px}
+.floor{fill:#f5f0e6}.elsewhere{fill:#f4f4f4}.unseen{fill:url(#hatch);fill-rule:evenodd}
+.wall,.predicted,.window,.doorway{stroke:#23272e;stroke-width:10;fill:none}
+.predicted{stroke:#a4aab4;stroke-dasharray:9 3}.doorway{stroke:#e6e0d2}.window{stroke:#70c2f6}
+.edge{stroke:#8a909a;stroke-dasharray:2 4;fill:none}.dimension{stroke:#5c6370;fill:none}
+.object{stroke-width:1.5;stroke-linejoin:round}.camera{stroke:#fff;stroke-width:1.5}
+"""
+
+
+class _Sheet:
+    """An SVG drawing with points in world metres."""
+
+    def __init__(self, low: np.ndarray, high: np.ndarray) -> None:
+        extent = (high - low) * SCALE
+        self.width = max(round(extent[0]) + 2 * MARGIN, MIN_WIDTH)
+        self.foot = round(extent[1]) + 2 * MARGIN
+        self.shift = np.array([(self.width - extent[0]) / 2 - low[0] * SCALE, MARGIN + high[1] * SCALE])
+        box = f"0 0 {self.width} {self.foot + FOOTER}"
+        self.root = ElementTree.Element("svg", xmlns="http://www.w3.org/2000/svg", viewBox=box, id=MARK)
+        self.add("title", "Floor plan")
+        self.add("style", STYLE)
+        hatch = self.add("pattern", id="hatch", width=7, height=7, patternUnits="userSpaceOnUse")
+        hatch.set("patternTransform", "rotate(45)")
+        ElementTree.SubElement(hatch, "rect", width="1.2", height="7", fill="#b3b0a8")
+        self.add("rect", width="100%", height="100%", fill="#fff")
+
+    def add(
+        self, tag: str, text: str | None = None, kind: str = "", **attributes: Any
+    ) -> ElementTree.Element:
+        attributes |= {"class": kind} if kind else {}
+        element = ElementTree.SubElement(self.root, tag, {key: str(v) for key, v in attributes.items()})
+        element.text, element.tail = text, "\n"
+        return element
+
+    def at(self, points: Any) -> np.ndarray:
+        return (np.multiply(points, (SCALE, -SCALE)) + self.shift).round(1)
+
+    def path(self, lines: Any, kind: str, closed: bool = False, **attributes: Any) -> ElementTree.Element:
+        steps = ("M" + "L".join(f"{x:g},{y:g}" for x, y in self.at(line)) + "Z" * closed for line in lines)
+        return self.add("path", kind=kind, d="".join(steps), **attributes)
+
+    def label(self, text: str, point: Any, angle: float = 0, kind: str = "") -> None:
+        x, y = self.at(point)
+        upright = (90 - np.degrees(angle) + 0.5) % 180 - 90.5
+        self.add("text", text, kind, transform=f"translate({x:g} {y:g}) rotate({upright:.1f})")
+
+
+def plan_svg(room: Room) -> bytes:
+    layout, walls = room.layout, wall_columns(room.labels, room.grid)
+    indoor = indoor_columns(room.labels, walls)
+    everything = _outlines(ndimage.binary_opening(indoor | walls, EIGHT_WAY), room)
+    content = np.concatenate([*everything, layout.outline, [room.world_from_camera[:2, 3]]])
+    sheet = _Sheet(content.min(0), content.max(0))
+    sheet.path(everything, "elsewhere", closed=True)
+    if len(layout.outline):
+        sheet.path([layout.outline], "floor", closed=True)
+        sheet.path([layout.outline], "edge", closed=True)
+    unseen = ndimage.binary_opening(indoor & ~_seen_from_above(room), np.ones((2, 2), bool))
+    sheet.path(_outlines(unseen, room), "unseen", closed=True)
+
+    boxes = sorted(room.objects, key=lambda box: box.centre[2] + box.size[2] / 2)
+    for box in boxes:
+        _draw_object(sheet, box)
+    other_walls = walls & (ndimage.distance_transform_edt(~layout.region) > 4)
+    sheet.path(_outlines(other_walls, room), "", closed=True, fill="#c9cdd4")
+    seen, passable = seen_wall_columns(room.labels, room.visibility), _passable(room)
+    states = {wall: _states(wall, room, seen, passable) for wall in room.walls}
+    for wall, state in states.items():
+        _draw_wall(sheet, wall, state, layout.outline)
+    for window in room.windows:
+        _draw_window(sheet, window, room.walls)
+    _label_objects(sheet, boxes)
+    _draw_dimensions(sheet, room, states)
+    _draw_camera(sheet, room)
+    _draw_footer(sheet, room)
+    return ElementTree.tostring(sheet.root, "utf-8")
+
+
+def _hex(colour: Any) -> str:
+    return "#" + bytes(int(channel) for channel in colour).hex()
+
+
+def _outlines(mask: np.ndarray, room: Room) -> list[np.ndarray]:
+    """World polygons round a mask (X, Y), traced at a finer scale to run along its cells' edges."""
+    fine = np.kron(mask.T, np.ones((4, 4))).astype(np.uint8)
+    contours, _ = cv2.findContours(fine, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    return [(contour[:, 0] + 0.5) * room.voxel_size / 4 + room.origin[:2] for contour in contours]
+
+
+def _seen_from_above(room: Room) -> np.ndarray:
+    """Columns in which the camera saw the floor, the air just above it, or the surface of furniture."""
+    z = layer_heights(room.grid)
+    surface = (room.visibility == SEEN_SURFACE)[..., z < 1.9].any(2)
+    return surface | (room.visibility <= SEEN_SURFACE)[..., (z > 0) & (z < 0.2)].any(2)
+
+
+def _passable(room: Room) -> np.ndarray:
+    """Columns that were seen to be open from knee to head."""
+    z = layer_heights(room.grid)
+    body = (z > 0.3) & (z < 1.8)
+    is_open = (room.labels == EMPTY) & (room.visibility <= SEEN_SURFACE)
+    return is_open[..., body].sum(2) > 0.7 * body.sum()
+
+
+def _states(wall: Wall, room: Room, seen: np.ndarray, passable: np.ndarray) -> np.ndarray:
+    """For each step of about a voxel along a wall: 0 predicted, 1 seen, 2 doorway."""
+    steps = max(1, round(wall.length / room.voxel_size))
+    stops = np.linspace(wall.start, wall.end, steps + 1)
+    probes = (stops[:-1, None] + stops[1:, None]) / 2 + np.outer([-0.06, 0.02, 0.1], wall.outwards)
+    index = ((probes - room.origin[:2]) / room.voxel_size).astype(int).clip(0, np.subtract(seen.shape, 1))
+    columns = index[..., 0], index[..., 1]
+    return ndimage.median_filter(np.where(passable[columns].all(1), 2, seen[columns].any(1)), 5)
+
+
+def _draw_wall(sheet: _Sheet, wall: Wall, state: np.ndarray, outline: np.ndarray) -> None:
+    stops = np.linspace(wall.start, wall.end, len(state) + 1)
+    # The stroke lies outside the inner face, and runs on at the ends to fill the corners.
+    overrun = (stops[-1] - stops[0]) / wall.length * WALL_THICKNESS
+    stops = stops + wall.outwards * WALL_THICKNESS / 2
+    for end, sign in ((0, -1), (-1, 1)):
+        beyond = stops[end] + sign * overrun - wall.outwards * 2 * WALL_THICKNESS
+        if cv2.pointPolygonTest(outline.astype(np.float32), beyond, False) < 0:
+            stops[end] += sign * overrun
+    first = 0
+    for value, run in groupby(state):
+        last = first + len(list(run))
+        sheet.path([stops[[first, last]]], ("predicted", "wall", "doorway")[value])
+        first = last
+
+
+def _draw_window(sheet: _Sheet, window: Box, walls: list[Wall]) -> None:
+    along = np.array([np.cos(window.yaw), np.sin(window.yaw)])
+    ends = window.centre[:2] + np.outer([-0.5, 0.5], along) * window.size[0]
+    for wall in walls:
+        gap = (ends - wall.start) @ wall.outwards
+        beside = np.linalg.norm(ends.mean(0) - np.add(wall.start, wall.end) / 2) < wall.length / 2 + 0.1
+        if beside and np.abs(gap).max() < 0.35:
+            ends = ends + np.outer(WALL_THICKNESS / 2 - gap, wall.outwards)
+            break
+    sheet.path([ends], "window")
+    sheet.path([ends], "dimension")
+
+
+def _draw_object(sheet: _Sheet, box: Box) -> None:
+    colour = np.array(COLOURS[box.label])
+    paint = {"fill": _hex(0.3 * colour + 0.7 * 255), "fill-opacity": 0.8, "stroke": _hex(0.85 * colour)}
+    shape = sheet.path([box.footprint], f"object {box.name}", closed=True, **paint)
+    size = " × ".join(f"{side:.2f}" for side in box.size)
+    ElementTree.SubElement(shape, "title").text = f"{box.name}, {size} m, confidence {box.confidence:.0%}"
+
+
+def _label_objects(sheet: _Sheet, boxes: list[Box]) -> None:
+    """Name the objects that have space for it, largest first, without one name covering another."""
+    taken: list[np.ndarray] = []
+    for box in sorted(boxes, key=lambda box: -box.size[0] * box.size[1]):
+        centre, (length, width, _) = np.array(box.centre[:2]), box.size
+        fits = length > 0.062 * len(box.name) and box.label != OBJECTS
+        if not fits or any(np.linalg.norm(centre - other) < 0.36 for other in taken):
+            continue
+        taken.append(centre)
+        if length > 0.8 and width > 0.36:
+            up = np.array([-np.sin(box.yaw), np.cos(box.yaw)]) * (0.08 if box.yaw > -1.56 else -0.08)
+            sheet.label(box.name, centre + up, box.yaw)
+            sheet.label(f"{length:.2f} × {width:.2f}", centre - up, box.yaw, "small")
+        else:
+            across = [-np.sin(box.yaw), np.cos(box.yaw)]
+            aside = np.copysign(0.14, -centre @ across) * np.array(across) * (box.label == TV)
+            sheet.label(box.name, centre + aside, box.yaw if length > 1.3 * width else 0, "small")
+
+
+def _dimension(sheet: _Sheet, ends: np.ndarray, outwards: np.ndarray, text: str, kind: str = "") -> None:
+    sheet.path([ends, *(end + np.outer([-0.05, 0.05], outwards) for end in ends)], "dimension")
+    dx, dy = ends[1] - ends[0]
+    sheet.label(text, ends.mean(0) + 0.12 * outwards, np.arctan2(dy, dx), kind)
+
+
+def _draw_dimensions(sheet: _Sheet, room: Room, states: dict[Wall, np.ndarray]) -> None:
+    outline, overall = room.layout.outline, []
+    for axis, span in enumerate(room.layout.spans):
+        if span:
+            outwards = np.eye(2)[1 - axis] * (1 if axis == 0 else -1)
+            ends = np.outer(span, np.eye(2)[axis]) + outwards * ((outline @ outwards).max() + 0.6)
+            _dimension(sheet, ends, outwards, f"{span[1] - span[0]:.2f} m", "bold")
+            overall.append(span[1] - span[0])
+    joints = [point for wall in room.walls for point in (wall.start, wall.end)]
+    for wall, state in states.items():
+        seen = np.flatnonzero(state)
+        if len(seen) < 2 or any(abs(wall.length - span) < 0.1 for span in overall):
+            continue
+        stops = np.linspace(wall.start, wall.end, len(state) + 1) + 0.25 * wall.outwards
+        # Without a corner at each end, or with much of it only predicted, its length is not known.
+        whole = joints.count(wall.start) > 1 and joints.count(wall.end) > 1 and wall.seen > 0.7
+        ends = stops[[0, -1] if whole else [seen[0], seen[-1] + 1]]
+        if (length := np.linalg.norm(ends[1] - ends[0])) > 0.6:
+            _dimension(sheet, ends, wall.outwards, f"{length:.2f} m{'' if whole else ' seen'}")
+
+
+def _draw_camera(sheet: _Sheet, room: Room) -> None:
+    eye, camera = room.world_from_camera[:2, 3], room.thumbnail and room.thumbnail.camera
+    half = np.arctan(camera.width / 2 / abs(camera.fx)) if isinstance(camera, Pinhole) else np.pi
+    angles = room.heading + np.linspace(-half, half, 33)
+    fan = eye + (0.6 if half < np.pi else 0.2) * np.stack([np.cos(angles), np.sin(angles)], -1)
+    sheet.path([[eye, *fan]], "", closed=True, fill=_hex(CAMERA_COLOUR), opacity=0.22)
+    x, y = sheet.at(eye)
+    sheet.add("circle", kind="camera", cx=x, cy=y, r=7, fill=_hex(CAMERA_COLOUR))
+
+
+def _draw_footer(sheet: _Sheet, room: Room) -> None:
+    left, top = (sheet.width - MIN_WIDTH) // 2 + 30, sheet.foot
+    keys = {"wall": "wall", "predicted": "wall, not seen", "window": CLASSES[WINDOW], "doorway": "doorway"}
+    keys |= {"unseen": "floor not seen", "edge": "end of what is known"}
+    for n, (kind, name) in enumerate(keys.items()):
+        x, y = left + n % 4 * 165, top + n // 4 * 24
+        sheet.add("path", kind=kind, d=f"M{x},{y - 7}h33v14h-33Z" if kind == "unseen" else f"M{x},{y}h33")
+        sheet.add("text", name, "note", x=x + 41, y=y)
+    sheet.add("circle", cx=left + 395, cy=top + 24, r=6, fill=_hex(CAMERA_COLOUR))
+    sheet.add("text", "camera", "note", x=left + 408, y=top + 24)
+    sheet.add("path", kind="dimension", id="scale-bar", d=f"M{left + 495},{top + 18}v9h{SCALE}v-9")
+    sheet.add("text", "1 m", "note", x=left + 503 + SCALE, y=top + 24)
+    for n, (heading, text) in enumerate(list(facts(room).items())[:3]):
+        sheet.add("text", f"{heading}: {text}", "note", x=left, y=top + 68 + 21 * n)

@@ -1,0 +1,192 @@
+"""Walls and size. The voxels say where walls are; measured points say exactly where."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import ndimage
+
+from wholeroom.classes import CEILING, EMPTY, FLOOR, WALL, WINDOW
+from wholeroom.volume.columns import EIGHT_WAY, layer_heights, main_room, wall_columns
+from wholeroom.volume.grid import SEEN_SURFACE, Grid
+from wholeroom.volume.outline import Side, join, signed_area, trace
+
+MAX_POINTS = 40_000
+MIN_POINTS = 12
+MIN_SEEN = 0.4  # metres of a wall that must be seen before anything is measured from it
+ALONG_AXIS = np.cos(np.radians(8))
+
+
+@dataclass(frozen=True)
+class Wall:
+    """A straight stretch of inner face. The room is on the left, going from `start` to `end`."""
+
+    start: tuple[float, float]
+    end: tuple[float, float]
+    height: float  # to the top of its voxels, which is the ceiling only if the view reaches that far
+    seen: float  # the share of its length that the camera saw; the rest is predicted
+
+    @property
+    def length(self) -> float:
+        return float(np.hypot(*np.subtract(self.end, self.start)))
+
+    @property
+    def outwards(self) -> np.ndarray:
+        dx, dy = np.subtract(self.end, self.start) / self.length
+        return np.array([dy, -dx])
+
+
+@dataclass(frozen=True)
+class Size:
+    """Metres, with `length` at least `width`. None where the view can't tell."""
+
+    length: float | None
+    width: float | None
+    height: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    region: np.ndarray  # bool (X, Y): the room's columns, without other rooms seen through doors
+    outline: np.ndarray  # (N, 2) anticlockwise: along walls, and elsewhere along the end of what is known
+    walls: tuple[Wall, ...]
+    spans: tuple[tuple[float, float] | None, ...]  # the outermost walls' x, and their y, if both were seen
+    size: Size
+
+    @property
+    def area(self) -> float:
+        """Square metres inside the outline: only part of the floor, unless `closed`."""
+        return signed_area(self.outline)
+
+    @property
+    def closed(self) -> bool:
+        perimeter = np.linalg.norm(self.outline - np.roll(self.outline, 1, 0), axis=1).sum()
+        seen = sum(wall.length * wall.seen for wall in self.walls)
+        walled = sum(wall.length for wall in self.walls)
+        return bool(walled > 0.9 * perimeter and (None not in self.spans or seen > 0.85 * perimeter))
+
+
+def find_layout(
+    labels: np.ndarray, visibility: np.ndarray, grid: Grid, camera: np.ndarray, points: np.ndarray
+) -> Layout:
+    """`camera` is its world (x, y). With no measured `points` (N, 3), seen voxels' centres stand in."""
+    seen = visibility == SEEN_SURFACE
+    if len(points) == 0:
+        points = (np.argwhere(seen & (labels != EMPTY)) + 0.5) * grid.voxel_size + grid.origin
+    points = points[:: len(points) // MAX_POINTS + 1].astype(np.float64)
+    index, inside = grid.locate(points)
+    points, index = points[inside], index[inside]
+    point_labels = labels[tuple(index.T)]
+
+    region = main_room(labels, visibility, grid, camera)
+    within = region[index[:, 0], index[:, 1]]
+    floor, ceiling = (_level(points[within, 2], point_labels[within] == label) for label in (FLOOR, CEILING))
+    height = None if ceiling is None else ceiling - (floor or 0)
+
+    # Points just in front of a wall's voxels count too: without them the wall would seem further away.
+    on_wall = (
+        np.isin(point_labels, (WALL, EMPTY)) & (points[:, 2] > 0.2) & (points[:, 2] < (ceiling or 99) - 0.15)
+    )
+    is_wall = ((labels == WALL) | (labels == WINDOW)) & wall_columns(labels, grid)[..., None]
+    tops = (is_wall * (layer_heights(grid) + grid.voxel_size / 2)).max(2)
+    seen_wall = seen_wall_columns(labels, visibility)
+
+    sides, findings = [], []
+    for side in trace(region, grid):
+        top = _beyond(side, tops, grid)
+        walled = (top > 0).mean() >= 0.5
+        # A wall's face lies inside the first voxel past the region, on average at its centre.
+        side = replace(side, offset=side.offset + grid.voxel_size * (1 if walled else 0.5))
+        share = float(_beyond(side, seen_wall, grid).mean())
+        sides.append(_refined(side, points[on_wall, :2]) if walled and share > 0 else side)
+        findings.append((min(float(np.median(top[top > 0])), height or np.inf), share) if walled else None)
+
+    ends = join(sides)
+    walls = tuple(
+        Wall((float(start[0]), float(start[1])), (float(end[0]), float(end[1])), *finding)
+        for side, (start, end), finding in zip(sides, ends, findings, strict=True)
+        if finding and (end - start) @ side.along > grid.voxel_size
+    )
+    outline = np.reshape(ends, (-1, 2))
+    outline = outline[(outline != np.roll(outline, 1, 0)).any(1)]
+    spans = tuple(_span(walls, outline, axis) for axis in np.eye(2))
+    return Layout(region, outline, walls, spans, Size(*_length_and_width(spans, outline), height))
+
+
+def seen_wall_columns(labels: np.ndarray, visibility: np.ndarray) -> np.ndarray:
+    """Columns (X, Y) in or beside which the camera saw wall or window."""
+    seen = ((labels == WALL) | (labels == WINDOW)) & (visibility == SEEN_SURFACE)
+    return ndimage.binary_dilation(seen.any(2), EIGHT_WAY)
+
+
+def _beyond(side: Side, columns: np.ndarray, grid: Grid) -> np.ndarray:
+    """For each of a side's cells, the greatest value in the three columns outside it."""
+    probes = side.cells[:, None] + np.arange(1, 4)[:, None] * side.normal * grid.voxel_size
+    index = np.floor((probes - grid.origin[:2]) / grid.voxel_size).astype(int)
+    return np.pad(columns, 4)[index[..., 0] + 4, index[..., 1] + 4].max(1)
+
+
+def _level(heights: np.ndarray, labelled: np.ndarray) -> float | None:
+    if labelled.sum() < MIN_POINTS:
+        return None
+    return float(np.median(heights[np.abs(heights - _mode(heights[labelled])) < 0.08]))
+
+
+def _mode(values: np.ndarray) -> float:
+    """The middle of the fullest 6 cm."""
+    ordered = np.sort(values)
+    last = np.searchsorted(ordered, ordered + 0.06)
+    first = int((last - np.arange(len(ordered))).argmax())
+    return float(ordered[(first + last[first]) // 2])
+
+
+def _refined(side: Side, points: np.ndarray) -> Side:
+    """Move a side onto the wall's measured points (N, 2), turning it if they clearly disagree."""
+    reach = side.cells @ side.along
+    position, distance = points @ side.along, points @ side.normal - side.offset
+    near = (np.abs(distance) < 0.22) & (position > reach.min()) & (position < reach.max())
+    if near.sum() < MIN_POINTS:
+        return side
+    middle = (reach.min() + reach.max()) / 2
+    position, distance = position[near] - middle, distance[near]
+    slope, shift = 0.0, _mode(distance)
+    for _ in range(4):
+        close = np.abs(distance - slope * position - shift) < 0.07
+        # Only a long stretch fixes a direction; a short one would swing the wall's far end about.
+        if np.std(position[close]) > 0.12 * np.ptp(reach) > 0.12:
+            slope = float(np.polyfit(position[close], distance[close], 1)[0])
+        shift = float(np.median((distance - slope * position)[close]))
+    normal = side.normal - (slope if abs(slope) > 0.007 else 0) * side.along
+    normal /= np.linalg.norm(normal)
+    return Side(
+        normal, float(normal @ (middle * side.along + (side.offset + shift) * side.normal)), side.cells
+    )
+
+
+def _span(walls: tuple[Wall, ...], outline: np.ndarray, axis: np.ndarray) -> tuple[float, float] | None:
+    limits = []
+    for direction in (-axis, axis):
+        # The longest of the outermost walls, so that a door or window recess is not the room's end.
+        outermost = [
+            wall
+            for wall in walls
+            if wall.outwards @ direction > ALONG_AXIS
+            and wall.length * wall.seen >= MIN_SEEN
+            and max(wall.start @ direction, wall.end @ direction) > (outline @ direction).max() - 0.35
+        ]
+        if not outermost:
+            return None
+        wall = max(outermost, key=lambda wall: wall.length)
+        limits.append(float(np.add(wall.start, wall.end) @ axis) / 2)
+    return limits[0], limits[1]
+
+
+def _length_and_width(
+    spans: tuple[tuple[float, float] | None, ...], outline: np.ndarray
+) -> tuple[float | None, float | None]:
+    known = [span[1] - span[0] for span in spans if span]
+    if len(known) == 2:
+        return max(known), min(known)
+    # One span is surely the width only if more than that is already in view the other way.
+    if known and np.ptp(outline[:, spans.index(None)]) >= known[0]:
+        return None, known[0]
+    return None, None

@@ -1,0 +1,34 @@
+import shutil
+from pathlib import Path
+
+import pytest
+from built_rooms import PINHOLE, build, furniture, pose, roughened, shell
+
+
+@pytest.fixture(scope="session")
+def panorama():
+    return build(shell() + furniture())
+
+
+@pytest.fixture(scope="session")
+def rough(panorama):
+    return roughened(panorama, 0)
+
+
+@pytest.fixture(scope="session")
+def corner():
+    """One frame, looking down into the north-east corner, without colour."""
+    return build(shell() + furniture(), PINHOLE, pose(0.7, -0.3), colour=False)
+
+
+@pytest.fixture(scope="session")
+def saved(panorama, tmp_path_factory):
+    return panorama.save(tmp_path_factory.mktemp("saved") / "dining")
+
+
+@pytest.fixture(scope="session")
+def viewer_sources():
+    folder = Path(__file__).parents[2] / "viewer"
+    if not shutil.which("node") or not (folder / "node_modules").is_dir():
+        pytest.skip("needs Node.js and `npm install` in viewer/")
+    return folder
