@@ -1,5 +1,17 @@
 """The errors that a user can mend."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class InputError(ValueError):
     """Bad input or set-up. The message names the cause and the fix; commands exit with status 2."""
+
+
+@contextmanager
+def requires_extra(extra: str) -> Iterator[None]:
+    """Turn a missing optional package into the command that installs it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise InputError(f'{error.name} is not installed; in the checkout, run: pip install ".[{extra}]"') from error

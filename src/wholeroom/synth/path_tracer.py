@@ -1,6 +1,8 @@
 """Photoreal colour: Mitsuba's path tracer, then Open Image Denoise."""
 
+import tempfile
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import cv2
@@ -151,6 +153,7 @@ def _bsdf(mi: Any, material: Material) -> dict[str, Any]:
     if material.glass:
         return {"type": "thindielectric"}
     colour = _colour(mi, material)
+    side: dict[str, Any]
     if material.gloss < 0.05:
         side = {"type": "diffuse", "reflectance": colour}
     elif material.gloss > 0.95:
@@ -189,27 +192,25 @@ def _meshes(mi: Any, part: Part, bsdf: Any) -> list[Any]:
 
 
 def _mesh(mi: Any, part: Part, bsdf: Any, emitter: Any = None) -> Any:
-    properties = mi.Properties()
-    properties["bsdf"] = bsdf
-    if emitter is not None:
-        properties["emitter"] = emitter
-    mesh = mi.Mesh(
-        "part",
-        len(part.vertices),
-        len(part.faces),
-        props=properties,
-        has_vertex_normals=part.normals is not None,
-        has_vertex_texcoords=True,
-    )
-    buffers = mi.traverse(mesh)
-    buffers["vertex_positions"] = part.vertices.astype(np.float32).ravel()
-    buffers["faces"] = part.faces.astype(np.uint32).ravel()
-    buffers["vertex_texcoords"] = part.uv.astype(np.float32).ravel()
-    buffers.update()
-    if part.normals is not None:  # after the positions, whose update recomputes the normals
-        buffers["vertex_normals"] = part.normals.astype(np.float32).ravel()
-        buffers.update()
-    return mesh
+    """By way of a PLY file: a mesh that is built in Python takes the interpreter's lock at every hit."""
+    flat = part.normals is None
+    columns = [part.vertices, part.uv] + ([] if part.normals is None else [part.normals])
+    names = ["x", "y", "z", "u", "v"] + ([] if flat else ["nx", "ny", "nz"])
+    header = [
+        "ply",
+        "format binary_little_endian 1.0",
+        f"element vertex {len(part.vertices)}",
+        *(f"property float {name}" for name in names),
+        f"element face {len(part.faces)}",
+        "property list int int vertex_indices",
+        "end_header\n",
+    ]
+    vertices, faces = np.hstack(columns).astype("<f4"), np.insert(part.faces, 0, 3, axis=1).astype("<i4")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "part.ply"
+        path.write_bytes("\n".join(header).encode() + vertices.tobytes() + faces.tobytes())
+        shape = {"type": "ply", "filename": str(path), "face_normals": flat, "bsdf": bsdf}
+        return mi.load_dict(shape | ({} if emitter is None else {"emitter": emitter}), parallel=False)
 
 
 def _lamps(mi: Any, light: Light) -> list[dict[str, Any]]:

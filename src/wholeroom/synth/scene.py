@@ -49,4 +49,5 @@ class Scene:
     instances: list[Instance]  # an instance's id is its index plus one
     lights: list[Light] = field(default_factory=list)
     doorways: list[np.ndarray] = field(default_factory=list)  # (4, 2) floor areas that must stay free
+    beyond: list[np.ndarray] = field(default_factory=list)  # outlines of the rooms that open doors show
     outdoors: np.ndarray | None = None  # linear radiance seen through windows: a float32 panorama (H, W, 3)

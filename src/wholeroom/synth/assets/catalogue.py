@@ -42,7 +42,7 @@ class Catalogue:
             raise InputError(f"The library share is {library_share}. Give a number from 0 to 1.")
         self.library_share = library_share
         self.skipped: dict[str, str] = {}
-        self._broken: set[Entry] = set()
+        self._broken: dict[Entry, str] = {}
         self._entries: dict[str, list[Entry]] = defaultdict(list)
         for path in paths:
             for entry in self._list(Path(path)):
@@ -75,9 +75,9 @@ class Catalogue:
             except MemoryError:  # not the model's fault, and skipping it would change the seed's room
                 raise
             except Exception as error:  # mesh parsers raise anything at all on a damaged file
-                self._broken.add(entry)
                 reason = str(error) if isinstance(error, InputError) else f"it cannot be read ({error})"
-                self.skipped[entry.name] = reason
+                self._broken[entry] = reason
+        self.skipped[entry.name] = self._broken[entry]
         return None
 
     def _list(self, path: Path) -> list[Entry]:

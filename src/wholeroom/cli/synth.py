@@ -1,0 +1,78 @@
+"""`wholeroom synth`."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.progress import Progress
+from typer import Option
+
+from wholeroom.errors import InputError
+
+
+def synth(
+    output: Annotated[Path, Option("-o", "--output", help="Folder for the frames. A run in it resumes.")],
+    rooms: Annotated[int, Option(help="How many rooms.")] = 10,
+    views: Annotated[int, Option(help="Frames a room.")] = 4,
+    seed: Annotated[int, Option(help="The same seed gives the same bytes.")] = 0,
+    assets: Annotated[
+        list[Path] | None, Option(help="A .sh3f library, a folder of them, or class folders.")
+    ] = None,
+    textures: Annotated[Path | None, Option(help="A folder of images to mix into the materials.")] = None,
+    room_type: Annotated[
+        list[str] | None, Option(help="Only this type, such as bedroom. Repeatable.")
+    ] = None,
+    plan: Annotated[
+        Path | None, Option(help="Your own plan: a text file of x y corners, or a labelled OBJ.")
+    ] = None,
+    height: Annotated[float | None, Option(help="Ceiling height in metres.")] = None,
+    camera: Annotated[
+        str | None, Option(help="As for complete. Default: 50° to 100°, new each frame.")
+    ] = None,
+    size: Annotated[str | None, Option(help="WIDTHxHEIGHT in pixels.")] = None,
+    baseline: Annotated[float | None, Option(help="Add a stereo partner this many metres away.")] = None,
+    fps: Annotated[
+        float | None, Option(help="Take the views along a trajectory, at this frame rate.")
+    ] = None,
+    sensor: Annotated[list[str] | None, Option(help="clean, kinect, inpainted or lidar. Repeatable.")] = None,
+    samples: Annotated[
+        int, Option(help="Path-trace with this many samples a pixel; 0 is the fast renderer.")
+    ] = 0,
+    without: Annotated[list[str] | None, Option(help="Leave out a layout term or a kind of realism.")] = None,
+    export: Annotated[list[str] | None, Option(help="Also write sscnet, tum or gltf. Repeatable.")] = None,
+    workers: Annotated[int | None, Option(help="Processes. Default: one a core.")] = None,
+) -> None:
+    """Generate furnished rooms, with colour, depth, and pixel and voxel truth."""
+    from wholeroom.synth import Settings, generate
+
+    pixels = re.fullmatch(r"(\d+)[xX×,](\d+)", size or "")
+    if size and not pixels:
+        raise InputError(f"--size {size} is not WIDTHxHEIGHT; write it as 640x480")
+    settings = Settings(
+        seed=seed,
+        views=views,
+        camera=camera,
+        size=(int(pixels[1]), int(pixels[2])) if pixels else None,
+        baseline=baseline,
+        fps=fps,
+        sensors=tuple(sensor or Settings.sensors),
+        room_types=tuple(room_type or ()),
+        plan=str(plan) if plan else None,
+        height=height,
+        assets=tuple(map(str, assets or ())),
+        textures=str(textures) if textures else None,
+        without=tuple(without or ()),
+        samples=samples,
+        exports=tuple(export or ()),
+    )
+    with Progress(transient=True) as bar:
+        task = bar.add_task("Rooms", total=rooms)
+        skipped = generate(
+            output, rooms, settings, workers=workers, progress=lambda done: bar.update(task, completed=done)
+        )
+    for name, reason in skipped.items():
+        typer.echo(f"skipped {name}: {reason}", err=True)
+    typer.echo(
+        f"{rooms * views} frames of {rooms} rooms are in {output}; see README.md and contact_sheet.jpg there"
+    )

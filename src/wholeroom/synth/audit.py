@@ -1,0 +1,88 @@
+"""Check a room against its meshes, not against the boxes that it was laid out with."""
+
+from itertools import combinations
+
+import numpy as np
+import shapely
+from scipy.ndimage import maximum_filter
+
+from wholeroom.cameras import Camera, back_project, transform
+from wholeroom.synth.footprints import box_of, overlap
+from wholeroom.synth.renderer import View
+from wholeroom.synth.scene import Instance, Scene
+from wholeroom.synth.solids import Cells, solid
+from wholeroom.synth.tracing import Tracer, flatten
+from wholeroom.volume.grid import FINE_SIZE
+
+TOLERANCE = 0.02  # metres
+_HELD_FROM = {"floor": (0, 0, -1), "furniture": (0, 0, -1), "ceiling": (0, 0, 1)}
+
+
+def faults(scene: Scene) -> list[str]:
+    """Whatever overlaps, is outside the room, blocks a door or has nothing to hold it."""
+    things = [instance for instance in scene.instances if instance.mount != "building"]
+    points = {thing: np.concatenate([part.vertices for part in thing.parts()]) for thing in things}
+    plan = shapely.union_all([shapely.Polygon(outline) for outline in (scene.outline, *scene.beyond)]).buffer(
+        TOLERANCE
+    )
+    doorways = shapely.union_all([shapely.Polygon(quad).buffer(-TOLERANCE) for quad in scene.doorways])
+    found = []
+    for thing in things:
+        kind, (x, y, z) = thing.asset.kind, points[thing].T
+        if kind in ("door", "window", "blind"):  # these sit in the wall's openings
+            continue
+        if (
+            not shapely.contains_xy(plan, x, y).all()
+            or z.min() < -TOLERANCE
+            or z.max() > scene.height + TOLERANCE
+        ):
+            found.append(f"{kind} is outside the room")
+        if kind != "rug" and (shapely.contains_xy(doorways, x, y) & (z < 2)).any():
+            found.append(f"{kind} blocks a door")
+    furniture = [thing for thing in things if thing.mount != "furniture"]
+    for (a, box_a), (b, box_b) in combinations([(thing, box_of(thing)) for thing in furniture], 2):
+        if overlap(box_a, box_b) > TOLERANCE and (_enters(a, b) or _enters(b, a)):
+            found.append(f"{a.asset.kind} overlaps {b.asset.kind}")
+    return found + [f"{thing.asset.kind} is unsupported" for thing in _unsupported(scene, points)]
+
+
+def label_agreement(view: View, camera: Camera, room_from_camera: np.ndarray, cells: Cells) -> float:
+    """The share of pixels whose point lies in a voxel of its own class or next to one."""
+    labels, grid = cells.voxels(np.zeros(2))
+    index, inside = grid.locate(transform(room_from_camera, back_project(view.depth, camera)))
+    agree = np.zeros(view.depth.shape, bool)
+    for label in np.unique(view.labels[view.labels > 0]):
+        own = inside & (view.labels == label)
+        agree[own] = maximum_filter(labels == label, 3)[tuple(index[own].T)]
+    return float(agree[view.depth > 0].mean())
+
+
+def _enters(a: Instance, b: Instance) -> bool:
+    """Whether part of `a` is in `b` and stays in it however it is nudged by the tolerance."""
+    own, b_from_a = solid(a.asset), np.linalg.inv(b.room_from_asset) @ a.room_from_asset
+    points = transform(b_from_a, (np.argwhere(own.labels) + 0.5) * FINE_SIZE + own.origin)
+    nudges = TOLERANCE * np.vstack([np.zeros(3), np.eye(3), -np.eye(3)])
+    return all(solid(b.asset).at(points + nudge).any() for nudge in nudges)
+
+
+def _unsupported(scene: Scene, points: dict[Instance, np.ndarray]) -> list[Instance]:
+    """Things with no other surface within the tolerance of the side that they are held from."""
+    surfaces = flatten(scene)
+    owner, triangles = surfaces.instance[surfaces.part_of_face], surfaces.vertices[surfaces.faces]
+    low, high, loose = triangles.min(1).T.copy(), triangles.max(1).T.copy(), []
+    for number, thing in enumerate(scene.instances, 1):
+        if thing not in points or thing.asset.kind in ("door", "window", "blind", "curtain"):
+            continue  # hinges, frames and rails, which are not modelled, hold these
+        towards = np.array(_HELD_FROM.get(thing.mount, thing.room_from_asset[:3, 1]), float)
+        reach = points[thing] @ towards
+        feet = points[thing][reach > reach.max() - 0.01]
+        feet = np.vstack([feet, (feet + feet.mean(0)) / 2, feet.mean(0)])
+        near = (low < feet.max(0)[:, None] + TOLERANCE).all(0) & (
+            high > feet.min(0)[:, None] - TOLERANCE
+        ).all(0)
+        others = Tracer(surfaces, np.flatnonzero(near & (owner != number)))
+        if not others.blocked(
+            feet - TOLERANCE * towards, np.tile(2 * TOLERANCE * towards, (len(feet), 1))
+        ).any():
+            loose.append(thing)
+    return loose

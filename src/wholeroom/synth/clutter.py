@@ -1,0 +1,191 @@
+"""Choose small things and where to let go of them. `physics.py` finds where they come to rest."""
+
+import numpy as np
+import shapely
+from scipy.spatial.transform import Rotation
+
+from wholeroom.synth.assets.mesh import Asset, Support
+from wholeroom.synth.decor import obstacles
+from wholeroom.synth.footprints import BOTTOM, TOP, box_of, box_round, deepest_overlap, pose, protrusion
+from wholeroom.synth.physics import Drop, settle
+from wholeroom.synth.scene import Instance, Scene
+from wholeroom.synth.stock import Stock
+
+_ORNAMENTS = {
+    "photo": 3,
+    "vase": 2,
+    "books": 3,
+    "pot_plant": 1.5,
+    "table_lamp": 2,
+    "bottle": 2,
+    "packet": 2,
+    "bowl": 1,
+    "toy": 1,
+    "box": 0.7,
+    "papers": 1,
+}
+_DESK = {
+    "papers": 5,
+    "books": 3,
+    "cup": 2,
+    "laptop": 1,
+    "printer": 0.8,
+    "table_lamp": 0.7,
+    "packet": 2,
+    "bottle": 1,
+    "box": 0.6,
+    "photo": 0.7,
+    "appliance": 0.5,
+}
+_WORKTOP = {
+    "bottle": 4,
+    "appliance": 3,
+    "packet": 3,
+    "cup": 2,
+    "bowl": 2,
+    "microwave": 1,
+    "vase": 1,
+    "papers": 0.5,
+}
+_MEAL = {
+    "bowl": 2,
+    "cup": 2,
+    "papers": 3,
+    "books": 2,
+    "bottle": 1.5,
+    "vase": 1,
+    "laptop": 0.6,
+    "packet": 1,
+    "pot_plant": 0.5,
+}
+_SOFT = {"pillow": 3, "clothes": 3, "bag": 0.8, "books": 0.4, "toy": 0.6}
+_STORED = {
+    "box": 3,
+    "packet": 3,
+    "books": 2,
+    "bag": 1,
+    "vase": 1,
+    "bottle": 1,
+    "printer": 0.5,
+    "clothes": 0.7,
+}
+_ON_FLOOR = {"box": 3, "bag": 3, "shoes": 1.5, "clothes": 1.2, "toy": 1, "books": 0.6, "pillow": 0.3}
+
+# What a host holds, and how many things on a square metre of it.
+_HOLDS: dict[str, tuple[dict[str, float], float]] = {
+    "desk": (_DESK, 8), "table": (_MEAL, 3.5), "coffee_table": (_MEAL, 5), "kitchen_run": (_WORKTOP, 9),
+    "island": (_WORKTOP, 4), "vanity": ({"bottle": 4, "cup": 1, "packet": 1}, 14), "bed": (_SOFT, 0.7),
+    "sofa": (_SOFT, 0.8), "armchair": (_SOFT, 0.8), "ottoman": (_SOFT, 1), "shelving": (_STORED, 7),
+    "filing_cabinet": (_DESK, 6), "wardrobe": (_STORED, 2), "fridge": (_WORKTOP, 4), "stove": ({"bowl": 2, "appliance": 1}, 3),
+    "washing_machine": (_STORED, 3),
+} | dict.fromkeys(("night_stand", "side_table", "dresser", "cabinet", "tv_stand", "bookshelf", "wall_shelf"), (_ORNAMENTS, 11))  # fmt: skip
+_FACING_FRONT = ("monitor", "keyboard", "tv", "microwave", "printer", "photo", "laptop")
+_STACKABLE = ("books", "papers", "box")
+_MOST_DROPS = 70
+
+
+def scatter(scene: Scene, stock: Stock) -> None:
+    """Add clutter, at rest on furniture and the floor."""
+    mess, taken = stock.rng.uniform(0.4, 1.6), obstacles(scene)
+    drops = _on_floor(scene, taken, mess, stock)
+    hosts = [instance for instance in scene.instances if instance.asset.kind in _HOLDS]
+    for index in stock.rng.permutation(len(hosts)):
+        host = hosts[index]
+        others = taken[(taken != box_of(host)).any(1)]
+        for support in host.asset.supports:
+            if len(drops) < _MOST_DROPS:
+                drops += _on_support(scene, host, support, others, mess, stock)
+    doorways = np.array([box_round(quad, 0.0, 2.0) for quad in scene.doorways]).reshape(-1, 7)
+    for instance in settle(drops, scene.outline, taken):
+        box = box_of(instance)
+        if not deepest_overlap(box, doorways) and protrusion(box, scene.outline) < 0.01:
+            scene.instances.append(instance)
+
+
+def _on_support(
+    scene: Scene, host: Instance, support: Support, others: np.ndarray, mess: float, stock: Stock
+) -> list[Drop]:
+    rng, host_kind = stock.rng, host.asset.kind
+    weights, density = _HOLDS[host_kind]
+    kinds = [
+        stock.pick(weights)
+        for _ in range(min(rng.poisson(density * mess * support.width * support.depth), 12))
+    ]
+    if host_kind == "desk" and stock.chance(0.75):
+        kinds = ["monitor", "keyboard", *["monitor"] * stock.chance(0.25), *kinds]
+    elif host_kind in ("night_stand", "side_table") and stock.chance(0.55):
+        kinds.insert(0, "table_lamp")
+    elif host_kind in ("dresser", "cabinet") and stock.chance(0.15):
+        kinds.insert(0, "tv")
+    x, y, z = support.centre
+    room_from_support = host.room_from_asset @ pose(x, y, 0, z)
+    drops: list[Drop] = []
+    for kind in kinds:
+        asset = stock.draw(kind)
+        for _ in range(6):
+            yaw = (
+                rng.normal(0, 0.12)
+                if kind in _FACING_FRONT or stock.chance(0.4)
+                else rng.uniform(-np.pi, np.pi)
+            )
+            spread = np.abs(pose(0, 0, yaw)[:2, :2]) @ asset.size[:2]
+            play = (np.array([support.width, support.depth]) - spread) / 2
+            if (play < 0).any():
+                continue
+            # People push things to the back, except what they type on.
+            depthwise = (
+                -0.7 if kind == "keyboard" else rng.triangular(-1, 0.8, 1) if kind != "monitor" else 0.7
+            )
+            start = room_from_support @ pose(rng.uniform(-1, 1) * play[0], depthwise * play[1], yaw, 0.01)
+            if drop := _released(asset, start, drops, room_from_support, support):
+                box = box_of(drop.instance)
+                fits = box[TOP] < min(z + host.room_from_asset[2, 3] + support.headroom, scene.height)
+                if fits and not deepest_overlap(box, others):
+                    drops.append(drop)
+                    break
+    return drops
+
+
+def _released(
+    asset: Asset, start: np.ndarray, earlier: list[Drop], room_from_support: np.ndarray, support: Support
+) -> Drop | None:
+    """A drop from `start`, raised above a flat thing that lies there; None if something else is in the way."""
+    column = box_of(Instance(asset, start, "furniture"))
+    column[TOP] = np.inf
+    under = [drop.instance for drop in earlier if deepest_overlap(column, box_of(drop.instance)[None])]
+    if under:
+        if (
+            len(under) > 1
+            or under[0].asset.kind not in _STACKABLE
+            or asset.size[:2].prod() > under[0].asset.size[:2].prod()
+        ):
+            return None
+        start = pose(0, 0, 0, box_of(under[0])[TOP] - column[BOTTOM] + 0.01) @ start
+        start[:2, 3] = under[0].room_from_asset[:2, 3]
+    return Drop(Instance(asset, start, "furniture"), room_from_support, (support.width, support.depth))
+
+
+def _on_floor(scene: Scene, taken: np.ndarray, mess: float, stock: Stock) -> list[Drop]:
+    rng, plan = stock.rng, shapely.Polygon(scene.outline)
+    kinds = [stock.pick(_ON_FLOOR) for _ in range(min(rng.poisson(0.2 * mess * plan.area), 10))]
+    toppled = scene.room_type != "bathroom" and stock.chance(0.06)
+    taken = np.vstack([taken, *(box_round(quad, 0.0, 2.0) for quad in scene.doorways)])
+    drops = []
+    for kind in ["chair"] * toppled + kinds:
+        asset = stock.draw(kind)
+        tilt = np.eye(4)
+        tumble = [-1.25, 0, 0] if kind == "chair" else rng.normal(0, 0.12, 3)
+        tilt[:3, :3] = Rotation.from_rotvec(tumble).as_matrix()
+        tilt[2, 3] = 0.03 - box_of(Instance(asset, tilt, "floor"))[BOTTOM]
+        for attempt in range(20):
+            x, y = rng.uniform(scene.outline.min(0), scene.outline.max(0))
+            instance = Instance(asset, pose(x, y, rng.uniform(-np.pi, np.pi)) @ tilt, "floor")
+            box = box_of(instance)
+            # Things end up beside walls and furniture, not in the middle of the way.
+            wider = box + np.array([0, 0, 0, 0.25, 0.25, 0, 0])
+            aside = attempt > 14 or protrusion(wider, scene.outline) or deepest_overlap(wider, taken)
+            if aside and not protrusion(box, scene.outline) and not deepest_overlap(box, taken):
+                drops.append(Drop(instance))
+                taken = np.vstack([taken, box])
+                break
+    return drops

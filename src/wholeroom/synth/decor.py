@@ -1,0 +1,119 @@
+"""What hangs on walls and ceilings, and rugs."""
+
+import numpy as np
+import shapely
+
+from wholeroom.synth.assets.mesh import Asset
+from wholeroom.synth.footprints import box_of, box_round, deepest_overlap, pose, protrusion
+from wholeroom.synth.plans import PUBLIC, walls_of
+from wholeroom.synth.scene import Instance, Scene
+from wholeroom.synth.stock import Stock
+
+_AT_HOME = {"picture": 7, "mirror": 0.6, "wall_shelf": 1, "clock": 0.5, "switch": 2, "wall_tv": 0.4}
+_AT_WORK = {
+    "picture": 4,
+    "whiteboard": 2,
+    "noticeboard": 2,
+    "wall_shelf": 1,
+    "wall_cabinet": 0.5,
+    "clock": 0.6,
+    "switch": 2,
+    "wall_tv": 0.3,
+}
+_ON_WALLS = {
+    "bedroom": _AT_HOME | {"hanging_clothes": 1.2, "noticeboard": 0.3},
+    "kitchen": {"picture": 2, "switch": 3, "wall_shelf": 1, "clock": 0.6, "towel": 0.7, "noticeboard": 0.5},
+    "bathroom": {"towel": 4, "mirror": 1, "picture": 1, "wall_shelf": 1, "switch": 1, "wall_cabinet": 0.4},
+    "shop": _AT_WORK | {"hanging_clothes": 4, "whiteboard": 0.2, "wall_shelf": 3},
+} | dict.fromkeys(("office", "classroom", "corridor", "library"), _AT_WORK)
+_CENTRE_HEIGHTS = {
+    "switch": (0.3, 1.35),
+    "clock": (1.8, 2.3),
+    "towel": (0.9, 1.5),
+    "wall_cabinet": (1.7, 1.9),
+}
+_OPEN_SURFACES = ("floor", "ceiling", "wall", "architrave", "door_stop", "rug")
+
+
+def obstacles(scene: Scene) -> np.ndarray:
+    """Boxes (N, 7) round everything that takes up space. Windows grow into the room, so nothing covers them."""
+    boxes = []
+    for instance in scene.instances:
+        if instance.asset.kind == "window":
+            width, depth, _ = instance.asset.size
+            box = box_of(instance)
+            box[3 if width < depth else 4] += 0.2
+            boxes.append(box)
+        elif instance.asset.kind not in _OPEN_SURFACES:
+            boxes.append(box_of(instance))
+    return np.array(boxes).reshape(-1, 7)
+
+
+def decorate(scene: Scene, stock: Stock) -> None:
+    _hang_ceiling_lamps(scene, stock)
+    _hang_on_walls(scene, stock)
+    _lay_rug(scene, stock)
+
+
+def _hang_on_walls(scene: Scene, stock: Stock) -> None:
+    rng, walls = stock.rng, walls_of(scene.outline)
+    lengths = np.array([wall.length for wall in walls])
+    taken = np.vstack([obstacles(scene), *(box_round(quad, 0.0, 2.15) for quad in scene.doorways)])
+
+    def hang(asset: Asset, room_from_asset: np.ndarray) -> bool:
+        nonlocal taken
+        instance = Instance(asset, room_from_asset, "wall")
+        box = box_of(instance)
+        breathing_room = box + np.array([0, 0, 0, 0.03, 0.12, -0.03, 0.03])
+        if box[5] < 0.15 or box[6] > scene.height - 0.03 or protrusion(box, scene.outline) > 0.001:
+            return False
+        if deepest_overlap(breathing_room, taken):
+            return False
+        scene.instances.append(instance)
+        taken = np.vstack([taken, box])
+        return True
+
+    for vanity in [instance for instance in scene.instances if instance.asset.kind == "vanity"]:
+        mirror, (width, depth, height) = stock.draw("mirror", 0.9 * vanity.asset.size[0]), vanity.asset.size
+        room_from_mirror = vanity.room_from_asset @ pose(0, (depth - mirror.size[1]) / 2, 0, height + 0.08)
+        if (
+            shapely.LinearRing(scene.outline).distance(shapely.Point(room_from_mirror[:2, 3]))
+            < mirror.size[1] / 2 + 0.01
+        ):
+            hang(mirror, room_from_mirror)
+    for _ in range(min(rng.poisson(lengths.sum() * rng.uniform(0.2, 1.0)), 24)):
+        asset = stock.draw(stock.pick(_ON_WALLS.get(scene.room_type, _AT_HOME)))
+        width, depth, height = asset.size
+        for _ in range(8):
+            wall = walls[rng.choice(len(walls), p=lengths / lengths.sum())]
+            z = rng.uniform(*_CENTRE_HEIGHTS.get(asset.kind, (1.25, 1.85))) - height / 2
+            along = width / 2 + rng.random() * (wall.length - width)
+            if wall.length > width and hang(asset, wall.at(along, depth / 2 + 0.002, z)):
+                break
+
+
+def _hang_ceiling_lamps(scene: Scene, stock: Stock) -> None:
+    if scene.room_type in PUBLIC and stock.chance(0.75):
+        lamp, spacing = stock.draw("ceiling_lamp", 1.2, stock.rng.choice([0.2, 0.3, 0.6]), 0.06), 2.4
+    else:
+        lamp, spacing = stock.draw("ceiling_lamp"), 4.0
+    low, extent = scene.outline.min(0), np.ptp(scene.outline, axis=0)
+    across, along = np.maximum(np.rint(extent / spacing), 1).astype(int)
+    taken, bottom = obstacles(scene), scene.height - lamp.size[2]
+    for cell in np.ndindex(across, along):
+        x, y = low + (np.array(cell) + 0.5) / (across, along) * extent
+        instance = Instance(lamp, pose(x, y, 0, bottom), "ceiling")
+        box = box_of(instance)
+        if bottom > 1.85 and not protrusion(box, scene.outline) and not deepest_overlap(box, taken):
+            scene.instances.append(instance)
+
+
+def _lay_rug(scene: Scene, stock: Stock) -> None:
+    if scene.room_type in PUBLIC or not stock.chance(0.5):
+        return
+    low, high = scene.outline.min(0), scene.outline.max(0)
+    width, depth = (high - low) * stock.rng.uniform(0.25, 0.65, 2)
+    x, y = low + (high - low) * stock.rng.uniform(0.35, 0.65, 2)
+    rug = Instance(stock.draw("rug", width, depth, 0.005), pose(x, y, 0), "floor")
+    if not protrusion(box_of(rug), scene.outline):
+        scene.instances.append(rug)

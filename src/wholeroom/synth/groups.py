@@ -1,0 +1,164 @@
+"""Furniture that belongs together: a table and its chairs, a bed and its night stands, a kitchen run."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from wholeroom.cameras import transform
+from wholeroom.synth.assets.mesh import Asset
+from wholeroom.synth.footprints import box_of, deepest_overlap, pose
+from wholeroom.synth.layout import Tie, Unit, group
+from wholeroom.synth.scene import Instance
+from wholeroom.synth.solids import solid
+from wholeroom.synth.stock import Stock
+from wholeroom.volume.grid import FINE_SIZE
+
+_FREE_STANDING = {
+    "table": 0.1,
+    "island": 0.0,
+    "coffee_table": 0.0,
+    "ottoman": 0.3,
+    "stool": 0.3,
+    "chair": 0.6,
+}
+_NEEDS_ACCESS = (
+    "dresser", "wardrobe", "cabinet", "filing_cabinet", "bookshelf", "shelving", "tv_stand", "fridge",
+    "stove", "washing_machine", "toilet", "vanity", "kitchen_run", "sofa", "armchair",
+)  # fmt: skip
+
+
+def single(asset: Asset, *ties: Tie) -> Unit:
+    to_wall = _FREE_STANDING.get(asset.kind, 1.0 if asset.kind == "armchair" else 4.0)
+    square = 0.0 if asset.kind in ("chair", "office_chair", "armchair", "plant", "stool") else 2.0
+    access = 0.55 if asset.kind in _NEEDS_ACCESS else 0.0
+    return Unit([Instance(asset, np.eye(4), "floor")], to_wall, square, access, ties=list(ties))
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Each method gives the units to arrange in the room, the main one first."""
+
+    stock: Stock
+    terms: Collection[str]
+
+    def bed(self, night_stands: int) -> list[Unit]:
+        bed, stand = self.stock.draw("bed"), self.stock.draw("night_stand")
+        anchor = single(bed)
+        x, y = (bed.size[0] + stand.size[0]) / 2 + 0.05, (bed.size[1] - stand.size[1]) / 2 - 0.03
+        sides = self.stock.rng.permutation([-1, 1])[:night_stands]
+        return self._solve(anchor, [single(stand, Tie(anchor, (side * x, y), yaw=0.0)) for side in sides])
+
+    def table(self, table: Asset, chair: Asset, *, one_side: bool = False) -> list[Unit]:
+        anchor, (width, depth, _) = single(table), table.size
+        seats = max(int(width / (chair.size[0] + 0.15)), 1)
+        out = chair.size[1] / 2 + 0.03
+        spots = [((i + 0.5) * width / seats - width / 2, -depth / 2 - out, np.pi) for i in range(seats)]
+        if not one_side:
+            spots += [(x, -y, 0.0) for x, y, _ in spots]
+            if depth > 0.7 and self.stock.chance(0.55):
+                spots += [(side * (width / 2 + out), 0.0, -side * np.pi / 2) for side in (-1, 1)]
+        chairs = [self._seat(chair, anchor, *spot) for spot in spots if self.stock.chance(0.88)]
+        return self._solve(anchor, chairs)
+
+    def desk(self, chair_kind: str) -> list[Unit]:
+        desk, chair = self.stock.draw("desk"), self.stock.draw(chair_kind)
+        anchor = single(desk)
+        anchor.to_wall = 0.3 if self.stock.chance(0.2) else 4.0
+        x, y = self.stock.rng.uniform(-0.2, 0.2) * desk.size[0], -(desk.size[1] + chair.size[1]) / 2 - 0.08
+        return self._solve(anchor, [self._seat(chair, anchor, x, y, np.pi)] if self.stock.chance(0.9) else [])
+
+    def lounge(self, *, coffee_table: bool, side_tables: int, armchairs: int, television: bool) -> list[Unit]:
+        stock, sofa = self.stock, self.stock.draw("sofa")
+        anchor, (width, depth, _) = single(sofa), sofa.size
+        satellites = []
+        if coffee_table:
+            table = stock.draw("coffee_table")
+            satellites.append(
+                single(table, Tie(anchor, (0.0, -(depth + table.size[1]) / 2 - 0.4), 0.08, 0.0))
+            )
+            anchor.access = 0.0
+        for side in stock.rng.permutation([-1, 1])[:side_tables]:
+            table = stock.draw("side_table")
+            spot = side * ((width + table.size[0]) / 2 + 0.05), (depth - table.size[1]) / 2 - 0.06
+            satellites.append(single(table, Tie(anchor, spot, yaw=0.0)))
+        units, armchair = self._solve(anchor, satellites), stock.draw("armchair")
+        for side in stock.rng.permutation([-1, 1])[:armchairs]:
+            yaw = -side * stock.rng.uniform(1.0, 2.0)
+            units.append(single(armchair, Tie(anchor, (side * (width / 2 + 0.5), -1.3), 0.4, yaw)))
+        if television:
+            units.insert(1, self.television(Tie(anchor, (0.0, -3.0), 0.8, np.pi, in_sight=True)))
+        return units
+
+    def television(self, *ties: Tie) -> Unit:
+        stand, screen = self.stock.draw("tv_stand"), self.stock.draw("tv")
+        unit = single(stand, *ties)
+        tops = [support for support in stand.supports if support.headroom >= min(screen.size[2], 0.9)]
+        if tops and screen.size[1] < stand.size[1] + 0.05 and screen.size[0] < stand.size[0] + 0.2:
+            x, y, z = max(tops, key=lambda support: support.centre[2]).centre
+            unit.members.append(Instance(screen, pose(x, y, 0, z), "furniture"))
+        return unit
+
+    def kitchen_run(self, length: float, height: float, appliances: list[str]) -> Unit:
+        """Base cabinets with appliances among them, and wall cabinets or a hood above."""
+        stock = self.stock
+        pieces = [stock.draw(kind, depth=0.63 if kind == "stove" else None) for kind in appliances]
+        while pieces and length - sum(piece.size[0] for piece in pieces) < 0.9:
+            pieces.pop()
+        spare = length - sum(piece.size[0] for piece in pieces)
+        first = spare * stock.rng.uniform(0.3, 0.7)
+        runs = [
+            stock.draw("kitchen_run", w, 0.62, 0.91)
+            for w in ([first, spare - first] if spare > 1.6 else [spare])
+        ]
+        row = [
+            runs[0],
+            *(p for p in pieces if p.kind == "stove"),
+            *runs[1:],
+            *(p for p in pieces if p.kind != "stove"),
+        ]
+        underside = stock.rng.uniform(1.38, 1.5)
+        upper_height = min(stock.rng.uniform(0.65, 0.95), height - underside - 0.03)
+        members, x = [], -length / 2
+        for piece in row if stock.chance(0.5) else row[::-1]:
+            width = piece.size[0]
+            members.append(Instance(piece, pose(x + width / 2, -piece.size[1] / 2, 0), "floor"))
+            if piece.kind in ("kitchen_run", "stove") and piece.size[2] < underside and stock.chance(0.8):
+                above = (
+                    stock.draw("hood", width)
+                    if piece.kind == "stove"
+                    else stock.draw("wall_cabinet", width, 0.33, upper_height)
+                )
+                z = underside + 0.15 * (piece.kind == "stove")
+                if z + above.size[2] < height:
+                    members.append(Instance(above, pose(x + width / 2, -above.size[1] / 2, 0, z), "wall"))
+            x += width
+        return Unit(members, to_wall=8.0, square=2.0, access=0.6)
+
+    def _seat(self, chair: Asset, table: Unit, x: float, y: float, yaw: float) -> Unit:
+        askew = self.stock.rng.normal(
+            0, 0.6 if chair.kind == "office_chair" or self.stock.chance(0.12) else 0.07
+        )
+        return single(chair, Tie(table, (x, y), 0.05, yaw + askew))
+
+    def _solve(self, anchor: Unit, satellites: list[Unit]) -> list[Unit]:
+        units = group(anchor, satellites, self.terms, self.stock.rng)
+        for index, member in enumerate(anchor.members):
+            if member.asset.kind in ("chair", "office_chair") and self.stock.chance(0.8):
+                anchor.members[index] = _tucked_in(anchor.members, index, self.stock.rng.uniform(0.1, 0.45))
+        return units
+
+
+def _tucked_in(members: list[Instance], index: int, farthest: float) -> Instance:
+    """Slide a chair under the table, `members[0]`. Boxes cannot tell how far it goes; their solids can."""
+    chair, table = members[index], solid(members[0].asset)
+    cells = solid(chair.asset)
+    points = (np.argwhere(cells.labels) + 0.5) * FINE_SIZE + cells.origin
+    others = np.array([box_of(m) for i, m in enumerate(members) if i not in (0, index)]).reshape(-1, 7)
+    for slide in np.arange(0.02, farthest, 0.02):
+        moved = replace(members[index], room_from_asset=members[index].room_from_asset @ pose(0, -slide, 0))
+        ahead = transform(moved.room_from_asset @ pose(0, -0.02, 0), points)
+        if table.at(ahead).any() or deepest_overlap(box_of(moved), others):
+            break
+        chair = moved
+    return chair

@@ -1,0 +1,74 @@
+"""The user's files that a run depends on, read and checked."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from wholeroom.cameras import Camera, Panorama
+from wholeroom.capture import read_calibration, read_colour
+from wholeroom.capture.text import read_text, split_lines
+from wholeroom.errors import InputError
+from wholeroom.synth import labelled_obj
+from wholeroom.synth.assets import Catalogue
+from wholeroom.synth.assets.mesh import TEXTURE_SIZE
+from wholeroom.synth.plans import own_outline
+from wholeroom.synth.scene import Scene
+from wholeroom.synth.settings import Settings
+from wholeroom.synth.shoot import DEFAULT_SIZE
+
+_MOST_TEXTURES = 1000
+
+
+@dataclass(frozen=True)
+class Inputs:
+    camera: Camera | None
+    plan: np.ndarray | Scene | None
+    catalogue: Catalogue
+    pictures: list[np.ndarray]
+
+
+def read_inputs(settings: Settings) -> Inputs:
+    return Inputs(
+        _camera(settings),
+        _plan(Path(settings.plan)) if settings.plan else None,
+        Catalogue([Path(path) for path in settings.assets]),
+        _pictures(Path(settings.textures)) if settings.textures else [],
+    )
+
+
+def _camera(settings: Settings) -> Camera | None:
+    if settings.camera is None:
+        return None
+    if settings.camera == "panorama":
+        return Panorama(*settings.size or (1024, 512))
+    calibration = read_calibration(settings.camera)
+    size = settings.size or (calibration.first.likely_size if calibration.first else DEFAULT_SIZE)
+    return calibration.first_for((round(size[0]), round(size[1]))).pinhole
+
+
+def _plan(path: Path) -> np.ndarray | Scene:
+    if path.suffix.lower() == ".obj":
+        return labelled_obj.load(path)
+    try:
+        rows = [row for row in split_lines(read_text(path)) if any(isinstance(cell, float) for cell in row)]
+        if odd := next((row for row in rows if [type(cell) for cell in row] != [float, float]), None):
+            raise InputError(f"the line {' '.join(map(str, odd))[:40]!r} is not two numbers")
+    except InputError as error:
+        raise InputError(
+            f"cannot read the plan {path}: {error}; write one corner a line, as x y in metres"
+        ) from None
+    return own_outline(rows)
+
+
+def _pictures(folder: Path) -> list[np.ndarray]:
+    paths = sorted(p for p in folder.rglob("[!.]*") if p.suffix.lower() in (".jpg", ".jpeg", ".png"))
+    if not 0 < len(paths) <= _MOST_TEXTURES:
+        raise InputError(
+            f"{folder} holds {len(paths)} JPEG or PNG images; --textures takes a folder of 1 to {_MOST_TEXTURES}"
+        )
+    return [
+        cv2.resize(read_colour(path), (TEXTURE_SIZE, TEXTURE_SIZE), interpolation=cv2.INTER_AREA)
+        for path in paths
+    ]

@@ -1,0 +1,95 @@
+"""Floor plans: random ones for each type of room, and users' own."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+from numpy.typing import ArrayLike
+
+from wholeroom.errors import InputError
+from wholeroom.synth.footprints import pose
+
+LONGEST_SIDE = 30.0  # metres; the 2 cm truth of a larger room would not fit in a worker's memory
+
+# The range of widths in metres, the range of length over width, and how often the type is drawn.
+_TYPES = {
+    "living_room": ((3.2, 5.2), (1.05, 1.6), 0.2),
+    "bedroom": ((2.8, 4.4), (1.0, 1.4), 0.22),
+    "office": ((2.8, 5.8), (1.0, 1.6), 0.15),
+    "kitchen": ((2.4, 4.4), (1.05, 1.6), 0.14),
+    "bathroom": ((1.8, 2.8), (1.1, 1.6), 0.06),
+    "dining_room": ((3.2, 5.6), (1.0, 1.5), 0.1),
+    "classroom": ((5.0, 7.0), (1.0, 1.35), 0.04),
+    "corridor": ((1.6, 2.8), (2.5, 4.5), 0.03),
+    "shop": ((4.8, 7.5), (1.0, 1.4), 0.03),
+    "library": ((4.5, 7.0), (1.0, 1.4), 0.03),
+}
+ROOM_TYPES = tuple(_TYPES)
+PUBLIC = ("office", "classroom", "corridor", "shop", "library")
+
+
+@dataclass(frozen=True)
+class Wall:
+    """One side of a plan. In its frame x runs from 0 to `length`, z is up and the room lies towards -y."""
+
+    room_from_wall: np.ndarray
+    length: float
+
+    def at(self, along: float, out: float, z: float = 0.0, yaw: float = 0.0) -> np.ndarray:
+        """The pose of something `out` metres into the room, with its back to the wall."""
+        return self.room_from_wall @ pose(along, -out, yaw, z)
+
+
+def walls_of(outline: np.ndarray) -> list[Wall]:
+    walls = []
+    for end, start in zip(outline, np.roll(outline, -1, 0), strict=True):
+        dx, dy = end - start
+        walls.append(Wall(pose(start[0], start[1], np.arctan2(dy, dx)), float(np.hypot(dx, dy))))
+    return walls
+
+
+def random_type(rng: np.random.Generator) -> str:
+    return str(rng.choice(ROOM_TYPES, p=[share for _, _, share in _TYPES.values()]))
+
+
+def random_height(room_type: str, rng: np.random.Generator) -> float:
+    return float(rng.triangular(2.4, 2.8, 4.0) if room_type in PUBLIC else rng.triangular(2.2, 2.45, 3.2))
+
+
+def random_outline(room_type: str, rng: np.random.Generator) -> np.ndarray:
+    """A rectangle, an L or a plan with slanted walls, anticlockwise (N, 2)."""
+    widths, ratios, _ = _TYPES[room_type]
+    y = rng.uniform(*widths)
+    x = y * rng.uniform(*ratios)
+    cut_x, cut_y = x * rng.uniform(0.2, 0.45), y * rng.uniform(0.15, 0.4)
+    shape = rng.choice(["rectangle", "L", "chamfer", "slant"], p=[0.55, 0.3, 0.08, 0.07])
+    corner = {
+        "rectangle": [(x, y)],
+        "L": [(x, y - cut_y), (x - cut_x, y - cut_y), (x - cut_x, y)],
+        "chamfer": [(x, y - cut_y), (x - 1.3 * cut_y, y)],
+        "slant": [(x - cut_y, y)],
+    }[shape]
+    outline = np.array([(0, 0), (x, 0), *corner, (0, y)], float)
+    return outline if rng.random() < 0.5 else (outline * [-1, 1] + [x, 0])[::-1].copy()
+
+
+def own_outline(corners: ArrayLike) -> np.ndarray:
+    """A user's polygon (N, 2), checked, anticlockwise, and turned so that its longest wall runs along an axis."""
+    points = np.asarray(corners, float)
+    if points.ndim != 2 or points.shape[1] != 2 or len(points) < 3 or not np.isfinite(points).all():
+        raise InputError(
+            f"a plan needs at least three corners as x, y in metres; got an array of {points.shape}"
+        )
+    polygon = shapely.Polygon(points)
+    if not polygon.is_valid:
+        raise InputError(
+            f"the plan is not a simple polygon ({shapely.is_valid_reason(polygon)}); list its corners in order"
+        )
+    if (side := np.ptp(points, axis=0).max()) > LONGEST_SIDE:
+        raise InputError(
+            f"the plan is {side:g} m across and the limit is {LONGEST_SIDE:g} m; give its corners in metres"
+        )
+    outline = np.array(shapely.orient_polygons(polygon.simplify(1e-3)).exterior.coords[:-1])
+    longest = max(walls_of(outline), key=lambda wall: wall.length).room_from_wall
+    slant = (np.arctan2(longest[1, 0], longest[0, 0]) + np.pi / 4) % (np.pi / 2) - np.pi / 4
+    return outline @ pose(0, 0, slant)[:2, :2]

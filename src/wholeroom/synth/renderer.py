@@ -1,0 +1,208 @@
+"""The fast renderer: exact geometry, and colour with soft shadows, one bounce and reflections."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from wholeroom.cameras import Camera, Pinhole, pixel_rays
+from wholeroom.synth.scene import Scene
+from wholeroom.synth.shading import smoothed, surface_at, towards_lights, unshadowed
+from wholeroom.synth.tracing import Hits, Tracer, flatten
+
+_SAMPLES = 2  # shadow rays, and as many bounce rays, for each block of 2 x 2 pixels
+_LIFT = np.float32(0.003)  # off the surface, so that a ray does not hit where it starts
+_MIRROR = 0.9
+_TILE = 5
+
+
+@dataclass(frozen=True)
+class View:
+    """What a perfect camera sees. Images are (H, W) unless said, and 0 where there is only outdoors."""
+
+    depth: np.ndarray  # float32 metres: z for a pinhole, range for a panorama
+    normals: np.ndarray  # float32 (H, W, 3), camera frame
+    labels: np.ndarray  # uint8 classes
+    instances: np.ndarray  # uint16: index into Scene.instances, plus one
+    albedo: np.ndarray  # float32 (H, W, 3), linear
+    glass: np.ndarray  # bool: glass or a mirror
+    irradiance: np.ndarray | None  # float32 (H, W, 3), linear
+
+
+class Renderer:
+    """Views of one scene. With `shadows` or `textures` off it shows what each of them is worth."""
+
+    def __init__(self, scene: Scene, *, shadows: bool = True, textures: bool = True) -> None:
+        self._surfaces = surfaces = flatten(scene)
+        if not textures:
+            self._surfaces = surfaces._replace(
+                colour=surfaces.mean_colour, texture=np.full_like(surfaces.texture, -1)
+            )
+        glass = surfaces.glass[surfaces.part_of_face]
+        self._opaque, self._glass = (
+            Tracer(surfaces, np.flatnonzero(~glass)),
+            Tracer(surfaces, np.flatnonzero(glass)),
+        )
+        self._shadows = shadows
+        self._outdoors = np.ones((1, 2, 3), np.float32) if scene.outdoors is None else scene.outdoors
+        rows = []
+        for lamp in scene.lights:
+            normal = np.cross(lamp.edge_u, lamp.edge_v)
+            rows.append(
+                [
+                    *lamp.centre,
+                    *lamp.edge_u,
+                    *lamp.edge_v,
+                    *normal / np.linalg.norm(normal),
+                    *lamp.intensity,
+                    lamp.every_way,
+                ]
+            )
+        self._lights = np.array(rows or [[0] * 16], np.float32)
+        # Later bounces, as in an integrating sphere: the lights' power spread over the room's surface.
+        width, depth = np.ptp(scene.outline, axis=0)
+        area = 2 * (width * depth + (width + depth) * scene.height)
+        flux = (self._lights[:, 12:15] * (np.pi + 2 * np.pi * self._lights[:, 15:])).sum(0)
+        self._ambient = (1.3 * flux / area).astype(np.float32)
+
+    def view(
+        self, camera: Camera, room_from_camera: np.ndarray, rng: np.random.Generator | None = None
+    ) -> View:
+        """Render from a pose. Without `rng` there is no colour, which is several times quicker."""
+        surfaces, shape = self._surfaces, (camera.height, camera.width)
+        rotation, eye = (
+            room_from_camera[:3, :3].astype(np.float32),
+            room_from_camera[:3, 3].astype(np.float32),
+        )
+        rays = pixel_rays(camera).reshape(-1, 3) @ rotation.T
+        pixel_angle = 1 / camera.fx if isinstance(camera, Pinhole) else 2 * np.pi / camera.width
+        solid, pane = self._opaque.cast(eye, rays), self._glass.cast(eye, rays)
+        through = (pane.face >= 0) & (pane.distance < solid.distance)
+        flat, smooth, albedo = surface_at(surfaces, solid, rays, pixel_angle)
+        face, normals = np.where(through, pane.face, solid.face), flat.copy()
+        normals[through] = surface_at(
+            surfaces, Hits(*(a[through] for a in pane)), rays[through], pixel_angle
+        )[0]
+        hit, part = face >= 0, surfaces.part_of_face[face]
+        irradiance = None
+        if rng is not None:
+            irradiance = self._shade(shape, eye, rays, solid, flat, smooth, albedo, rng)
+            irradiance[through] = 0.8 * irradiance[through] + 0.12 * self._ambient
+        return View(
+            np.where(hit, np.minimum(solid.distance, pane.distance), np.float32(0)).reshape(shape),
+            (normals @ rotation).reshape(*shape, 3),
+            (surfaces.label[part] * hit).reshape(shape),
+            (surfaces.instance[part] * hit).reshape(shape),
+            albedo.reshape(*shape, 3),
+            (through | (hit & (surfaces.gloss[part] >= _MIRROR))).reshape(shape),
+            None if irradiance is None else irradiance.reshape(*shape, 3),
+        )
+
+    def _shade(
+        self,
+        shape: tuple[int, int],
+        eye: np.ndarray,
+        rays: np.ndarray,
+        hits: Hits,
+        flat: np.ndarray,
+        smooth: np.ndarray,
+        albedo: np.ndarray,
+        rng: np.random.Generator,
+    ) -> np.ndarray:
+        surfaces, missed = self._surfaces, hits.face < 0
+        part = surfaces.part_of_face[hits.face]
+        points = eye + rays * np.where(missed, np.float32(50), hits.distance)[:, None] + _LIFT * flat
+        light = unshadowed(self._lights, points, smooth)
+        if self._shadows:
+            gathered = self._gather(points.reshape(*shape, 3), smooth.reshape(*shape, 3), rng).reshape(-1, 4)
+            light = light * gathered[:, :1] + gathered[:, 1:]
+        else:
+            light += self._ambient
+        radiance = albedo * (light + surfaces.emission[part, None] * 3 * self._ambient.mean())
+        gloss = np.where(missed, np.float32(0), surfaces.gloss[part])
+        if self._shadows and (shiny := np.flatnonzero(gloss > 0.15)).size:
+            share, seen = self._reflect(
+                shape, shiny, gloss[shiny], points[shiny], rays[shiny], smooth[shiny], rng
+            )
+            tint = np.where(
+                gloss[shiny, None] > 0.5, 0.3 + 0.7 * albedo[shiny], 1
+            )  # metals colour what they reflect
+            radiance[shiny] += share[:, None] * (seen * tint - radiance[shiny])
+        radiance[missed] = self._sky(rays[missed])
+        return radiance
+
+    def _gather(self, points: np.ndarray, normals: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """(H, W, 4): the unshadowed share of direct light, then bounced light. Sampled at half size and denoised."""
+        half_points, half_normals = points[::2, ::2].copy(), normals[::2, ::2].copy()
+        starts, ups = half_points.reshape(-1, 3), half_normals.reshape(-1, 3)
+        total = np.zeros((len(starts), 4), np.float32)
+        # Each tile of pixels shares one evenly spread set of samples, which the first filter sums exactly.
+        rows, columns = np.indices(half_points.shape[:2]) % _TILE
+        count = _SAMPLES * _TILE**2
+        steps = np.arange(count)[:, None] * [1 / count, 0.618034, 0.754878]
+        lattice = rng.permutation((steps + rng.random(3)) % 1).astype(np.float32)
+        rise, turn = 2 * lattice[:, 0] - 1, 2 * np.pi * lattice[:, 1]
+        sphere = np.stack([np.sqrt(1 - rise**2) * np.cos(turn), np.sqrt(1 - rise**2) * np.sin(turn), rise], 1)
+        for sample in range(_SAMPLES):
+            own = ((sample * _TILE + rows) * _TILE + columns).ravel()
+            total[:, 0] += ~self._opaque.blocked(
+                starts, towards_lights(self._lights, starts, ups, lattice[own])
+            )
+            directions = _unit(ups + 0.999 * sphere[own])  # a normal plus a unit vector is cosine-distributed
+            seen, distance = self._seen_along(starts, directions, 0.2)
+            # What a short ray hits is hemmed in too: that is the ambient occlusion.
+            total[:, 1:] += (
+                np.minimum(seen, 4 * self._ambient) * np.minimum(0.2 + distance.clip(0, 9) / 0.6, 1)[:, None]
+            )
+        values = total.reshape(*half_points.shape[:2], 4) / np.float32(_SAMPLES)
+        for radius, stride in ((_TILE // 2, 1), (1, 3)):
+            values = smoothed(values, half_points, half_normals, half_points, half_normals, radius, stride)
+        return smoothed(values, half_points, half_normals, points, normals, 1, 1)
+
+    def _reflect(
+        self,
+        shape: tuple[int, int],
+        pixels: np.ndarray,
+        gloss: np.ndarray,
+        points: np.ndarray,
+        rays: np.ndarray,
+        normals: np.ndarray,
+        rng: np.random.Generator,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """For glossy pixels: the share of their light that is reflected, and its colour."""
+        rays = _unit(rays)
+        cosine = -np.einsum("ij,ij->i", rays, normals)
+        mirror = gloss >= _MIRROR
+        scatter = rng.standard_normal(rays.shape, np.float32) * np.where(mirror, 0, 0.012 / gloss)[
+            :, None
+        ].astype("f4")
+        seen, _ = self._seen_along(points, rays + 2 * cosine[:, None] * normals + scatter, 1.0)
+        image = np.zeros((shape[0] * shape[1], 4), np.float32)
+        image[pixels, :3], image[pixels, 3] = seen, 1
+        blurred = cv2.blur(image.reshape(*shape, 4), (7, 7)).reshape(-1, 4)[pixels]
+        share = np.where(mirror, 0.95, gloss**2 * 0.45 + gloss * (1 - cosine.clip(0, 1)) ** 4)
+        return share.astype(np.float32), np.where(mirror[:, None], seen, blurred[:, :3] / blurred[:, 3:])
+
+    def _seen_along(
+        self, starts: np.ndarray, directions: np.ndarray, glow: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A rough radiance along each ray, and how far it went. `glow` scales windows and lamps."""
+        surfaces, hits = self._surfaces, self._opaque.cast(starts, directions)
+        missed, part = hits.face < 0, surfaces.part_of_face[hits.face]
+        points = starts + directions * hits.distance.clip(0, 50)[:, None]
+        light = 0.7 * unshadowed(self._lights, points, -directions) + self._ambient
+        seen = surfaces.mean_colour[part] * (
+            light + surfaces.emission[part, None] * (3 * glow * self._ambient.mean())
+        )
+        seen[missed] = glow * self._sky(directions[missed])
+        return seen, hits.distance
+
+    def _sky(self, rays: np.ndarray) -> np.ndarray:
+        rows, columns, _ = self._outdoors.shape
+        row = np.arccos(_unit(rays)[:, 2].clip(-1, 1)) / np.pi * rows
+        column = (np.arctan2(rays[:, 1], rays[:, 0]) / (2 * np.pi) + 0.5) * columns
+        return self._outdoors[row.astype(int).clip(0, rows - 1), column.astype(int) % columns]
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.sqrt(np.einsum("ij,ij->i", vectors, vectors) + np.float32(1e-12))[:, None]

@@ -1,0 +1,122 @@
+"""A frame's ground truth, as files. Its world is the room frame, slid to put the camera above the origin."""
+
+import json
+from pathlib import Path
+
+import cv2
+import numpy as np
+import shapely
+from PIL import Image
+
+from wholeroom.cameras import Camera, Panorama, transform
+from wholeroom.capture import sscnet
+from wholeroom.classes import CLASSES
+from wholeroom.synth.footprints import BOTTOM, HALF_DEPTH, HALF_WIDTH, TOP, YAW, X, Y, box_of, pose
+from wholeroom.synth.renderer import View
+from wholeroom.synth.scene import Scene
+from wholeroom.synth.solids import Cells
+from wholeroom.volume.downsample import downsample_labels
+from wholeroom.volume.grid import BENCHMARK_SHAPE, FINE_SIZE, GRID_BOTTOM, HIDDEN, OUT_OF_VIEW, Grid
+from wholeroom.volume.sight import observe
+
+_AHEAD = 3.4  # the benchmark centres its grid this far along the optical axis
+_OUTSIDE = 255
+
+
+def write_png(path: Path, image: np.ndarray) -> None:
+    Image.fromarray(image).save(path, compress_level=1)
+
+
+def millimetres(depth: np.ndarray) -> np.ndarray:
+    return np.where(depth < 65.5, np.rint(depth * 1000), 0).astype(np.uint16)
+
+
+def world_from_room(room_from_camera: np.ndarray) -> np.ndarray:
+    return pose(-room_from_camera[0, 3], -room_from_camera[1, 3], 0)
+
+
+def write_pixels(folder: Path, view: View, depth_shape: tuple[int, ...]) -> None:
+    write_png(
+        folder / "labels.png",
+        cv2.resize(view.labels, depth_shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT),
+    )
+    write_png(folder / "clean_depth.png", millimetres(view.depth))
+    write_png(folder / "instances.png", view.instances)
+    write_png(folder / "normals.png", np.rint(127.5 + 127.5 * view.normals.clip(-1, 1)).astype(np.uint8))
+
+
+def write_boxes(folder: Path, scene: Scene, view: View, room_from_camera: np.ndarray) -> None:
+    shift, pixels = (
+        room_from_camera[:2, 3],
+        np.bincount(view.instances.ravel(), minlength=len(scene.instances) + 1),
+    )
+    objects = []
+    for number, instance in enumerate(scene.instances, 1):
+        if instance.mount != "building":
+            box = box_of(instance)
+            centre = [box[X] - shift[0], box[Y] - shift[1], (box[BOTTOM] + box[TOP]) / 2]
+            size = [2 * box[HALF_WIDTH], 2 * box[HALF_DEPTH], box[TOP] - box[BOTTOM]]
+            objects.append({
+                "id": number, "class": CLASSES[instance.asset.label], "kind": instance.asset.kind,
+                "centre": np.round(centre, 4).tolist(), "size": np.round(size, 4).tolist(),
+                "yaw": round(box[YAW], 4), "pixels": int(pixels[number]),
+            })  # fmt: skip
+    length, width = sorted(np.ptp(scene.outline, axis=0).round(4), reverse=True)
+    room = {
+        "room_type": scene.room_type,
+        "outline": (scene.outline - shift).round(4).tolist(),
+        "size": {"length": length, "width": width, "height": round(scene.height, 4)},
+        "objects": objects,
+    }
+    (folder / "boxes.json").write_text(json.dumps(room))
+
+
+def write_voxels(
+    folder: Path, scene: Scene, cells: Cells, view: View, camera: Camera, room_from_camera: np.ndarray
+) -> None:
+    """The benchmark's box (for a panorama, everything) with its scoring mask, and the whole room beside it."""
+    corner = _benchmark_corner(room_from_camera)
+    room_labels, room_grid = cells.voxels(corner[:2])
+    if isinstance(camera, Panorama):
+        labels, grid = room_labels, room_grid
+    else:
+        grid = Grid((corner[0], corner[1], corner[2]), BENCHMARK_SHAPE)
+        labels = downsample_labels(cells.window(corner, grid.fine().shape))
+    visibility = observe(view.depth, camera, room_from_camera, grid).visibility
+    scored = np.where(labels > 0, visibility != OUT_OF_VIEW, (visibility == HIDDEN) & _indoors(scene, grid))
+    to_world = world_from_room(room_from_camera)
+    np.savez_compressed(
+        folder / "voxels.npz",
+        labels=labels,
+        origin=transform(to_world, np.array(grid.origin)),
+        world_from_camera=to_world @ room_from_camera,
+        scored=scored,
+        room_labels=room_labels,
+        room_origin=transform(to_world, np.array(room_grid.origin)),
+    )
+
+
+def write_sscnet(
+    folder: Path, scene: Scene, cells: Cells, depth: np.ndarray, room_from_camera: np.ndarray
+) -> None:
+    corner, to_world = _benchmark_corner(room_from_camera), world_from_room(room_from_camera)
+    fine = Grid((corner[0], corner[1], corner[2]), BENCHMARK_SHAPE).fine()
+    labels = cells.window(corner, fine.shape)
+    labels[(labels == 0) & ~_indoors(scene, fine)] = _OUTSIDE
+    sscnet.write_bin(folder / "sscnet.bin", labels, transform(to_world, corner), to_world @ room_from_camera)
+    sscnet.write_depth(folder / "sscnet.png", depth)
+
+
+def _benchmark_corner(room_from_camera: np.ndarray) -> np.ndarray:
+    """In the room frame, moved by up to 1 cm onto the lattice of the room's cells."""
+    centre = transform(room_from_camera, np.array([0, 0, _AHEAD]))
+    return np.array([*np.rint((centre[:2] - 2.4) / FINE_SIZE) * FINE_SIZE, GRID_BOTTOM])
+
+
+def _indoors(scene: Scene, grid: Grid) -> np.ndarray:
+    x, y, z = (
+        start + (np.arange(count) + 0.5) * grid.voxel_size
+        for start, count in zip(grid.origin, grid.shape, strict=True)
+    )
+    plan = shapely.union_all([shapely.Polygon(outline) for outline in (scene.outline, *scene.beyond)])
+    return shapely.contains_xy(plan, x[:, None], y)[..., None] & (z < scene.height)

@@ -1,0 +1,57 @@
+"""Where people and robots would stand to take a picture."""
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from wholeroom.cameras import Camera, Panorama
+from wholeroom.classes import CHAIR, OBJECTS, WALL
+from wholeroom.errors import InputError
+from wholeroom.synth.decor import obstacles
+from wholeroom.synth.footprints import deepest_overlap, protrusion
+from wholeroom.synth.renderer import Renderer
+from wholeroom.synth.scene import Scene
+
+HAND_HEIGHTS, ROBOT_HEIGHTS = (1.05, 1.75), (0.25, 1.0)
+_ROBOT_SHARE = 0.12
+_LEVEL = np.array([[0, 0, 1], [-1, 0, 0], [0, -1, 0.0]])  # room_from_camera, looking along +x
+
+
+def random_viewpoint(
+    scene: Scene, renderer: Renderer, camera: Camera, rng: np.random.Generator
+) -> np.ndarray:
+    """A `room_from_camera` in free space, with something worth seeing in view."""
+    boxes, panorama = obstacles(scene), isinstance(camera, Panorama)
+    heights = ROBOT_HEIGHTS if rng.random() < _ROBOT_SHARE else HAND_HEIGHTS
+    # Most photographs are nearly level; the rest teach that a camera can point anywhere.
+    steep = rng.random() < 0.22
+    candidates = []
+    for _ in range(400):
+        x, y = rng.uniform(scene.outline.min(0), scene.outline.max(0))
+        z, margin = rng.uniform(*heights), 0.35 if panorama else 0.15
+        body = np.array([x, y, 0, margin, margin, z - 0.4, z + 0.2])
+        if protrusion(body, scene.outline) or deepest_overlap(body, boxes):
+            continue
+        if panorama:
+            dip, roll = rng.normal(0, 4 if steep else 0.5, 2)
+        elif steep:
+            dip, roll = rng.triangular(-30, 30, 55) * (1 if z > 0.8 else 0.5), rng.normal(0, 7)
+        else:
+            dip, roll = rng.normal(9 if z > 0.8 else 0, 8), rng.normal(0, 2)
+        room_from_camera = np.eye(4)
+        room_from_camera[:3, :3] = (
+            Rotation.from_euler("ZYX", [rng.uniform(0, 360), dip, roll], degrees=True).as_matrix() @ _LEVEL
+        )
+        room_from_camera[:3, 3] = x, y, z
+        candidates.append((_interest(renderer, camera, room_from_camera), room_from_camera))
+        if len(candidates) == 5:
+            break
+    if not candidates:
+        raise InputError("the room has no free space for a camera; use a larger plan")
+    return max(candidates, key=lambda candidate: candidate[0])[1]
+
+
+def _interest(renderer: Renderer, camera: Camera, room_from_camera: np.ndarray) -> float:
+    view = renderer.view(camera.resized(24, 12 if isinstance(camera, Panorama) else 18), room_from_camera)
+    shares = np.bincount(view.labels.ravel(), minlength=12) / view.labels.size
+    variety = np.sqrt(shares[WALL:]).sum() + 0.5 * np.sqrt(shares[CHAIR:OBJECTS]).sum()
+    return float(variety - 4 * (view.depth < 0.8).mean() + 0.1 * min(np.median(view.depth), 3))
