@@ -1,9 +1,38 @@
 """A metric, labelled 3D room from one capture, including what the camera could not see."""
 
-import importlib
-from typing import Any
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from wholeroom.classes import CLASSES
 from wholeroom.errors import InputError
 
-__all__ = ["CLASSES", "InputError"]
+if TYPE_CHECKING:
+    from wholeroom import geometry
+    from wholeroom.batch import complete_many
+    from wholeroom.completion.pipeline import complete
+    from wholeroom.export import load
+    from wholeroom.sample import demo
+    from wholeroom.volume.room import Room
+
+__all__ = ["CLASSES", "InputError", "Room", "complete", "complete_many", "demo", "geometry", "load"]
+
+# Imported on first use, so that the command line starts without torch.
+_HOMES = {
+    "complete": "completion.pipeline",
+    "complete_many": "batch",
+    "demo": "sample",
+    "load": "export",
+    "Room": "volume.room",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "geometry":
+        return import_module("wholeroom.geometry")
+    if name in _HOMES:
+        return getattr(import_module(f"wholeroom.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'wholeroom' has no attribute '{name}'")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -14,4 +14,6 @@ def requires_extra(extra: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise InputError(f'{error.name} is not installed; in the checkout, run: pip install ".[{extra}]"') from error
+        raise InputError(
+            f'{error.name} is not installed; in the checkout, run: pip install ".[{extra}]"'
+        ) from error

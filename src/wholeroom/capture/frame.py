@@ -1,10 +1,10 @@
 """One capture, as the rest of the product sees it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from wholeroom.cameras import Camera
+from wholeroom.cameras import Camera, Pinhole
 from wholeroom.capture.lens import Lens
 from wholeroom.capture.warping import distort
 
@@ -27,6 +27,23 @@ class Frame:
         """4 x 4, from the axes of the user's depth image to `camera`'s: the identity unless it was turned."""
         turn = np.array([[0, 1, 0, 0], [-1, 0, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1.0]])
         return np.linalg.matrix_power(turn, self.quarter_turns)
+
+    def turned(self, turns: int) -> "Frame":
+        """A pinhole frame with its images turned as by `np.rot90`."""
+
+        def turn(image: np.ndarray) -> np.ndarray:
+            return np.ascontiguousarray(np.rot90(image, turns))
+
+        assert isinstance(self.camera, Pinhole)
+        return replace(
+            self,
+            depth=turn(self.depth),
+            rgb=None if self.rgb is None else turn(self.rgb),
+            stored=None if self.stored is None else turn(self.stored),
+            camera=Lens.from_pinhole(self.camera).turned(turns).pinhole,
+            lens=self.lens and self.lens.turned(turns),
+            quarter_turns=(self.quarter_turns + turns) % 4,
+        )
 
     def as_captured(self, image: np.ndarray) -> np.ndarray:
         """Put an image (H, W) that lines up with `depth` back on the pixels of the user's depth image."""

@@ -103,7 +103,7 @@ def _pinhole(
         to_metres(stored, unit, baseline), colour.pixels, colour.orientation
     ):
         orientation.refuse_mirrored(colour.orientation)
-        return _turned(_rectified(stored, colour, calibration, unit, baseline), turns)
+        return _rectified(stored, colour, calibration, unit, baseline).turned(turns)
     size = (colour.size[1], colour.size[0]) if turns % 2 else colour.size
     shown = Decoded(orientation.upright(colour.pixels, colour.orientation), size)
     return _rectified(stored, shown, calibration, unit, baseline, turns)
@@ -169,22 +169,6 @@ def _depth_lens(calibration: Calibration, size: Size, turns: int) -> Lens:
     if turns % 2 and first and (first.likely_size[0] > first.likely_size[1]) != (size[0] > size[1]):
         return calibration.first_for(size[::-1]).turned(turns)
     return calibration.first_for(size)
-
-
-def _turned(frame: Frame, turns: int) -> Frame:
-    def turn(image: np.ndarray) -> np.ndarray:
-        return np.ascontiguousarray(np.rot90(image, turns))
-
-    assert frame.rgb is not None and frame.stored is not None and not isinstance(frame.camera, Panorama)
-    return replace(
-        frame,
-        depth=turn(frame.depth),
-        rgb=turn(frame.rgb),
-        stored=turn(frame.stored),
-        camera=Lens.from_pinhole(frame.camera).turned(turns).pinhole,
-        lens=frame.lens and frame.lens.turned(turns),
-        quarter_turns=turns,
-    )
 
 
 def _checked(metres: np.ndarray) -> np.ndarray:

@@ -5,9 +5,11 @@ import sys
 import typer
 
 from wholeroom.cli.calibrate import calibrate
+from wholeroom.cli.complete import complete, demo
 from wholeroom.cli.export import export
 from wholeroom.cli.stereo import stereo
 from wholeroom.cli.synth import synth
+from wholeroom.cli.train import train
 from wholeroom.cli.view import view
 from wholeroom.errors import InputError
 
@@ -19,9 +21,12 @@ def _about() -> None:
     """A metric, labelled 3D room from one capture, including what the camera could not see."""
 
 
+app.command()(demo)
+app.command()(complete)
 app.command()(stereo)
 app.command()(calibrate)
 app.command()(synth)
+app.command()(train)
 app.command()(view)
 app.command()(export)
 

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from rich.progress import Progress
 from typer import Option
 
+from wholeroom.cli.progress import progress_bar
 from wholeroom.errors import InputError
 
 
@@ -66,10 +66,9 @@ def synth(
         samples=samples,
         exports=tuple(export or ()),
     )
-    with Progress(transient=True) as bar:
-        task = bar.add_task("Rooms", total=rooms)
+    with progress_bar() as progress:
         skipped = generate(
-            output, rooms, settings, workers=workers, progress=lambda done: bar.update(task, completed=done)
+            output, rooms, settings, workers=workers, progress=lambda done: progress("rooms", done, rooms)
         )
     for name, reason in skipped.items():
         typer.echo(f"skipped {name}: {reason}", err=True)

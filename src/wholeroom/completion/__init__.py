@@ -1,0 +1,1 @@
+"""Align, encode and predict."""

@@ -10,10 +10,10 @@ from wholeroom.synth.decor import obstacles
 from wholeroom.synth.footprints import deepest_overlap, protrusion
 from wholeroom.synth.renderer import Renderer
 from wholeroom.synth.scene import Scene
+from wholeroom.volume.axes import LEVEL
 
 HAND_HEIGHTS, ROBOT_HEIGHTS = (1.05, 1.75), (0.25, 1.0)
 _ROBOT_SHARE = 0.12
-_LEVEL = np.array([[0, 0, 1], [-1, 0, 0], [0, -1, 0.0]])  # room_from_camera, looking along +x
 
 
 def random_viewpoint(
@@ -24,7 +24,8 @@ def random_viewpoint(
     heights = ROBOT_HEIGHTS if rng.random() < _ROBOT_SHARE else HAND_HEIGHTS
     # Most photographs are nearly level; the rest teach that a camera can point anywhere.
     steep = rng.random() < 0.22
-    candidates = []
+    # Most people step back to get the room in; a robot or a video takes what comes.
+    candidates, wanted = [], 12 if rng.random() < 0.7 else 3
     for _ in range(400):
         x, y = rng.uniform(scene.outline.min(0), scene.outline.max(0))
         z, margin = rng.uniform(*heights), 0.35 if panorama else 0.15
@@ -39,11 +40,11 @@ def random_viewpoint(
             dip, roll = rng.normal(9 if z > 0.8 else 0, 8), rng.normal(0, 2)
         room_from_camera = np.eye(4)
         room_from_camera[:3, :3] = (
-            Rotation.from_euler("ZYX", [rng.uniform(0, 360), dip, roll], degrees=True).as_matrix() @ _LEVEL
+            Rotation.from_euler("ZYX", [rng.uniform(0, 360), dip, roll], degrees=True).as_matrix() @ LEVEL
         )
         room_from_camera[:3, 3] = x, y, z
         candidates.append((_interest(renderer, camera, room_from_camera), room_from_camera))
-        if len(candidates) == 5:
+        if len(candidates) == wanted:
             break
     if not candidates:
         raise InputError("the room has no free space for a camera; use a larger plan")
@@ -54,4 +55,4 @@ def _interest(renderer: Renderer, camera: Camera, room_from_camera: np.ndarray) 
     view = renderer.view(camera.resized(24, 12 if isinstance(camera, Panorama) else 18), room_from_camera)
     shares = np.bincount(view.labels.ravel(), minlength=12) / view.labels.size
     variety = np.sqrt(shares[WALL:]).sum() + 0.5 * np.sqrt(shares[CHAIR:OBJECTS]).sum()
-    return float(variety - 4 * (view.depth < 0.8).mean() + 0.1 * min(np.median(view.depth), 3))
+    return float(variety - 4 * (view.depth < 0.8).mean() + 0.25 * min(np.median(view.depth), 3.2))

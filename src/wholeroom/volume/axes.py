@@ -6,6 +6,7 @@ from wholeroom.cameras import Camera, Panorama, pixel_rays
 from wholeroom.volume.surface import resample_depth, surface_normals
 
 UPRIGHT = np.array([0.0, -1.0, 0.0])  # up, for a level camera
+LEVEL = np.array([[0, 0, 1], [-1, 0, 0], [0, -1, 0.0]])  # world_from_camera of one that looks along +x
 _SAMPLES = 20_000
 _TOLERANCE = np.radians(6)  # of a normal about its surface's true direction
 _MOST_ROLL, _MOST_PITCH = np.radians(38), np.radians(85)
@@ -34,6 +35,13 @@ def room_axes(depth: np.ndarray, camera: Camera, up: np.ndarray | None = None) -
         if len(ups) < 3 and all(axis @ other < 0.95 for other in ups):
             ups.append(_refine_up(axis, normals, weights))
     return [_turned_to_walls(axis, normals, weights) for axis in ups or [UPRIGHT]]
+
+
+def squareness(depth: np.ndarray, camera: Camera, ups: list[np.ndarray]) -> list[float]:
+    """For each direction, the share of the surface that is level or upright if that is up."""
+    normals, weights = _sample_normals(depth, camera)
+    rises = ((normals @ up) ** 2 for up in ups)
+    return [float(weights @ (_kernel(rise) + _kernel(1 - rise))) for rise in rises]
 
 
 def level_rotation(up: np.ndarray) -> np.ndarray:
@@ -82,7 +90,9 @@ def _refine_up(up: np.ndarray, normals: np.ndarray, weights: np.ndarray) -> np.n
     """Make walls upright and tops level, whatever angle the walls meet at."""
     for tolerance in (1.5, 1.0, 1.0, 0.7, 0.7, 0.5):
         rise = (normals @ up) ** 2
-        pull = weights * (_kernel(rise, tolerance * _TOLERANCE) - 2 * _kernel(1 - rise, tolerance * _TOLERANCE))
+        pull = weights * (
+            _kernel(rise, tolerance * _TOLERANCE) - 2 * _kernel(1 - rise, tolerance * _TOLERANCE)
+        )
         # One bare wall leaves roll open: the last terms then hold it, and keep the answer near the last.
         cost = (normals.T * pull) @ normals + np.diag([2e-3, 0, 0]) - 5e-3 * np.outer(up, up)
         direction = np.linalg.eigh(cost)[1][:, 0]

@@ -26,7 +26,9 @@ class Grid:
 
     def centres(self) -> np.ndarray:
         """World positions of the voxels' centres, float32 (X, Y, Z, 3)."""
-        axes = [o + (np.arange(n) + 0.5) * self.voxel_size for o, n in zip(self.origin, self.shape, strict=True)]
+        axes = [
+            o + (np.arange(n) + 0.5) * self.voxel_size for o, n in zip(self.origin, self.shape, strict=True)
+        ]
         return np.stack(np.meshgrid(*(a.astype(np.float32) for a in axes), indexing="ij"), -1)
 
     def locate(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

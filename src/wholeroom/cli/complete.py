@@ -1,0 +1,94 @@
+"""`wholeroom complete` and `wholeroom demo`."""
+
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import wholeroom
+from wholeroom.cli.progress import progress_bar
+from wholeroom.errors import InputError
+
+if TYPE_CHECKING:
+    from wholeroom.batch import Outcome
+
+_CAMERAS = "a calibration file, a preset such as kinect2, fx,fy,cx,cy, fov:DEGREES or panorama"
+
+
+def complete(
+    depth: Annotated[str, Argument(help="A depth image; or a folder or quoted pattern of many.")],
+    output: Annotated[Path, Option("-o", "--output", help="Folder for the room, or for a folder a frame.")],
+    rgb: Annotated[str | None, Option(help="Its colour image; or a folder or quoted pattern.")] = None,
+    camera: Annotated[str | None, Option(help=f"Required: {_CAMERAS}.")] = None,
+    depth_unit: Annotated[
+        str | None, Option(help="mm, m, tum, sun, stanford, matterport, surrey, or metres a step.")
+    ] = None,
+    baseline: Annotated[float | None, Option(help="Metres between the cameras, for surrey.")] = None,
+    gravity: Annotated[str | None, Option(help="X,Y,Z pointing down, in the camera's axes.")] = None,
+    camera_height: Annotated[float | None, Option(help="Metres above the floor.")] = None,
+    pose: Annotated[
+        Path | None, Option("--pose", "--world-from-camera", help="A 4 x 4 matrix: z up, floor at 0.")
+    ] = None,
+    origin: Annotated[
+        str | None, Option(help="X,Y,Z of the corner of the benchmark's 60 x 60 x 36 grid.")
+    ] = None,
+    model: Annotated[Path | None, Option(help="A folder from `wholeroom train`.")] = None,
+    backbone: Annotated[
+        Path | None, Option(help="A folder with DINOv2-small, instead of a download.")
+    ] = None,
+    device: Annotated[str | None, Option(help="cpu or cuda. Default: cuda where there is a card.")] = None,
+    method: Annotated[str, Option(help="For a panorama: one-pass or eight-views.")] = "one-pass",
+) -> None:
+    """Complete the room round a depth image or a panorama."""
+    if camera is None:
+        raise InputError(f"Depth cannot be turned into points without a camera. Give --camera: {_CAMERAS}.")
+    from wholeroom import export
+    from wholeroom.capture.listing import is_many
+
+    options: dict[str, Any] = {
+        "camera": camera, "depth_unit": depth_unit, "baseline": baseline, "gravity": _vector(gravity),
+        "camera_height": camera_height, "world_from_camera": pose, "origin": _vector(origin), "model": model,
+        "device": device, "backbone": backbone, "method": method,
+    }  # fmt: skip
+    if is_many(depth):
+        _report(wholeroom.complete_many(depth, rgb, output=output, **options), output)
+    else:
+        export.check_folder(output)
+        _save(wholeroom.complete(depth, rgb, **options), output)
+
+
+def demo(
+    output: Annotated[Path, Option("-o", "--output", help="Folder for the room.")] = Path("out"),
+    colour: Annotated[bool, Option("--rgb/--depth-only", help="Depth alone needs no download.")] = True,
+) -> None:
+    """Complete a bundled capture of a generated room."""
+    _save(wholeroom.demo(colour=colour), output)
+
+
+def _vector(text: str | None) -> list[str] | None:
+    return None if text is None else text.strip("()[] ").replace(",", " ").split()
+
+
+def _save(room: "wholeroom.Room", output: Path) -> None:
+    from wholeroom.export import summary
+
+    room.save(output)
+    typer.echo(f"{summary(room)}\n{'Open':<8}{output / 'room.html'} or {output / 'preview.png'}")
+
+
+def _report(outcomes: Iterable["Outcome"], output: Path) -> None:
+    counts: Counter[str] = Counter()
+    with progress_bar() as progress:
+        for outcome in outcomes:
+            counts[outcome.status] += 1
+            progress("frames", counts.total(), outcome.total)
+            if outcome.reason:
+                typer.echo(f"{outcome.depth}: {outcome.reason}", err=True)
+    typer.echo(
+        f"{counts['written']} written to {output}, {counts['skipped']} already done, {counts['failed']} failed"
+    )
+    if counts["failed"]:
+        raise typer.Exit(2)

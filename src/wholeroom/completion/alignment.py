@@ -1,0 +1,101 @@
+"""Place the camera in the world: gravity, the walls' direction and the floor, from the frame or the user."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from wholeroom.cameras import Panorama, back_project, pixel_rays
+from wholeroom.capture import Frame
+from wholeroom.completion.floor import find_floor
+from wholeroom.completion.hints import Hints, pose_error
+from wholeroom.completion.pixels import Reading
+from wholeroom.errors import InputError
+from wholeroom.volume.axes import UPRIGHT, room_axes, squareness
+from wholeroom.volume.surface import resample_depth
+
+Reader = Callable[[np.ndarray], Reading]  # runs the 2D head, given a rotation world_from_frame
+_SURE = 2.0  # logit
+_PANORAMA_TILT = np.radians(40)
+
+
+@dataclass(frozen=True, eq=False)
+class Alignment:
+    world_from_frame: np.ndarray  # (4, 4)
+    floor_seen: bool
+    reading: Reading
+
+
+def stood_upright(frame: Frame, hints: Hints) -> Frame:
+    """The frame, turned if the user's gravity shows that it lies on its side. The 2D head expects upright pictures."""
+    up = hints.up_in(frame)
+    if up is None or isinstance(frame.camera, Panorama) or np.hypot(*up[:2]) < 0.3:
+        return frame
+    turns = round(np.arctan2(up[0], -up[1]) / (np.pi / 2)) % 4
+    return frame.turned(turns) if turns else frame
+
+
+def align(frame: Frame, hints: Hints, read: Reader) -> Alignment:
+    if hints.world_from_camera is not None:
+        return _as_given(frame, hints.world_from_camera @ frame.camera_from_captured.T, read)
+    up = hints.up_in(frame)
+    candidates = room_axes(frame.depth, frame.camera, up)
+    if isinstance(frame.camera, Panorama):
+        level = [rotation for rotation in candidates if rotation[2] @ UPRIGHT > np.cos(_PANORAMA_TILT)]
+        candidates = [_facing_open_space(frame, (level or candidates)[0])]
+    rotation, reading = _most_upright(candidates, read)
+    if up is not None and reading.upright < -_SURE:
+        opposite = read(room_axes(frame.depth, frame.camera, -up)[0])
+        if opposite.upright > _SURE:
+            raise InputError(
+                "With that gravity the room is upside down. It must point down, 0,1,0 for a level camera; "
+                "an accelerometer at rest gives the opposite, so negate its reading."
+            )
+    floor = find_floor(reading, rotation, relevel=up is None)
+    pose = np.eye(4)
+    pose[:3, :3], pose[2, 3] = floor.world_from_camera, hints.camera_height or floor.camera_height
+    # A height that the user gives is no estimate either.
+    return Alignment(pose, floor.seen or hints.camera_height is not None, reading)
+
+
+def _most_upright(candidates: list[np.ndarray], read: Reader) -> tuple[np.ndarray, Reading]:
+    """Normals cannot tell a floor from a wall; the 2D head can. The likelier candidates get a head start."""
+    judged = []
+    for rank, rotation in enumerate(candidates):
+        reading = read(rotation)
+        judged.append((reading.upright - 2 * bool(rank), rotation, reading))
+        if reading.upright > _SURE:
+            break
+    return max(judged, key=lambda entry: entry[0])[1:]
+
+
+def _facing_open_space(frame: Frame, rotation: np.ndarray) -> np.ndarray:
+    """Of the four quarter turns, the one with most of the room towards +y: the room decides, not the seam."""
+    camera = Panorama(128, 64)
+    rays = pixel_rays(camera)
+    points = back_project(resample_depth(frame.depth, 128, 64).clip(0, 10), camera) @ rotation.T
+    x, y, _ = (points * np.hypot(rays[..., 0], rays[..., 2])[..., None]).sum((0, 1))
+    turns = round(np.arctan2(x, y) / (np.pi / 2))
+    return np.linalg.matrix_power(np.array([[0, -1, 0], [1, 0, 0], [0, 0, 1.0]]), turns % 4) @ rotation
+
+
+def _as_given(frame: Frame, pose: np.ndarray, read: Reader) -> Alignment:
+    rotation, height = pose[:3, :3], pose[2, 3]
+    reading = read(rotation)
+    candidates = room_axes(reading.depth, reading.camera)
+    tilt = min(np.degrees(np.arccos(np.clip(own[2] @ rotation[2], -1, 1))) for own in candidates)
+    if tilt > 8:
+        given, best = squareness(reading.depth, reading.camera, [rotation[2], candidates[0][2]])
+        if best > 0.4 and given < 0.75 * best:
+            raise pose_error(f"it tilts the room by {tilt:.0f}°")
+    other_way = candidates[0][2] @ rotation[2] < 0.8
+    if reading.upright < -_SURE and other_way and read(candidates[0]).upright > 0:
+        raise pose_error("it lays the room on its side or upside down")
+    near = (reading.depth > 0) & (reading.depth < 6)
+    heights = back_project(reading.depth, reading.camera)[near] @ rotation[2] + height
+    if len(heights) and (sunken := np.mean(heights < -0.3)) > 0.1:
+        raise pose_error(f"it puts {sunken:.0%} of what is seen under the floor")
+    floor = find_floor(reading, rotation, relevel=False)
+    if floor.seen and abs(height - floor.camera_height) > 0.25:
+        raise pose_error(f"it puts the floor that is seen at z = {height - floor.camera_height:.2f} m")
+    return Alignment(pose, True, reading)

@@ -1,0 +1,71 @@
+"""How far below the camera the floor is: measured where it is seen, and judged where it is not."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+from scipy.spatial.transform import Rotation
+
+from wholeroom.cameras import back_project
+from wholeroom.classes import FLOOR
+from wholeroom.completion.pixels import Reading
+from wholeroom.volume.surface import surface_normals
+
+_BAND = 0.04  # metres either side of a level that count as on it
+_LEAST_SHARE = 0.002  # of the image
+_MOST_TILT = np.radians(4)
+_LEAST_HEIGHT = 0.05
+
+
+@dataclass(frozen=True)
+class Floor:
+    world_from_camera: np.ndarray  # (3, 3), tilted a little so that a seen floor is level
+    camera_height: float
+    seen: bool
+
+
+def find_floor(reading: Reading, world_from_camera: np.ndarray, *, relevel: bool = True) -> Floor:
+    """A level surface is the floor if the 2D head calls it so and next to nothing lies below it."""
+    measured = reading.depth > 0
+    ranges = reading.depth[measured]
+    points = back_project(reading.depth, reading.camera)[measured] @ world_from_camera.T
+    facing_up = surface_normals(reading.depth, reading.camera)[measured] @ world_from_camera[2] > 0.85
+    belief = reading.probabilities[..., FLOOR - 1][measured]
+    # Near points are the precise ones.
+    votes = belief * (facing_up & (points[:, 2] < -_LEAST_HEIGHT)) / (1 + (ranges / 4) ** 4)
+    if votes.sum() > _LEAST_SHARE * ranges.size:
+        counts, edges = np.histogram(points[:, 2], 1000, (-10, 0), weights=votes)
+        level = edges[gaussian_filter1d(counts, 2).argmax()] + 0.005
+        plane = _fitted(points, votes, level, relevel=relevel)
+        above = points[:, 2] - points[:, :2] @ plane[:2] - plane[2]
+        on = facing_up & (np.abs(above) < _BAND)
+        # Reflections in a shiny floor, and a stairwell, put a few points under a true one.
+        under = (above < -0.1 - 0.02 * ranges) & (ranges < 8)
+        if (
+            votes[on].sum() > _LEAST_SHARE * ranges.size
+            and belief[on].mean() > 0.4
+            and under.sum() < 0.25 * on.sum()
+        ):
+            normal = np.array([-plane[0], -plane[1], 1]) / np.hypot(np.hypot(*plane[:2]), 1)
+            tilt = Rotation.align_vectors([0, 0, 1], normal)[0].as_matrix()
+            return Floor(tilt @ world_from_camera, float(-plane[2] * normal[2]), True)
+    near = points[ranges < 6, 2]
+    lowest = -np.quantile(near, 0.003) if len(near) else 0
+    return Floor(world_from_camera, float(max(reading.camera_height, lowest, _LEAST_HEIGHT)), False)
+
+
+def _fitted(points: np.ndarray, votes: np.ndarray, level: float, *, relevel: bool) -> np.ndarray:
+    """(a, b, c) of the plane z = a x + b y + c. A small patch says little of its slope, and keeps it near 0."""
+    points, votes = points[votes > 0.05], votes[votes > 0.05]
+    design, plane = np.column_stack([points[:, :2], np.ones(len(points))]), np.array([0, 0, level])
+    stiffness = np.diag([1, 1, 0]) * (0.15 if relevel else 1e9)
+    for band in (2 * _BAND, _BAND, _BAND, _BAND / 2):
+        weights = votes * np.exp(-(((points[:, 2] - design @ plane) / band) ** 2))
+        if weights.sum() < 1e-3:
+            break
+        weighted = design.T * (weights / weights.sum())
+        fitted = np.linalg.solve(weighted @ design + stiffness, weighted @ points[:, 2])
+        if np.hypot(*fitted[:2]) > _MOST_TILT:
+            break
+        plane = fitted
+    return plane

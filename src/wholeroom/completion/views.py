@@ -1,0 +1,80 @@
+"""A capture as the 2D head takes it: pinhole views, on the backbone's patches."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import torch
+
+from wholeroom.cameras import Pinhole, pixel_rays
+from wholeroom.capture import Frame
+from wholeroom.models import CELLS, PATCH, Backbone
+from wholeroom.volume.axes import LEVEL
+from wholeroom.volume.surface import resample_depth
+
+_PATCHES = 32 * 24
+# A panorama's rings of square views: count, degrees below the horizon, field of view and patches a side.
+# Furniture is below the horizon, so most of the pixels go there.
+_RINGS = ((6, 22, 88, 26), (4, -36, 112, 18), (1, 90, 64, 12))
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    camera: Pinhole  # one pixel a cell, four cells a patch
+    depth: np.ndarray  # float32 (4 h, 4 w)
+    rgb: np.ndarray | None  # uint8 (14 h, 14 w, 3)
+    frame_from_view: np.ndarray  # (3, 3)
+
+
+def views_of(frame: Frame, world_from_frame: np.ndarray) -> list[View]:
+    """One view of a pinhole frame. A panorama's stand level in the world, (3, 3) away, and overlap."""
+    if isinstance(frame.camera, Pinhole):
+        return [pinhole_view(frame)]
+    width = min(frame.camera.width, 1024)
+    depth = resample_depth(frame.depth, width, width // 2)
+    rgb = frame.rgb
+    if rgb is not None and rgb.shape[1] > 2048:
+        rgb = cv2.resize(rgb, (2048, 1024), interpolation=cv2.INTER_AREA)
+    views = []
+    for count, dip, fov, patches in _RINGS:
+        camera = Pinhole.from_fov(fov, CELLS * patches, CELLS * patches)
+        for heading in np.arange(count) * 2 * np.pi / count:
+            turn, tilt = (
+                cv2.Rodrigues(np.array(v, float))[0] for v in ((0, 0, heading), (0, np.radians(dip), 0))
+            )
+            frame_from_view = world_from_frame.T @ turn @ tilt @ LEVEL
+            ranges = _cut_out(depth, frame, camera, frame_from_view, cv2.INTER_NEAREST)
+            picture = None
+            if rgb is not None:
+                large = camera.resized(PATCH * patches, PATCH * patches)
+                picture = _cut_out(rgb, frame, large, frame_from_view, cv2.INTER_LINEAR)
+            z = ranges / np.linalg.norm(pixel_rays(camera), axis=-1)
+            views.append(View(camera, z, picture, frame_from_view))
+    return views
+
+
+def pinhole_view(frame: Frame) -> View:
+    """About as many patches whatever the resolution, and square in angle whatever the pixels' shape."""
+    camera = frame.camera
+    assert isinstance(camera, Pinhole)
+    aspect = np.clip(abs(camera.width / camera.fx * camera.fy / camera.height), 1 / 12, 12)
+    columns, rows = (2 * round(np.sqrt(_PATCHES * ratio) / 2) for ratio in (aspect, 1 / aspect))
+    rgb = frame.rgb
+    if rgb is not None:
+        mode = cv2.INTER_AREA if rgb.shape[1] > PATCH * columns else cv2.INTER_CUBIC
+        rgb = cv2.resize(rgb, (PATCH * columns, PATCH * rows), interpolation=mode)
+    size = CELLS * columns, CELLS * rows
+    return View(camera.resized(*size), resample_depth(frame.depth, *size), rgb, np.eye(3))
+
+
+def features_of(view: View, backbone: Backbone) -> torch.Tensor:
+    """The backbone's features (768, h, w) of a view with colour."""
+    return backbone(torch.from_numpy(view.rgb)[None].to(backbone.summary.device))[0]
+
+
+def _cut_out(
+    image: np.ndarray, frame: Frame, camera: Pinhole, frame_from_view: np.ndarray, mode: int
+) -> np.ndarray:
+    panorama = frame.camera.resized(image.shape[1], image.shape[0])
+    u, v, _ = panorama.project(pixel_rays(camera) @ frame_from_view.T.astype(np.float32))
+    return cv2.remap(image, u, v.clip(0, len(image) - 1), mode, borderMode=cv2.BORDER_WRAP)

@@ -1,0 +1,144 @@
+"""Labelled captures: frame folders, generated or the user's, and the NYU benchmark's files."""
+
+import re
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from zipfile import BadZipFile
+
+import numpy as np
+from PIL import Image
+
+from wholeroom.cameras import back_project, transform
+from wholeroom.capture import Frame, read_frame, read_pose, sscnet
+from wholeroom.classes import CLASSES
+from wholeroom.errors import InputError
+from wholeroom.volume.downsample import downsample_labels
+from wholeroom.volume.grid import Grid
+
+UNKNOWN = 255
+_BENCHMARK_CAMERA = "518.8579,518.8579,320,240"
+
+
+@dataclass(frozen=True, eq=False)
+class Truth:
+    labels: np.ndarray  # uint8 (X, Y, Z), UNKNOWN where nobody said
+    origin: np.ndarray  # (3,)
+    whole: bool  # it holds the entire room, in view or not, and beyond it is nothing
+
+    @property
+    def grid(self) -> Grid:
+        return Grid(tuple(self.origin.tolist()), self.labels.shape)  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    frame: Frame
+    world_from_camera: np.ndarray | None
+    pixel_labels: np.ndarray  # uint8 (H, W), 0 where unlabelled
+    truth: Truth | None
+
+
+def find_examples(folders: Iterable[Path]) -> list[Path]:
+    """Every frame folder and benchmark `.bin` under the folders, in a fixed order."""
+    found: list[Path] = []
+    for folder in folders:
+        parts = ("depth.png", "labels.png", "voxels.npz")
+        frames = {path.parent for name in parts for path in folder.rglob(name)}
+        frames |= {path for path in folder.rglob("*.bin") if path.parent not in frames}
+        frames = {
+            path for path in frames if not any(p.startswith(".") for p in path.relative_to(folder).parts)
+        }
+        if not frames:
+            raise InputError(
+                f"{folder} holds no frames. Give a folder from `wholeroom synth`, one of frame folders with "
+                "depth.png, camera.txt and labels.png or voxels.npz, or the benchmark's .bin and .png files."
+            )
+        found += sorted(frames)
+    return found
+
+
+def is_held_out(path: Path, share: float) -> bool:
+    """Whether a frame is for validation. `NAME_view0` and `NAME_view1` are one room, and stay together."""
+    return (
+        zlib.crc32(re.sub(r"_view\d+$", "", path.stem if path.is_file() else path.name).encode())
+        < share * 2**32
+    )
+
+
+def read_example(path: Path) -> Example:
+    if path.suffix == ".bin" and path.is_file():
+        return _benchmark_frame(path)
+    rgb = next((path / name for name in ("rgb.jpg", "rgb.png") if (path / name).exists()), None)
+    generated_panorama = (path / "boxes.json").exists() and not (path / "camera.txt").exists()
+    try:
+        frame = read_frame(
+            path / "depth.png", rgb, camera="panorama" if generated_panorama else path / "camera.txt"
+        )
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    if frame.lens is not None or frame.quarter_turns:
+        raise InputError(
+            f"{path} is distorted or sideways. Save its images and labels upright and undistorted."
+        )
+    pose, truth = _read_voxels(path / "voxels.npz") if (path / "voxels.npz").exists() else (None, None)
+    if pose is None and (path / "pose.txt").exists():
+        pose = read_pose(path / "pose.txt")
+    if (path / "labels.png").exists():
+        return Example(frame, pose, _read_labels(path / "labels.png", frame.depth.shape), truth)
+    if pose is None or truth is None:
+        raise InputError(f"{path} has no labels. Add labels.png or voxels.npz, or move it away.")
+    return Example(frame, pose, _labels_of_points(frame, pose, truth), truth)
+
+
+def _benchmark_frame(path: Path) -> Example:
+    pictures = (path.with_name(path.stem + end) for end in ("_color.jpg", "_rgb.png", "_rgb.jpg", ".jpg"))
+    rgb = next((picture for picture in pictures if picture.exists()), None)
+    frame = read_frame(path.with_suffix(".png"), rgb, camera=_BENCHMARK_CAMERA, depth_unit="sun")
+    labels, origin, pose = sscnet.read_bin(path)
+    truth = Truth(downsample_labels(labels), origin, whole=False)
+    return Example(frame, pose, _labels_of_points(frame, pose, truth), truth)
+
+
+def _read_labels(path: Path, shape: tuple[int, ...]) -> np.ndarray:
+    try:
+        labels = np.array(Image.open(path))
+    except (OSError, SyntaxError, ValueError) as error:
+        raise InputError(
+            f"{path} is damaged or is not an image. Save it again as a PNG of class ids."
+        ) from error
+    if labels.shape != shape:
+        raise InputError(
+            f"{path} has shape {labels.shape} but its depth has {shape}. Save one class id a pixel."
+        )
+    return np.where(_checked(labels, path) == UNKNOWN, 0, labels).astype(np.uint8)
+
+
+def _read_voxels(path: Path) -> tuple[np.ndarray, Truth]:
+    try:
+        with np.load(path) as stored:
+            prefix = "room_" if "room_labels" in stored else ""
+            labels, origin = stored[f"{prefix}labels"], stored[f"{prefix}origin"].astype(float).reshape(3)
+            pose = read_pose(stored["world_from_camera"])
+        if labels.ndim != 3:
+            raise ValueError(f"its labels have shape {labels.shape}")
+    except (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile, zlib.error) as error:
+        raise InputError(
+            f"Cannot read {path}: {error}. It must hold labels (X, Y, Z), origin (3,) and world_from_camera."
+        ) from error
+    return pose, Truth(_checked(labels, path), origin, whole=bool(prefix))
+
+
+def _checked(labels: np.ndarray, path: Path) -> np.ndarray:
+    if (odd := labels[~np.isin(labels, [*range(len(CLASSES)), UNKNOWN])]).size:
+        raise InputError(f"{path} holds the class id {odd[0]}. Use 0 to 11, as in wholeroom.CLASSES, or 255.")
+    return labels.astype(np.uint8)
+
+
+def _labels_of_points(frame: Frame, world_from_camera: np.ndarray, truth: Truth) -> np.ndarray:
+    index, inside = truth.grid.locate(transform(world_from_camera, back_project(frame.depth, frame.camera)))
+    inside &= frame.depth > 0
+    labels = np.zeros(frame.depth.shape, np.uint8)
+    labels[inside] = truth.labels[tuple(index[inside].T)]
+    return np.where(labels == UNKNOWN, np.uint8(0), labels)

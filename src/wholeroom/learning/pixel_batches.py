@@ -1,0 +1,144 @@
+"""Batches for the 2D head, and its loss."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import cv2
+import numpy as np
+import torch
+from scipy.spatial.transform import Rotation
+from torch import Tensor
+from torch.nn import functional
+
+from wholeroom.completion.pixel_cues import pixel_cues
+from wholeroom.completion.pixels import pooled_height
+from wholeroom.completion.views import View
+from wholeroom.learning.cache import Prepared
+from wholeroom.learning.losses import class_loss
+from wholeroom.models import CELLS, PixelNet
+from wholeroom.models.backbone import TAPS, WIDTH
+from wholeroom.volume.axes import UPRIGHT, level_rotation
+
+# Ceiling to objects. Walls and floors are plentiful and easy.
+_CLASS_WEIGHTS = torch.tensor([1.0, 0.7, 0.5, 1.4, 1.5, 1.2, 1.4, 1.3, 2.0, 1.0, 1.3])
+_MISTILTED, _MISSCALED = 0.06, 0.06  # shares of samples that teach the head to notice those faults
+_MIRROR = np.diag([-1.0, 1, 1])
+
+
+@dataclass(frozen=True)
+class PixelBatches:
+    examples: Sequence[Prepared]
+    size: int = 12
+    colour_share: float = 0.62
+    augment: bool = True
+
+    def draw(self, rng: np.random.Generator) -> dict[str, Tensor]:
+        chosen = [self.examples[index] for index in rng.integers(len(self.examples), size=self.size)]
+        views = [example.view() for example in chosen]
+        patches = np.min([labels.shape for _, labels in views], 0) // CELLS
+        if self.augment:  # crops also hide the floor, whose height the head must then judge
+            patches = np.maximum(2 * np.rint(patches * rng.choice([0.67, 0.83, 1], 2) / 2), 2).astype(int)
+        samples = [
+            self._sample(example, *view, patches, rng) for example, view in zip(chosen, views, strict=True)
+        ]
+        batch = {
+            name: torch.stack([torch.as_tensor(sample[name]) for sample in samples]) for name in samples[0]
+        }
+        return batch | {name: batch[name].permute(0, 3, 1, 2) for name in ("cues", "features")}
+
+    def _sample(
+        self, example: Prepared, view: View, labels: np.ndarray, patches: np.ndarray, rng: np.random.Generator
+    ) -> dict[str, Any]:
+        top, left = rng.integers(np.array(labels.shape) // CELLS - patches + 1)
+        rows, columns = slice(top, top + patches[0]), slice(left, left + patches[1])
+        window = tuple(slice(CELLS * part.start, CELLS * part.stop) for part in (rows, columns))
+        depth, labels = view.depth[window], labels[window]
+        camera = replace(
+            view.camera, cx=view.camera.cx - CELLS * left, cy=view.camera.cy - CELLS * top,
+            width=depth.shape[1], height=depth.shape[0],
+        )  # fmt: skip
+        if example.has_colour and rng.random() < self.colour_share:
+            features = example.features().permute(1, 2, 0)[rows, columns]
+        else:
+            features = torch.zeros(*patches, len(TAPS) * WIDTH)
+        rotation, scale, wrong_scale, upright = example.world_from_camera[:3, :3], 1.0, 1.0, True
+        if self.augment:
+            if rng.random() < 0.5:
+                depth, labels, features = depth[:, ::-1], labels[:, ::-1], features.flip(1)
+                camera, rotation = (
+                    replace(camera, cx=camera.width - 1 - camera.cx),
+                    _MIRROR @ rotation @ _MIRROR,
+                )
+            features = _disturbed(features, rng)
+            depth, scale = _worn(np.ascontiguousarray(depth), rng), np.exp(rng.normal(0, 0.03))
+            yaw = rng.uniform(-0.8, 0.8) if rng.random() < 0.1 else 0
+            rotation = Rotation.from_rotvec(rng.normal([0, 0, yaw], 0.012)).as_matrix() @ rotation
+            fault = rng.random()
+            if fault < _MISTILTED and example.posed:
+                rotation, upright = level_rotation(_false_up(rotation, rng)), False
+            elif fault > 1 - _MISSCALED:
+                wrong_scale = np.exp(rng.choice([-1, 1, 1]) * rng.uniform(0.55, 2.3))
+        sound = upright and wrong_scale == 1
+        return {
+            "cues": pixel_cues(depth * np.float32(scale * wrong_scale), camera, rotation),
+            "features": features,
+            "labels": labels.astype(np.int64) * sound,
+            "height": np.float32(
+                example.world_from_camera[2, 3] * scale if sound and example.posed else np.nan
+            ),
+            "upright": np.float32(upright),
+            "log_scale": np.float32(np.log(wrong_scale)),
+        }
+
+
+def pixel_loss(net: PixelNet, batch: dict[str, Tensor]) -> tuple[Tensor, Tensor, Tensor]:
+    """The loss, then the true and the predicted class of each labelled cell."""
+    out = net(batch["cues"], batch["features"])
+    labelled = batch["labels"] > 0
+    logits, labels = out.logits.permute(0, 2, 3, 1)[labelled], batch["labels"][labelled] - 1
+    loss = class_loss(logits, labels, _CLASS_WEIGHTS.to(labels.device)[labels])
+    loss += 0.3 * functional.binary_cross_entropy_with_logits(out.upright, batch["upright"])
+    loss += 0.3 * functional.smooth_l1_loss(out.log_scale, batch["log_scale"], beta=0.5)
+    if (known := batch["height"].isfinite()).any():
+        truth, measured = batch["height"][known], (batch["cues"][known, 2] > 0).flatten(1)
+        heights, doubts = out.height[known].flatten(1), out.doubt[known].flatten(1)
+        laplace = (heights - truth[:, None]).abs() * (-doubts).exp() + doubts
+        loss += 0.06 * (laplace * measured).mean()
+        loss += 0.5 * (pooled_height(heights, doubts.detach(), measured) - truth).abs().mean()
+    return loss, labels + 1, logits.argmax(1) + 1
+
+
+def _disturbed(features: Tensor, rng: np.random.Generator) -> Tensor:
+    """Real pictures shift the features. Dropping and offsetting channels stops the head leaning on a few."""
+    channels = features.shape[-1]
+    keep = (rng.random(channels) > 0.2) / 0.8
+    offset = rng.normal(0, 0.5, channels) * bool(features[0, 0].any())
+    return torch.addcmul(torch.from_numpy(offset).float(), features, torch.from_numpy(keep).float())
+
+
+def _worn(depth: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Faults that real depth has beyond the sensor models': soft edges, a slow warp, and a blank border."""
+    if rng.random() < 0.3:
+        valid = (depth > 0).astype(np.float32)
+        blurred, share = (cv2.GaussianBlur(image, (0, 0), 0.8) for image in (depth, valid))
+        depth = valid * blurred / np.maximum(share, 1e-6)
+    for cells, spread in ((4, 0.006), (16, 0.002)):
+        warp = rng.normal(0, spread * rng.uniform(0, 2), (cells, cells)).astype(np.float32)
+        depth = depth * (1 + cv2.resize(warp, depth.shape[::-1], interpolation=cv2.INTER_CUBIC))
+    if rng.random() < 0.1:
+        top, left, right = rng.integers(1, 10, 3)
+        depth[:top] = depth[:, :left] = depth[:, -right:] = 0
+    return depth
+
+
+def _false_up(world_from_camera: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Mostly the wall's normal that could best pass for up; otherwise any clearly wrong direction."""
+    if rng.random() < 0.6:
+        normals = np.vstack([world_from_camera[:2], -world_from_camera[:2]])
+        return normals[(normals @ UPRIGHT + 0.5 * np.abs(normals[:, 2])).argmax()]
+    tilt, heading = rng.uniform(0.4, np.pi), rng.uniform(0, 2 * np.pi)
+    return (
+        np.array([np.sin(tilt) * np.cos(heading), np.sin(tilt) * np.sin(heading), np.cos(tilt)])
+        @ world_from_camera
+    )

@@ -1,0 +1,165 @@
+"""From folders of frames to a model's folder: the 2D head first, then the 3D network behind it."""
+
+import copy
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+
+import torch
+
+from wholeroom.atomic import staged
+from wholeroom.cameras import Pinhole
+from wholeroom.errors import InputError
+from wholeroom.learning.cache import Prepared, cached_path, prepare
+from wholeroom.learning.examples import find_examples, is_held_out, read_example
+from wholeroom.learning.fitting import Progress, Stage, fit
+from wholeroom.learning.pixel_batches import PixelBatches, pixel_loss
+from wholeroom.learning.voxel_batches import VoxelBatches, voxel_loss
+from wholeroom.models import (
+    SHIPPED,
+    Config,
+    Model,
+    choose_device,
+    fastest_dtype,
+    load_backbone,
+    read_model,
+    save_model,
+)
+
+ARCHITECTURES = {"default": Config(), "default-ftsdf": Config("default-ftsdf", ftsdf=True)}
+_CPU = torch.device("cpu")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    model: str = "default"  # one of ARCHITECTURES
+    start_from: str | None = None  # a model's folder, or "default" for the shipped weights
+    pixel_steps: int = 8000  # of 12 frames
+    voxel_steps: int = 10000  # of 2 crops
+    rate: float | None = None  # None is 0.002 from scratch and a fifth of that to fine-tune
+    held_out: float = 0.04  # share of rooms
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.model not in ARCHITECTURES:
+            raise InputError(f"There is no model '{self.model}'. Choose from {', '.join(ARCHITECTURES)}.")
+        if min(self.pixel_steps, self.voxel_steps, self.seed) < 0 or not 0 <= self.held_out < 1:
+            raise InputError("Steps and --seed must be at least 0, and --held-out a share from 0 to under 1.")
+        if self.rate is not None and not 0 < self.rate < 1:
+            raise InputError("--rate must lie between 0 and 1, such as 0.002.")
+        if not self.pixel_steps and not self.start_from:
+            raise InputError("The 3D network needs a trained 2D head. Give --pixel-steps or --start-from.")
+
+
+def train(
+    data: Sequence[str | os.PathLike[str]],
+    output: str | os.PathLike[str],
+    recipe: Recipe | None = None,
+    *,
+    cache: str | os.PathLike[str] | None = None,
+    backbone: str | os.PathLike[str] | None = None,
+    device: str | None = None,
+    workers: int = 0,
+    progress: Progress = lambda what, done, total: None,
+) -> dict[str, float]:
+    """Train a model into `output`, or carry on with the run that is there. Gives each part's validation mIoU.
+
+    Prepared frames are kept in `cache`, by default under `output`. `workers` are processes that make batches.
+    """
+    recipe, output, chosen = recipe or Recipe(), Path(output), choose_device(device)
+    sources, cache_folder = find_examples(map(Path, data)), Path(cache or output / "cache")
+    model = _initial(recipe)
+    _check_folder(output, recipe)
+    _check_files([source for source in sources if not cached_path(source, cache_folder).exists()], progress)
+    if (
+        not recipe.start_from
+        and recipe.voxel_steps
+        and not any(s.is_file() or (s / "voxels.npz").exists() for s in sources)
+    ):
+        raise InputError(
+            "No frame has voxel labels, so only the 2D head can learn. Add --start-from default."
+        )
+    with staged(output) as scratch:
+        (scratch / "recipe.json").write_text(_as_text(recipe))
+    training: list[Prepared] = []
+    validation: list[Prepared] = []
+    for done, source in enumerate(sources, 1):
+        example = prepare(source, cache_folder, partial(load_backbone, backbone, chosen))
+        (validation if is_held_out(source, recipe.held_out) else training).append(example)
+        progress("preparing", done, len(sources))
+    if not training:
+        training, validation = validation, []
+
+    run = partial(
+        fit, folder=output / "run", seed=recipe.seed, device=chosen, workers=workers, progress=progress
+    )
+    rate, scores = recipe.rate or (4e-4 if recipe.start_from else 2e-3), {}
+    own, other = ([e for e in part if isinstance(e.camera, Pinhole)] for part in (training, validation))
+    if recipe.pixel_steps and not own and not recipe.start_from:
+        raise InputError(
+            "The 2D head learns from pinhole frames, and there are none. Add some, or --start-from default."
+        )
+    if recipe.pixel_steps and own:
+        held_out = PixelBatches(other, colour_share=1, augment=False).draw if other else None
+        scores["pixels"] = run(
+            Stage(
+                "pixels", model.pixels, pixel_loss, PixelBatches(own).draw, held_out, recipe.pixel_steps, rate
+            )
+        )
+    own, other = ([e for e in part if e.has_voxels] for part in (training, validation))
+    if recipe.voxel_steps and own:
+        head = copy.deepcopy(model.pixels).to(fastest_dtype(_CPU)).requires_grad_(False)
+        batches = partial(VoxelBatches, pixels=head, ftsdf=model.config.ftsdf)
+        held_out = batches(other, colour_share=1, augment=False).draw if other else None
+        scores["voxels"] = run(
+            Stage("voxels", model.voxels, voxel_loss, batches(own).draw, held_out, recipe.voxel_steps, rate)
+        )
+    save_model(model, output)
+    return scores
+
+
+def _initial(recipe: Recipe) -> Model:
+    """New weights, with those of `start_from` wherever the two have a part of the same shape."""
+    with torch.random.fork_rng([]):
+        torch.manual_seed(recipe.seed)
+        model = Model(ARCHITECTURES[recipe.model]).channels_last()
+    if recipe.start_from:
+        own = model.state_dict()
+        earlier = read_model(
+            SHIPPED if recipe.start_from == "default" else Path(recipe.start_from)
+        ).state_dict()
+        model.load_state_dict(
+            {k: v for k, v in earlier.items() if k in own and own[k].shape == v.shape}, strict=False
+        )
+    return model
+
+
+def _as_text(recipe: Recipe) -> str:
+    return json.dumps(asdict(recipe), indent=1) + "\n"
+
+
+def _check_folder(output: Path, recipe: Recipe) -> None:
+    record = output / "recipe.json"
+    if record.exists() and record.read_text() != _as_text(recipe):
+        raise InputError(
+            f"{output} holds a run with other settings (see its recipe.json). Repeat them, or choose another folder."
+        )
+    if not record.exists() and any(output.glob("[!.]*")):
+        raise InputError(f"{output} holds other files. Choose a new or empty folder.")
+
+
+def _check_files(sources: Sequence[Path], progress: Progress) -> None:
+    """Reading is far quicker than preparing, so every bad file is named before the long work starts."""
+    faults = []
+    for done, source in enumerate(sources, 1):
+        try:
+            read_example(source)
+        except InputError as error:
+            faults.append(str(error))
+        progress("checking", done, len(sources))
+    if faults:
+        more = [f"... and {len(faults) - 10} more frames."] if len(faults) > 10 else []
+        raise InputError("\n".join(faults[:10] + more))

@@ -1,0 +1,150 @@
+"""Batches of crops for the 3D network, and its loss."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+import torch
+from scipy.spatial.transform import Rotation
+from scipy.special import softmax
+from torch import Tensor
+
+from wholeroom.cameras import Panorama, back_project, transform
+from wholeroom.classes import CLASSES, EMPTY
+from wholeroom.completion.pixels import Reading, on_pixels, read_pixels
+from wholeroom.completion.views import views_of
+from wholeroom.completion.voxel_cues import HIDDEN_REACH, Labelled, voxel_cues, within_reach
+from wholeroom.learning.cache import Prepared
+from wholeroom.learning.examples import UNKNOWN, Truth
+from wholeroom.learning.losses import class_loss
+from wholeroom.models import PixelNet, VoxelNet
+from wholeroom.volume.ftsdf import encode
+from wholeroom.volume.grid import OUT_OF_VIEW, SEEN_FREE, VOXEL_SIZE, Grid
+from wholeroom.volume.sight import Sight
+
+# Empty to objects. Thin and small things would otherwise be cheapest to leave out.
+_CLASS_WEIGHTS = np.array([0.75, 1, 0.8, 0.9, 1.6, 1.8, 1, 1.1, 1.6, 2.2, 1, 1.7], np.float32)
+_CROP, _TALL_CROP = (48, 48, 40), (40, 40, 56)
+
+
+@dataclass(frozen=True)
+class VoxelBatches:
+    examples: Sequence[Prepared]
+    pixels: PixelNet  # frozen; its mistakes are what the 3D network learns to live with
+    size: int = 2
+    colour_share: float = 0.65
+    augment: bool = True
+    ftsdf: bool = False
+
+    def draw(self, rng: np.random.Generator) -> dict[str, Tensor]:
+        shape = _TALL_CROP if rng.random() < 0.08 else _CROP
+        # A panorama holds several frames' worth of room.
+        odds = np.array([3.0 if isinstance(example.camera, Panorama) else 1.0 for example in self.examples])
+        samples = [
+            self._sample(self.examples[i], shape, rng)
+            for i in rng.choice(len(odds), self.size, p=odds / odds.sum())
+        ]
+        batch = {
+            name: torch.from_numpy(np.stack([sample[name] for sample in samples])) for name in samples[0]
+        }
+        return batch | {"cues": batch["cues"].permute(0, 4, 1, 2, 3)}
+
+    def _sample(
+        self, example: Prepared, shape: tuple[int, int, int], rng: np.random.Generator
+    ) -> dict[str, np.ndarray]:
+        frame, pose, truth = example.frame(), example.world_from_camera.copy(), example.truth()
+        views, colour = views_of(frame, pose[:3, :3]), example.has_colour and rng.random() < self.colour_share
+        features = [
+            example.features(i).to(self.pixels.stem.weight.dtype) if colour else None
+            for i in range(len(views))
+        ]
+        with torch.inference_mode():
+            reading = read_pixels(self.pixels, frame, views, features, pose[:3, :3])
+        if self.augment:
+            reading = _confused(reading, rng)
+            pose[:3, :3] = (
+                Rotation.from_rotvec(rng.normal(0, [0.003, 0.003, 0.004])).as_matrix() @ pose[:3, :3]
+            )
+            pose[:3, 3] += rng.normal(0, 0.008, 3)
+            pose, truth = _turned(pose, truth, rng)
+        _, cells = on_pixels(reading, frame.depth)
+        grid = _crop(transform(pose, back_project(reading.depth, reading.camera)), reading, truth, shape, rng)
+        seen = Labelled(
+            frame.depth, frame.camera, pose, reading.probabilities.reshape(-1, len(CLASSES) - 1), cells
+        )
+        cues, sight = voxel_cues(seen, grid)
+        labels = labels_in(truth, grid)
+        sample = {"cues": cues, "labels": labels, "weights": _weights(labels, sight, truth.whole)}
+        if self.ftsdf:
+            edges = example.edges() if colour else None
+            sample["ftsdf"] = encode(frame.depth, None, frame.camera, pose, grid, edges=edges)
+        return sample
+
+
+def voxel_loss(net: VoxelNet, batch: dict[str, Tensor]) -> tuple[Tensor, Tensor, Tensor]:
+    """The loss, then the true and the predicted class of each voxel in view that was not seen to be free."""
+    logits = net(batch["cues"], batch.get("ftsdf")).permute(0, 2, 3, 4, 1).flatten(0, 3)
+    counted = batch["weights"].flatten().nonzero()[:, 0]
+    logits, labels, weights = (
+        logits.index_select(0, counted),
+        batch["labels"].flatten()[counted].long(),
+        batch["weights"].flatten()[counted],
+    )
+    scored = weights > 0.7
+    return class_loss(logits, labels, weights), labels[scored], logits.detach()[scored].argmax(1)
+
+
+def labels_in(truth: Truth, grid: Grid) -> np.ndarray:
+    """The truth on another grid of the same lattice."""
+    start = np.rint((np.array(grid.origin) - truth.origin) / VOXEL_SIZE).astype(int)
+    low = np.clip(start, 0, truth.labels.shape)
+    high = np.clip(start + grid.shape, low, truth.labels.shape)
+    labels = np.full(grid.shape, EMPTY if truth.whole else UNKNOWN, np.uint8)
+    if (high > low).all():
+        labels[tuple(map(slice, low - start, high - start))] = truth.labels[tuple(map(slice, low, high))]
+    return labels
+
+
+def _weights(labels: np.ndarray, sight: Sight[np.ndarray], whole: bool) -> np.ndarray:
+    """Most on what is in view and close behind a surface; a little on the rest of what will be predicted."""
+    weights = np.where(
+        (sight.behind > HIDDEN_REACH) | (sight.visibility == SEEN_FREE), np.float32(0.3), np.float32(1)
+    )
+    weights[(labels != EMPTY)] = 1
+    weights[sight.visibility == OUT_OF_VIEW] = 0.2 * whole  # the benchmark stores all of that as empty
+    weights *= within_reach(sight.visibility, sight.behind) & ~sight.wholly_free & (labels != UNKNOWN)
+    return weights * _CLASS_WEIGHTS[labels.clip(max=len(CLASSES) - 1)]
+
+
+def _confused(reading: Reading, rng: np.random.Generator) -> Reading:
+    """The 2D head is less sure and less right on real pictures than on those it learned from."""
+    rows, columns, classes = reading.probabilities.shape
+    blotches = rng.normal(0, rng.uniform(0, 1.5), (6, 8, classes)).astype(np.float32)
+    logits = np.log(reading.probabilities + 1e-3) * np.float32(rng.uniform(0.7, 1.1))
+    logits += cv2.resize(blotches, (columns, rows), interpolation=cv2.INTER_LINEAR)
+    return replace(reading, probabilities=softmax(logits, -1))
+
+
+def _turned(pose: np.ndarray, truth: Truth, rng: np.random.Generator) -> tuple[np.ndarray, Truth]:
+    """The world under one of the square's eight symmetries. The pose may come out mirrored."""
+    pose, labels, origin = pose.copy(), truth.labels, truth.origin.copy()
+    for axis in np.flatnonzero(rng.random(2) < 0.5):
+        pose[axis], labels = -pose[axis], np.flip(labels, axis)
+        origin[axis] = -origin[axis] - labels.shape[axis] * VOXEL_SIZE
+    if rng.random() < 0.5:
+        pose, labels, origin = pose[[1, 0, 2, 3]], labels.swapaxes(0, 1), origin[[1, 0, 2]]
+    return pose, Truth(labels, origin, truth.whole)
+
+
+def _crop(
+    points: np.ndarray, reading: Reading, truth: Truth, shape: tuple[int, int, int], rng: np.random.Generator
+) -> Grid:
+    """A box on the truth's lattice, half-way between the middle of what is seen and one point of it."""
+    area = reading.depth.ravel().clip(0, 5).astype(float) ** 2 + 1e-9
+    spots = points.reshape(-1, 3)[rng.choice(len(area), 16, p=area / area.sum())]
+    centre = spots[0] + rng.uniform(0.2, 0.8) * (spots.mean(0) - spots[0]) + rng.normal(0, 0.2, 3)
+    x, y = truth.origin[:2] + VOXEL_SIZE * (
+        np.rint((centre - truth.origin)[:2] / VOXEL_SIZE) - np.array(shape[:2]) // 2
+    )
+    return Grid((x, y, truth.origin[2]), shape)

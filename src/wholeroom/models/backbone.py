@@ -1,0 +1,127 @@
+"""DINOv2-small (Oquab et al. 2023, Apache-2.0), frozen. Importing transformers would double a cold start."""
+
+import os
+from functools import lru_cache
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from torch import Tensor, nn
+from torch.nn import functional
+
+from wholeroom.errors import InputError
+from wholeroom.models.cpu_transformer import CpuTransformer
+from wholeroom.models.layers import Transformer
+from wholeroom.models.precision import fastest_dtype
+
+REPOSITORY, FILE = "facebook/dinov2-small", "model.safetensors"
+FOLDER_VARIABLE = "WHOLEROOM_BACKBONE"
+PATCH, WIDTH = 14, 384
+TAPS = (9, 12)  # the blocks whose outputs are the features
+_TRAINED_SIDE = 37  # patches
+_MEAN, _SPREAD = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
+
+
+class Backbone(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.embed = nn.Linear(3 * PATCH**2, WIDTH)
+        self.summary = nn.Parameter(torch.zeros(1, 1, WIDTH))
+        self.positions = nn.Parameter(torch.zeros(1, WIDTH, _TRAINED_SIDE, _TRAINED_SIDE))
+        self.blocks = nn.ModuleList(Transformer(WIDTH, 4 * WIDTH) for _ in range(max(TAPS)))
+        self.norm = nn.LayerNorm(WIDTH, 1e-6)
+        self._positions_for = lru_cache(maxsize=8)(self._resized_positions)
+
+    def forward(self, rgb: Tensor) -> Tensor:
+        """Features (B, 768, h, w) of uint8 pictures (B, 14 h, 14 w, 3)."""
+        count, rows, columns = len(rgb), rgb.shape[1] // PATCH, rgb.shape[2] // PATCH
+        mean, spread = torch.tensor((_MEAN, _SPREAD), device=rgb.device)
+        patches = ((rgb - mean) / spread).to(self.summary.dtype).view(count, rows, PATCH, columns, PATCH, 3)
+        x = self.embed(patches.transpose(2, 3).reshape(count, rows * columns, -1))
+        x = torch.cat([self.summary.expand(count, 1, -1), x + self._positions_for(rows, columns)], 1)
+        taps = []
+        for depth, block in enumerate(self.blocks, 1):
+            x = block(x)
+            if depth in TAPS:
+                taps.append(self.norm(x[:, 1:]))
+        return torch.cat(taps, 2).unflatten(1, (rows, columns)).permute(0, 3, 1, 2)
+
+    def _resized_positions(self, rows: int, columns: int) -> Tensor:
+        resized = functional.interpolate(self.positions.float(), (rows, columns), mode="bicubic")
+        return resized.flatten(2).transpose(1, 2).to(self.positions.dtype).contiguous()
+
+
+def load_backbone(
+    folder: str | os.PathLike[str] | None, device: torch.device, dtype: torch.dtype | None = None
+) -> Backbone:
+    """From `folder`, else the folder in WHOLEROOM_BACKBONE, else Hugging Face. It is loaded only once."""
+    folder = folder or os.environ.get(FOLDER_VARIABLE)
+    return _load(
+        Path(folder).expanduser().absolute() if folder else None, device, dtype or fastest_dtype(device)
+    )
+
+
+@lru_cache(maxsize=2)
+def _load(folder: Path | None, device: torch.device, dtype: torch.dtype) -> Backbone:
+    path = _download() if folder is None else folder if folder.is_file() else folder / FILE
+    with torch.device("meta"):
+        backbone = Backbone()
+    try:
+        backbone.load_state_dict(_renamed(load_file(path)), assign=True)
+    except (OSError, SafetensorError, KeyError, RuntimeError) as error:
+        raise InputError(
+            f"{path} is missing, damaged or not the weights of {REPOSITORY}. Give --backbone a folder with "
+            f"that model's {FILE}, or leave out --rgb to use depth alone."
+        ) from error
+    backbone.to(device, dtype).requires_grad_(False).eval()
+    if (
+        device.type == "cpu"
+        and dtype == fastest_dtype(device) == torch.bfloat16
+        and torch.backends.mkldnn.is_available()
+    ):
+        backbone.blocks = nn.ModuleList(CpuTransformer(block) for block in backbone.blocks)  # type: ignore[arg-type]
+    return backbone
+
+
+def _download() -> Path:
+    import huggingface_hub  # slow to import, and not needed for depth alone
+
+    cached = huggingface_hub.try_to_load_from_cache(REPOSITORY, FILE)  # with a copy here, ask no server
+    try:
+        return Path(cached if isinstance(cached, str) else huggingface_hub.hf_hub_download(REPOSITORY, FILE))
+    except Exception as error:  # the hub passes on whatever its HTTP library raises
+        raise InputError(
+            f"Colour needs {REPOSITORY} (88 MB), which could not be downloaded from Hugging Face "
+            f"({type(error).__name__}). Go online once, give --backbone a folder with its {FILE}, "
+            "or leave out --rgb to use depth alone."
+        ) from error
+
+
+def _renamed(hub: dict[str, Tensor]) -> dict[str, Tensor]:
+    """Our parameters from the published ones: projections joined, and layer scales folded in."""
+    hub = {name: tensor.float() for name, tensor in hub.items()}
+    positions, patches = hub["embeddings.position_embeddings"], "embeddings.patch_embeddings.projection"
+    ours = {
+        "embed.weight": hub[f"{patches}.weight"].permute(0, 2, 3, 1).flatten(1),
+        "embed.bias": hub[f"{patches}.bias"],
+        "summary": hub["embeddings.cls_token"] + positions[:, :1],
+        "positions": positions[:, 1:].transpose(1, 2).unflatten(2, (_TRAINED_SIDE, _TRAINED_SIDE)),
+    }
+    for part in ("weight", "bias"):
+        ours[f"norm.{part}"] = hub[f"layernorm.{part}"]
+        for index in range(max(TAPS)):
+            theirs, block = f"encoder.layer.{index}", f"blocks.{index}"
+            projections = [hub[f"{theirs}.attention.attention.{n}.{part}"] for n in ("query", "key", "value")]
+            ours[f"{block}.qkv.{part}"] = torch.cat(projections)
+            for name, source in (
+                ("before_attention", "norm1"),
+                ("before_mlp", "norm2"),
+                ("widen", "mlp.fc1"),
+            ):
+                ours[f"{block}.{name}.{part}"] = hub[f"{theirs}.{source}.{part}"]
+            for name, source, number in (("mix", "attention.output.dense", 1), ("narrow", "mlp.fc2", 2)):
+                scale = hub[f"{theirs}.layer_scale{number}.lambda1"]
+                scale = scale[:, None] if part == "weight" else scale
+                ours[f"{block}.{name}.{part}"] = hub[f"{theirs}.{source}.{part}"] * scale
+    return ours

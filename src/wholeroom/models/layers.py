@@ -1,0 +1,39 @@
+"""Blocks that the networks share."""
+
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+class Residual(nn.Module):
+    """Two convolutions that start as the identity.
+
+    That start trains without a normalisation layer, so a voxel's answer does not depend on its batch or tile.
+    """
+
+    def __init__(self, conv: type[nn.Conv2d] | type[nn.Conv3d], width: int) -> None:
+        super().__init__()
+        self.first, self.second = conv(width, width, 3, padding=1), conv(width, width, 3, padding=1)
+        nn.init.kaiming_normal_(self.first.weight)
+        nn.init.zeros_(self.second.weight)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.second(self.first(x.relu()).relu_()).add_(x)
+
+
+class Transformer(nn.Module):
+    """A pre-norm block on tokens (B, N, width), with heads of 64 channels."""
+
+    def __init__(self, width: int, hidden: int) -> None:
+        super().__init__()
+        self.before_attention, self.before_mlp = nn.LayerNorm(width, 1e-6), nn.LayerNorm(width, 1e-6)
+        self.qkv, self.mix = nn.Linear(width, 3 * width), nn.Linear(width, width)
+        self.widen, self.narrow = nn.Linear(width, hidden), nn.Linear(hidden, width)
+
+    def forward(self, x: Tensor) -> Tensor:
+        query, key, value = (
+            self.qkv(self.before_attention(x)).unflatten(2, (3, -1, 64)).permute(2, 0, 3, 1, 4)
+        )
+        x = x + self.mix(
+            functional.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2)
+        )
+        return x + self.narrow(functional.gelu(self.widen(self.before_mlp(x))))

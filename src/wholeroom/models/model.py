@@ -1,0 +1,90 @@
+"""A model's folder: `config.json` and `model.safetensors`."""
+
+import json
+import os
+from dataclasses import asdict, dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save
+from torch import nn
+
+from wholeroom.atomic import staged
+from wholeroom.errors import InputError
+from wholeroom.models.pixel_net import PixelNet
+from wholeroom.models.precision import fastest_dtype
+from wholeroom.models.voxel_net import VoxelNet
+
+FORMAT_VERSION = 1
+CONFIG, WEIGHTS = "config.json", "model.safetensors"
+SHIPPED = Path(__file__).with_name("default")
+
+
+@dataclass(frozen=True)
+class Config:
+    name: str = "default"
+    pixel_width: int = 128
+    voxel_widths: tuple[int, ...] = (32, 48, 96, 128)
+    ftsdf: bool = False
+
+
+class Model(nn.Module):
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        self.config = config
+        self.pixels = PixelNet(config.pixel_width)
+        self.voxels = VoxelNet(config.voxel_widths, ftsdf=config.ftsdf)
+
+    def channels_last(self) -> "Model":
+        """The layout in which convolutions are fastest."""
+        self.pixels.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.voxels.to(memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
+        return self
+
+
+def save_model(model: Model, folder: Path) -> None:
+    """In half precision, which holds more digits than bfloat16 inference uses."""
+    weights = {name: tensor.detach().cpu().half().contiguous() for name, tensor in model.state_dict().items()}
+    config = {"format_version": FORMAT_VERSION, **asdict(model.config)}
+    with staged(folder) as scratch:
+        (scratch / WEIGHTS).write_bytes(save(weights))
+        (scratch / CONFIG).write_text(json.dumps(config, indent=1) + "\n")
+
+
+def read_model(folder: Path) -> Model:
+    """A new float32 copy on the CPU, to train on from."""
+    fix = "Give --model the folder that `wholeroom train` wrote, or leave it out."
+    try:
+        settings = dict(json.loads((folder / CONFIG).read_bytes()))
+        if (version := settings.pop("format_version")) > FORMAT_VERSION:
+            raise InputError(f"The model in {folder} has format {version}, from a later wholeroom. Upgrade.")
+        with torch.device("meta"):  # nothing is allocated for a config that the weights do not match
+            model = Model(Config(**settings))
+    except InputError:
+        raise
+    except (OSError, ValueError, TypeError, LookupError, RuntimeError) as error:
+        raise InputError(f"{folder / CONFIG} is missing or is not a model's config. {fix}") from error
+    try:
+        weights = {name: tensor.float() for name, tensor in load_file(folder / WEIGHTS).items()}
+        model.load_state_dict(weights, assign=True)
+    except (OSError, SafetensorError, RuntimeError) as error:
+        raise InputError(f"{folder / WEIGHTS} is missing, damaged or not of its config. {fix}") from error
+    if not all(tensor.isfinite().all() for tensor in weights.values()):
+        raise InputError(f"{folder / WEIGHTS} holds numbers that are not finite. {fix}")
+    return model.channels_last()
+
+
+def load_model(
+    folder: str | os.PathLike[str] | None, device: torch.device, dtype: torch.dtype | None = None
+) -> Model:
+    """Ready to run; None is the shipped model. It is read again only when its weights have changed."""
+    path = SHIPPED if folder in (None, "default") else Path(str(folder)).expanduser().absolute()
+    written = (path / WEIGHTS).stat().st_mtime_ns if (path / WEIGHTS).exists() else 0
+    return _load(path, written, device, dtype or fastest_dtype(device))
+
+
+@lru_cache(maxsize=4)
+def _load(folder: Path, written: int, device: torch.device, dtype: torch.dtype) -> Model:
+    return read_model(folder).to(device, dtype).requires_grad_(False).eval()

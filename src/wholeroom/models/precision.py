@@ -1,0 +1,29 @@
+"""Where the networks run, and in which floats."""
+
+import torch
+
+from wholeroom.errors import InputError
+
+
+def choose_device(device: str | torch.device | None = None) -> torch.device:
+    """The device that was asked for, checked; otherwise CUDA where there is a card, else the CPU."""
+    if device is None:
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        chosen = torch.device(device)
+        torch.zeros(1, device=chosen).cpu()
+    except (RuntimeError, AssertionError, ImportError, TypeError) as error:
+        raise InputError(
+            f"PyTorch cannot use the device '{device}' here. Give --device cpu, or leave it out."
+        ) from error
+    return chosen
+
+
+def fastest_dtype(device: torch.device) -> torch.dtype:
+    """bfloat16 where the hardware has it. Emulated, it is slower than float32."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        features = torch.cpu.get_capabilities() if device.type == "cpu" else {}
+        native = bool(features.get("avx512_bf16") or features.get("amx_bf16"))
+    return torch.bfloat16 if native else torch.float32
