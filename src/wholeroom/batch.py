@@ -112,8 +112,10 @@ def complete_many(
                     outcome = replace(outcome, status="failed", reason=str(error))
                 if writing:  # one at a time, so that memory stays flat and outcomes keep their order
                     yield writing.result()
-                writing = room and writer.submit(write, room, capture, replace(outcome, status="written"))
-                if not writing:
+                if room:
+                    writing = writer.submit(write, room, capture, replace(outcome, status="written"))
+                else:
+                    writing = None
                     yield outcome
             if writing:
                 yield writing.result()

@@ -88,7 +88,7 @@ def _report(outcomes: Iterable["Outcome"], output: Path) -> None:
             if outcome.reason:
                 typer.echo(f"{outcome.depth}: {outcome.reason}", err=True)
     typer.echo(
-        f"{counts['written']} written to {output}, {counts['skipped']} already done, {counts['failed']} failed"
+        f"{counts['written']} written to {output}, {counts['skipped']} done before, {counts['failed']} failed"
     )
     if counts["failed"]:
         raise typer.Exit(2)

@@ -27,7 +27,7 @@ class Alignment:
 
 
 def stood_upright(frame: Frame, hints: Hints) -> Frame:
-    """The frame, turned if the user's gravity shows that it lies on its side. The 2D head expects upright pictures."""
+    """The 2D head expects upright pictures, so a frame that gravity shows to lie on its side is turned."""
     up = hints.up_in(frame)
     if up is None or isinstance(frame.camera, Panorama) or np.hypot(*up[:2]) < 0.3:
         return frame

@@ -21,7 +21,7 @@ _KEPT_OUT_OF_VIEW = (cue.HEIGHT, cue.LOW, cue.ON_FLOOR, cue.IN_GRID)
 def eight_views(
     model: Model, seen: Labelled, edges: np.ndarray | None, grid: Grid
 ) -> tuple[np.ndarray, Sight[np.ndarray]]:
-    """As `one_pass`. Each view is the panorama's encoding, with all outside one frustum marked as out of view."""
+    """As `one_pass`. Each view is the panorama's encoding, with all outside one frustum out of view."""
     (cues, sight), ftsdf = voxel_cues(seen, grid), ftsdf_for(model, seen, edges, grid)
     total, weights = np.zeros((*grid.shape, len(CLASSES)), np.float32), np.zeros((*grid.shape, 1), np.float32)
     for inside, wedge in frustums(grid, seen.world_from_camera[:3, 3]):
@@ -35,7 +35,7 @@ def eight_views(
             if ftsdf is None
             else np.where(np.kron(inside, np.ones((FINE,) * 3, bool)), ftsdf, np.float32(FAR))
         )
-        # No frustum holds the floor and ceiling at the centre. There, views guess at what is just outside them.
+        # No frustum holds the floor and ceiling at the centre. There the views' guesses count.
         weight = np.where(inside, 1, 1e-3 * wedge).astype(np.float32)[..., None]
         total += weight * run_network(model, masked, fine)
         weights += weight

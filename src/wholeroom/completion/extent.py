@@ -14,7 +14,7 @@ _MARGIN = 0.3
 
 
 def fit_grid(reading: Reading, world_from_camera: np.ndarray) -> Grid:
-    """What is seen and the space behind it, on a lattice through the world's origin. Far outliers are left out."""
+    """What is seen, less far outliers, and the space behind it, on a lattice through the world's origin."""
     measured = reading.depth > 0
     points = transform(world_from_camera, back_project(reading.depth, reading.camera))
     classes, eye = reading.probabilities.argmax(-1) + 1, world_from_camera[:3, 3]
@@ -45,7 +45,7 @@ def _within_walls(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The box, about the camera, round how far the room reaches at each heading.
 
-    A window or a door has wall above it, which the ceiling runs into; whatever is farther was seen through it.
+    A window or a door has wall above it; whatever is farther than that wall was seen through it.
     """
     rays = pixel_rays(reading.camera) @ world_from_camera[:3, :3].T
     ranges, heights = np.linalg.norm(away, axis=-1), rays[..., 2] * reading.depth + world_from_camera[2, 3]

@@ -55,7 +55,7 @@ def find_floor(reading: Reading, world_from_camera: np.ndarray, *, relevel: bool
 
 
 def _fitted(points: np.ndarray, votes: np.ndarray, level: float, *, relevel: bool) -> np.ndarray:
-    """(a, b, c) of the plane z = a x + b y + c. A small patch says little of its slope, and keeps it near 0."""
+    """(a, b, c) of the plane z = a x + b y + c. A small patch says little of its slope, so stays level."""
     points, votes = points[votes > 0.05], votes[votes > 0.05]
     design, plane = np.column_stack([points[:, :2], np.ones(len(points))]), np.array([0, 0, level])
     stiffness = np.diag([1, 1, 0]) * (0.15 if relevel else 1e9)

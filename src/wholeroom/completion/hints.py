@@ -44,7 +44,8 @@ def read_hints(
         camera_height = float(_numbers(camera_height, 1, "camera height", "one number, in metres")[0])
         if not 0 < camera_height <= _MOST_HEIGHT:
             raise InputError(
-                f"A camera height of {camera_height:g} is not indoors. Give metres above the floor, up to {_MOST_HEIGHT:g}."
+                f"A camera height of {camera_height:g} is not indoors. "
+                f"Give metres above the floor, up to {_MOST_HEIGHT:g}."
             )
     if world_from_camera is not None:
         pose = read_pose(world_from_camera)

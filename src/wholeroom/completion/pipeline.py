@@ -117,7 +117,7 @@ def complete_frame(
         fit_grid(reading, pose)
         if hints.origin is None
         else Grid(tuple(hints.origin.tolist()), BENCHMARK_SHAPE)
-    )  # type: ignore[arg-type]
+    )
     voxels = predict(partial(_METHODS[method], networks, seen, edges), grid)
     if frame.depth.shape != captured.depth.shape:
         pixel_labels = on_pixels(reading, captured.depth)[0]
@@ -134,7 +134,7 @@ def complete_frame(
 
 
 class Reader:
-    """Runs the 2D head on one capture, under any rotation or unit. A pinhole's colour is encoded only once."""
+    """Runs the 2D head on one capture, under any rotation or unit. A pinhole's colour is encoded once."""
 
     def __init__(self, model: Model, backbone: Backbone | None) -> None:
         self._model, self._backbone = model, backbone

@@ -45,8 +45,9 @@ def voxel_cues(seen: Labelled, grid: Grid) -> tuple[np.ndarray, Sight[np.ndarray
         seen.depth, pixel_rays(seen.camera), cells_from_camera(seen.world_from_camera, grid), row_areas,
         sight.voxel_of_pixel, seen.row_of_pixel, seen.probabilities, cues.reshape(-1, VOXEL_CUES),
     )  # fmt: skip
+    eye = seen.world_from_camera[:3, 3].copy()
     in_slabs(
-        _describe, len(cues), np.array(grid.origin, float), grid.voxel_size, seen.world_from_camera[:3, 3].copy(),
+        _describe, len(cues), np.array(grid.origin, float), grid.voxel_size, eye,
         sight.visibility, sight.wholly_free, sight.pixel, sight.behind, seen.row_of_pixel.ravel(),
         seen.probabilities, cues,
     )  # fmt: skip
@@ -57,7 +58,7 @@ def within_reach(visibility: np.ndarray, behind: np.ndarray) -> np.ndarray:
     """The voxels to predict: those in view, and whole columns within half a metre of anything known."""
     known = (visibility <= SEEN_SURFACE) | (behind < HIDDEN_REACH)
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * _BESIDE_VIEW + 1,) * 2)
-    return (visibility != OUT_OF_VIEW) | (cv2.dilate(known.any(2).astype(np.uint8), disc) > 0)[..., None]
+    return (visibility != OUT_OF_VIEW) | (cv2.dilate(np.asarray(known.any(2), np.uint8), disc) > 0)[..., None]
 
 
 @njit(cache=True, nogil=True, fastmath=True)

@@ -1,4 +1,4 @@
-"""Examples prepared once for training: depth, truth and the backbone's features in 8 bits, about 1 MB each."""
+"""Examples prepared once for training: depth, truth and the backbone's features in 8 bits; 1 MB each."""
 
 import hashlib
 from collections.abc import Callable
@@ -34,8 +34,8 @@ class Prepared:
                 "features0" in stored,
                 "labels" in stored,
             )
-        *lens, width, height = numbers
-        self.camera = (Pinhole if lens else Panorama)(*lens, int(width), int(height))
+        numbers[-2:] = map(int, numbers[-2:])
+        self.camera = Panorama(*numbers) if len(numbers) == 2 else Pinhole(*numbers)
 
     def frame(self) -> Frame:
         return Frame(self._read("depth")[0].astype(np.float32), None, self.camera)

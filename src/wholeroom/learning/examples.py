@@ -29,7 +29,7 @@ class Truth:
 
     @property
     def grid(self) -> Grid:
-        return Grid(tuple(self.origin.tolist()), self.labels.shape)  # type: ignore[arg-type]
+        return Grid(tuple(self.origin.tolist()), self.labels.shape)
 
 
 @dataclass(frozen=True, eq=False)

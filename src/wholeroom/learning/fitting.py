@@ -26,7 +26,7 @@ from wholeroom.models import fastest_dtype
 Draw = Callable[[np.random.Generator], dict[str, Tensor]]
 Progress = Callable[[str, int, int], None]  # what is being done, how much is done, and of how much
 _SAVE_EVERY = 60.0  # seconds
-_VALIDATIONS, _VALIDATION_BATCHES = 5, 24
+_VALIDATION_BATCHES = 24
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,9 @@ def fit(
             precision="bf16-mixed" if fastest_dtype(device) == torch.bfloat16 else "32-true",
             max_epochs=1,
             logger=TensorBoardLogger(folder, "curves", stage.name, default_hp_metric=False),
-            val_check_interval=min(max(stage.steps // _VALIDATIONS, 1), stage.steps - module.done),
+            val_check_interval=min(
+                stage.steps // min(max(stage.steps // 1000, 1), 5), stage.steps - module.done
+            ),
             num_sanity_val_steps=0,
             gradient_clip_val=2.0,
             enable_checkpointing=False,  # Lightning's are pickles

@@ -5,13 +5,16 @@ from torch import Tensor
 
 
 def class_loss(logits: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
-    """Weighted cross-entropy of logits (N, C), plus a soft IoU that makes a small class count as a large one."""
-    classes = logits.shape[1]
+    """Weighted cross-entropy, plus a soft IoU that makes a small class count as much as a large one.
+
+    `logits` are (B, C, N), with the samples last so that the work vectorises; the others are (B, N).
+    """
     log_shares = logits.float().log_softmax(1)
-    own = log_shares.gather(1, labels[:, None])[:, 0]
-    entropy = -(own * weights).sum() / weights.sum().clamp(min=1)
-    zeros = torch.zeros(classes, device=logits.device)
+    own = log_shares.gather(1, labels[:, None]).flatten()
+    with torch.autocast(logits.device.type, enabled=False):
+        predicted = (log_shares.exp() @ weights[..., None].float()).sum((0, 2))
+    labels, weights, zeros = labels.flatten(), weights.flatten(), torch.zeros_like(predicted)
     true, shared = zeros.index_add(0, labels, weights), zeros.index_add(0, labels, own.exp() * weights)
-    union = true + (log_shares.exp() * weights[:, None]).sum(0) - shared
     present = true / (true + 30)  # a class with a handful of samples would only add noise
-    return entropy + ((1 - shared / (union + 1)) * present).sum() / present.sum().clamp(min=1)
+    missed = ((1 - shared / (true + predicted - shared + 1)) * present).sum() / present.sum().clamp(min=1)
+    return missed - (own * weights).sum() / weights.sum().clamp(min=1)

@@ -24,7 +24,7 @@ class Muon(torch.optim.Optimizer):
         ]
         super().__init__(groups, {"lr": rate, "decay": decay})
 
-    def step(self, closure: Callable[[], Any] | None = None) -> Any:  # type: ignore[override]
+    def step(self, closure: Callable[[], Any] | None = None) -> Any:
         loss = closure() if closure else None
         with torch.no_grad(), torch.autocast("cpu", enabled=False):
             for group in self.param_groups:

@@ -20,8 +20,8 @@ from wholeroom.models import CELLS, PixelNet
 from wholeroom.models.backbone import TAPS, WIDTH
 from wholeroom.volume.axes import UPRIGHT, level_rotation
 
-# Ceiling to objects. Walls and floors are plentiful and easy.
-_CLASS_WEIGHTS = torch.tensor([1.0, 0.7, 0.5, 1.4, 1.5, 1.2, 1.4, 1.3, 2.0, 1.0, 1.3])
+# Unlabelled, then ceiling to objects. Walls and floors are plentiful and easy.
+_CLASS_WEIGHTS = torch.tensor([0, 1.0, 0.7, 0.5, 1.4, 1.5, 1.2, 1.4, 1.3, 2.0, 1.0, 1.3])
 _MISTILTED, _MISSCALED = 0.06, 0.06  # shares of samples that teach the head to notice those faults
 _MIRROR = np.diag([-1.0, 1, 1])
 
@@ -40,7 +40,8 @@ class PixelBatches:
         if self.augment:  # crops also hide the floor, whose height the head must then judge
             patches = np.maximum(2 * np.rint(patches * rng.choice([0.67, 0.83, 1], 2) / 2), 2).astype(int)
         samples = [
-            self._sample(example, *view, patches, rng) for example, view in zip(chosen, views, strict=True)
+            self._sample(example, view, labels, patches, rng)
+            for example, (view, labels) in zip(chosen, views, strict=True)
         ]
         batch = {
             name: torch.stack([torch.as_tensor(sample[name]) for sample in samples]) for name in samples[0]
@@ -95,9 +96,8 @@ class PixelBatches:
 def pixel_loss(net: PixelNet, batch: dict[str, Tensor]) -> tuple[Tensor, Tensor, Tensor]:
     """The loss, then the true and the predicted class of each labelled cell."""
     out = net(batch["cues"], batch["features"])
-    labelled = batch["labels"] > 0
-    logits, labels = out.logits.permute(0, 2, 3, 1)[labelled], batch["labels"][labelled] - 1
-    loss = class_loss(logits, labels, _CLASS_WEIGHTS.to(labels.device)[labels])
+    logits, labels = out.logits.flatten(2), batch["labels"].flatten(1)
+    loss = class_loss(logits, (labels - 1).clamp(min=0), _CLASS_WEIGHTS.to(labels.device)[labels])
     loss += 0.3 * functional.binary_cross_entropy_with_logits(out.upright, batch["upright"])
     loss += 0.3 * functional.smooth_l1_loss(out.log_scale, batch["log_scale"], beta=0.5)
     if (known := batch["height"].isfinite()).any():
@@ -106,7 +106,7 @@ def pixel_loss(net: PixelNet, batch: dict[str, Tensor]) -> tuple[Tensor, Tensor,
         laplace = (heights - truth[:, None]).abs() * (-doubts).exp() + doubts
         loss += 0.06 * (laplace * measured).mean()
         loss += 0.5 * (pooled_height(heights, doubts.detach(), measured) - truth).abs().mean()
-    return loss, labels + 1, logits.argmax(1) + 1
+    return loss, labels[labels > 0], logits.detach().max(1).indices[labels > 0] + 1
 
 
 def _disturbed(features: Tensor, rng: np.random.Generator) -> Tensor:

@@ -145,7 +145,8 @@ def _check_folder(output: Path, recipe: Recipe) -> None:
     record = output / "recipe.json"
     if record.exists() and record.read_text() != _as_text(recipe):
         raise InputError(
-            f"{output} holds a run with other settings (see its recipe.json). Repeat them, or choose another folder."
+            f"{output} holds a run with other settings (see its recipe.json). "
+            "Repeat them, or choose another folder."
         )
     if not record.exists() and any(output.glob("[!.]*")):
         raise InputError(f"{output} holds other files. Choose a new or empty folder.")

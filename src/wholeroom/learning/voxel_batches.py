@@ -84,15 +84,13 @@ class VoxelBatches:
 
 def voxel_loss(net: VoxelNet, batch: dict[str, Tensor]) -> tuple[Tensor, Tensor, Tensor]:
     """The loss, then the true and the predicted class of each voxel in view that was not seen to be free."""
-    logits = net(batch["cues"], batch.get("ftsdf")).permute(0, 2, 3, 4, 1).flatten(0, 3)
-    counted = batch["weights"].flatten().nonzero()[:, 0]
-    logits, labels, weights = (
-        logits.index_select(0, counted),
-        batch["labels"].flatten()[counted].long(),
-        batch["weights"].flatten()[counted],
+    logits = net(batch["cues"], batch.get("ftsdf")).flatten(2).contiguous()
+    labels, weights = (
+        batch["labels"].flatten(1).long().clamp(max=len(CLASSES) - 1),
+        batch["weights"].flatten(1),
     )
     scored = weights > 0.7
-    return class_loss(logits, labels, weights), labels[scored], logits.detach()[scored].argmax(1)
+    return class_loss(logits, labels, weights), labels[scored], logits.detach().mT[scored].argmax(1)
 
 
 def labels_in(truth: Truth, grid: Grid) -> np.ndarray:
@@ -130,7 +128,7 @@ def _turned(pose: np.ndarray, truth: Truth, rng: np.random.Generator) -> tuple[n
     """The world under one of the square's eight symmetries. The pose may come out mirrored."""
     pose, labels, origin = pose.copy(), truth.labels, truth.origin.copy()
     for axis in np.flatnonzero(rng.random(2) < 0.5):
-        pose[axis], labels = -pose[axis], np.flip(labels, axis)
+        pose[axis], labels = -pose[axis], np.flip(labels, int(axis))
         origin[axis] = -origin[axis] - labels.shape[axis] * VOXEL_SIZE
     if rng.random() < 0.5:
         pose, labels, origin = pose[[1, 0, 2, 3]], labels.swapaxes(0, 1), origin[[1, 0, 2]]

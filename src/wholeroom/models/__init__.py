@@ -7,7 +7,7 @@ from wholeroom.models.precision import choose_device, fastest_dtype
 from wholeroom.models.voxel_net import STRIDE, VOXEL_CUES, VoxelNet
 
 __all__ = [
-    "CELLS", "PATCH", "PIXEL_CUES", "SHIPPED", "STRIDE", "VOXEL_CUES", "Backbone", "Config", "Model", "PixelNet",
-    "PixelOutput", "VoxelNet", "choose_device", "fastest_dtype", "load_backbone", "load_model",
+    "CELLS", "PATCH", "PIXEL_CUES", "SHIPPED", "STRIDE", "VOXEL_CUES", "Backbone", "Config", "Model",
+    "PixelNet", "PixelOutput", "VoxelNet", "choose_device", "fastest_dtype", "load_backbone", "load_model",
     "read_model", "save_model",
 ]  # fmt: skip

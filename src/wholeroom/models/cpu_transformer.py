@@ -41,5 +41,5 @@ class _Packed:
         self.weight, self.bias = torch.ops.mkldnn._reorder_linear_weight(linear.weight, _TOKENS), linear.bias
 
     def __call__(self, x: Tensor, *, gelu: bool = False) -> Tensor:
-        after = ("gelu", [], "none") if gelu else ("none", [], "")
-        return torch.ops.mkldnn._linear_pointwise(x, self.weight, self.bias, *after)
+        after, variant = ("gelu", "none") if gelu else ("none", "")
+        return torch.ops.mkldnn._linear_pointwise(x, self.weight, self.bias, after, [], variant)

@@ -4,6 +4,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 
+class Pointwise(nn.Linear):
+    """A convolution of size 1. PyTorch's own can drop the channels-last layout, which slows the rest."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return super().forward(x.movedim(1, -1)).movedim(-1, 1)
+
+
 class Residual(nn.Module):
     """Two convolutions that start as the identity.
 

@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from wholeroom.classes import CLASSES
 from wholeroom.models.backbone import TAPS, WIDTH
-from wholeroom.models.layers import Residual, Transformer
+from wholeroom.models.layers import Pointwise, Residual, Transformer
 
 CELLS = 4  # along the side of one of the backbone's patches
 PIXEL_CUES = 16
@@ -31,15 +31,15 @@ class PixelNet(nn.Module):
         self.stem = nn.Conv2d(PIXEL_CUES, fine, 3, padding=1)
         self.to_middle = nn.Sequential(nn.Conv2d(fine, middle, 2, 2), Residual(nn.Conv2d, middle))
         self.to_patches = nn.Conv2d(middle, width, 2, 2)
-        self.from_colour = nn.Conv2d(len(TAPS) * WIDTH, width, 1)
+        self.from_colour = Pointwise(len(TAPS) * WIDTH, width)
         self.join = Residual(nn.Conv2d, width)
         self.to_context = nn.Sequential(nn.Conv2d(width, width, 2, 2), Residual(nn.Conv2d, width))
         self.context = nn.Sequential(Transformer(width, 2 * width), Transformer(width, 2 * width))
-        self.at_patches = nn.Sequential(Residual(nn.Conv2d, width), nn.Conv2d(width, middle, 1))
+        self.at_patches = nn.Sequential(Residual(nn.Conv2d, width), Pointwise(width, middle))
         self.at_middle = nn.Sequential(nn.ReLU(), nn.Conv2d(middle, fine, 3, padding=1))
         self.at_cells = nn.Sequential(nn.ReLU(), nn.Conv2d(fine, fine, 3, padding=1), nn.ReLU())
-        self.out_cells = nn.Conv2d(fine, len(CLASSES) + 1, 1)
-        self.out_patches = nn.Conv2d(middle, len(CLASSES) + 1, 1)
+        self.out_cells = Pointwise(fine, len(CLASSES) + 1)
+        self.out_patches = Pointwise(middle, len(CLASSES) + 1)
         self.out_frame = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 2))
 
     def forward(self, cues: Tensor, features: Tensor | None) -> PixelOutput:
@@ -48,7 +48,7 @@ class PixelNet(nn.Module):
         middle = self.to_middle(cells.relu())
         patches = self.to_patches(middle)
         if features is None:
-            features = patches.new_zeros(len(patches), self.from_colour.in_channels, 1, 1)
+            features = patches.new_zeros(len(patches), self.from_colour.in_features, 1, 1)
         patches = self.join(patches + self.from_colour(features * 0.4))
         coarse = self.to_context(patches)
         tokens = self.context(coarse.flatten(2).transpose(1, 2))
@@ -58,9 +58,10 @@ class PixelNet(nn.Module):
         cells = self.at_cells(cells + _resized(middle, cells))
         out = (self.out_cells(cells) + _resized(self.out_patches(patches), cells)).float()
         upright, log_scale = self.out_frame(tokens.mean(1)).float().unbind(1)
+        logits, above_floor, doubt = out.contiguous().split([len(CLASSES) - 1, 1, 1], 1)
         # A cell judges its own height above the floor, and its first cue is its height above the camera.
-        height = out[:, -2] + 1 - cues[:, 0].float()
-        return PixelOutput(out[:, :-2], height, torch.clamp(out[:, -1] - 1, -4.5, 2), upright, log_scale)
+        height = above_floor[:, 0] + 1 - cues[:, 0].float()
+        return PixelOutput(logits, height, torch.clamp(doubt[:, 0] - 1, -4.5, 2), upright, log_scale)
 
 
 def _resized(x: Tensor, like: Tensor) -> Tensor:

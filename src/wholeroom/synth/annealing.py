@@ -146,7 +146,7 @@ def _propose(problem: Problem, poses: np.ndarray, body: int, step: float, rng: n
     if choice < 0.45 and weights[WALL_DISTANCE] and problem.backs[body, 3]:
         wall = rng.integers(0, len(outline)) if choice < 0.25 else wall_fit(problem, poses, body)[2]
         end = (wall + 1) % len(outline)
-        yaw = _yaw_against(outline, wall)
+        yaw = _yaw_against(outline, int(wall))
         cos, sin = np.cos(yaw), np.sin(yaw)
         length = np.hypot(outline[wall, 0] - outline[end, 0], outline[wall, 1] - outline[end, 1])
         along = (poses[body, X] - outline[end, 0]) * cos + (poses[body, Y] - outline[end, 1]) * sin
@@ -171,7 +171,7 @@ def _propose(problem: Problem, poses: np.ndarray, body: int, step: float, rng: n
         for axis in (X, Y):
             poses[body, axis] = rng.uniform(outline[:, axis].min(), outline[:, axis].max())
     elif choice < 0.72 and weights[WALL_ANGLE] and problem.backs[body, 4]:
-        poses[body, YAW] = _yaw_against(outline, rng.integers(0, len(outline)))
+        poses[body, YAW] = _yaw_against(outline, int(rng.integers(0, len(outline))))
     elif choice < 0.8:
         poses[body, YAW] += step * rng.normal()
     else:

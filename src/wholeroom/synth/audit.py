@@ -80,7 +80,7 @@ def _unsupported(scene: Scene, points: dict[Instance, np.ndarray]) -> list[Insta
         near = (low < feet.max(0)[:, None] + TOLERANCE).all(0) & (
             high > feet.min(0)[:, None] - TOLERANCE
         ).all(0)
-        others = Tracer(surfaces, np.flatnonzero(near & (owner != number)))
+        others = Tracer(surfaces.vertices, surfaces.faces, np.flatnonzero(near & (owner != number)))
         if not others.blocked(
             feet - TOLERANCE * towards, np.tile(2 * TOLERANCE * towards, (len(feet), 1))
         ).any():

@@ -21,7 +21,7 @@ _BOX_FACES = ((0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 
 
 @dataclass(frozen=True)
 class _Opening:
-    kind: str  # door or window
+    kind: str  # door, window or glazing, which is a glass wall
     left: float
     right: float
     bottom: float
@@ -41,6 +41,10 @@ def build_shell(room_type: str, outline: np.ndarray, height: float, stock: Stock
         for opening in own:
             if opening.kind == "window":
                 _add_window(scene, wall, opening, covering, stock)
+            elif opening.kind == "glazing":
+                _add_window(scene, wall, opening, "none", stock)
+                if len(own) == 1 and stock.chance(0.7):
+                    _add_room_beyond(scene, wall, opening, trim, stock)
             else:
                 _add_door(scene, wall, opening, trim, stock, may_open=len(own) == 1)
     _add_structure(scene, walls, openings, paint, stock)
@@ -107,6 +111,13 @@ def _choose_openings(room_type: str, walls: list[Wall], height: float, stock: St
     lintel = min(height - rng.uniform(0.12, 0.45), sill + 2.0)
     outer_wall = rng.choice(len(walls), p=lengths / lengths.sum())
     openings: list[list[_Opening]] = [[] for _ in walls]
+    if lengths.max() > 3 and stock.chance(0.4 if room_type in PUBLIC else 0.07 * (room_type != "bathroom")):
+        index = rng.choice(np.flatnonzero(lengths > 3))
+        width = rng.uniform(1.5, min(lengths[index] - 0.6, 5))
+        left, bottom = rng.uniform(0.2, lengths[index] - width - 0.2), rng.choice([0.16, 0.16, 0.7])
+        openings[index].append(
+            _Opening("glazing", left, left + width, bottom, rng.uniform(2.08, min(height - 0.1, 3)))
+        )
     for kind in ["door"] * doors + ["window"] * windows:
         for attempt in range(12):
             index = rng.choice(len(walls), p=lengths / lengths.sum())
@@ -202,7 +213,7 @@ def _add_door(
 
 
 def _add_room_beyond(scene: Scene, wall: Wall, hole: _Opening, trim: Material, stock: Stock) -> bool:
-    """Build what an open door shows, if there is space for it."""
+    """Build what an open door or a glass wall shows, if there is space for it."""
     rng = stock.rng
     left, right = hole.left - rng.uniform(0.4, 1.4), hole.right + rng.uniform(0.4, 1.4)
     near, far = _REVEAL + SLAB, rng.uniform(1.3, 3.0)
@@ -218,7 +229,11 @@ def _add_room_beyond(scene: Scene, wall: Wall, hole: _Opening, trim: Material, s
     paint, sides = stock.finishes.wall(room_type), walls_of(outline)
     _add_floor_and_ceiling(scene, outline, room_type, stock)
     for index, side in enumerate(sides):
-        way_in = [_Opening("door", right - hole.right, right - hole.left, 0, hole.top)] if index == 0 else []
+        way_in = (
+            [_Opening("door", right - hole.right, right - hole.left, hole.bottom, hole.top)]
+            if index == 0
+            else []
+        )
         _add_wall(scene, side, way_in, paint, trim, 0.08)
     piece = stock.draw(stock.pick({"cabinet": 2, "bookshelf": 2, "dresser": 1, "chair": 1, "plant": 1}))
     if piece.size[0] < right - left and piece.size[1] < far - 1.3 and piece.size[2] < scene.height:

@@ -7,78 +7,42 @@ from scipy.spatial.transform import Rotation
 from wholeroom.synth.assets.mesh import Asset, Support
 from wholeroom.synth.decor import obstacles
 from wholeroom.synth.footprints import BOTTOM, TOP, box_of, box_round, deepest_overlap, pose, protrusion
+from wholeroom.synth.landing import land
 from wholeroom.synth.physics import Drop, settle
 from wholeroom.synth.scene import Instance, Scene
 from wholeroom.synth.stock import Stock
 
 _ORNAMENTS = {
-    "photo": 3,
-    "vase": 2,
-    "books": 3,
-    "pot_plant": 1.5,
-    "table_lamp": 2,
-    "bottle": 2,
-    "packet": 2,
-    "bowl": 1,
-    "toy": 1,
-    "box": 0.7,
-    "papers": 1,
-}
+    "photo": 3, "vase": 2, "books": 3, "pot_plant": 1.5, "table_lamp": 2, "bottle": 2, "packet": 2, "bowl": 1,
+    "toy": 1, "box": 0.7, "papers": 1,
+}  # fmt: skip
 _DESK = {
-    "papers": 5,
-    "books": 3,
-    "cup": 2,
-    "laptop": 1,
-    "printer": 0.8,
-    "table_lamp": 0.7,
-    "packet": 2,
-    "bottle": 1,
-    "box": 0.6,
-    "photo": 0.7,
-    "appliance": 0.5,
-}
+    "papers": 5, "books": 3, "cup": 2, "laptop": 1, "printer": 0.8, "table_lamp": 0.7, "packet": 2,
+    "bottle": 1, "box": 0.6, "photo": 0.7, "appliance": 0.5,
+}  # fmt: skip
 _WORKTOP = {
-    "bottle": 4,
-    "appliance": 3,
-    "packet": 3,
-    "cup": 2,
-    "bowl": 2,
-    "microwave": 1,
-    "vase": 1,
-    "papers": 0.5,
-}
+    "bottle": 4, "appliance": 3, "packet": 3, "cup": 2, "bowl": 2, "microwave": 1, "vase": 1, "papers": 0.5,
+}  # fmt: skip
 _MEAL = {
-    "bowl": 2,
-    "cup": 2,
-    "papers": 3,
-    "books": 2,
-    "bottle": 1.5,
-    "vase": 1,
-    "laptop": 0.6,
-    "packet": 1,
+    "bowl": 2, "cup": 2, "papers": 3, "books": 2, "bottle": 1.5, "vase": 1, "laptop": 0.6, "packet": 1,
     "pot_plant": 0.5,
-}
-_SOFT = {"pillow": 3, "clothes": 3, "bag": 0.8, "books": 0.4, "toy": 0.6}
+}  # fmt: skip
 _STORED = {
-    "box": 3,
-    "packet": 3,
-    "books": 2,
-    "bag": 1,
-    "vase": 1,
-    "bottle": 1,
-    "printer": 0.5,
-    "clothes": 0.7,
-}
+    "box": 3, "packet": 3, "books": 2, "bag": 1, "vase": 1, "bottle": 1, "printer": 0.5, "clothes": 0.7,
+}  # fmt: skip
+_SOFT = {"pillow": 3, "clothes": 3, "bag": 0.8, "books": 0.4, "toy": 0.6}
 _ON_FLOOR = {"box": 3, "bag": 3, "shoes": 1.5, "clothes": 1.2, "toy": 1, "books": 0.6, "pillow": 0.3}
+_ORNAMENTED = ("night_stand", "side_table", "dresser", "cabinet", "tv_stand", "bookshelf", "wall_shelf")
 
 # What a host holds, and how many things on a square metre of it.
 _HOLDS: dict[str, tuple[dict[str, float], float]] = {
     "desk": (_DESK, 8), "table": (_MEAL, 3.5), "coffee_table": (_MEAL, 5), "kitchen_run": (_WORKTOP, 9),
     "island": (_WORKTOP, 4), "vanity": ({"bottle": 4, "cup": 1, "packet": 1}, 14), "bed": (_SOFT, 0.7),
     "sofa": (_SOFT, 0.8), "armchair": (_SOFT, 0.8), "ottoman": (_SOFT, 1), "shelving": (_STORED, 7),
-    "filing_cabinet": (_DESK, 6), "wardrobe": (_STORED, 2), "fridge": (_WORKTOP, 4), "stove": ({"bowl": 2, "appliance": 1}, 3),
-    "washing_machine": (_STORED, 3),
-} | dict.fromkeys(("night_stand", "side_table", "dresser", "cabinet", "tv_stand", "bookshelf", "wall_shelf"), (_ORNAMENTS, 11))  # fmt: skip
+    "filing_cabinet": (_DESK, 6), "wardrobe": (_STORED, 2), "fridge": (_WORKTOP, 4),
+    "stove": ({"bowl": 2, "appliance": 1}, 3), "washing_machine": (_STORED, 3),
+    **dict.fromkeys(_ORNAMENTED, (_ORNAMENTS, 11)),
+}  # fmt: skip
 _FACING_FRONT = ("monitor", "keyboard", "tv", "microwave", "printer", "photo", "laptop")
 _STACKABLE = ("books", "papers", "box")
 _MOST_DROPS = 70
@@ -96,10 +60,14 @@ def scatter(scene: Scene, stock: Stock) -> None:
             if len(drops) < _MOST_DROPS:
                 drops += _on_support(scene, host, support, others, mess, stock)
     doorways = np.array([box_round(quad, 0.0, 2.0) for quad in scene.doorways]).reshape(-1, 7)
-    for instance in settle(drops, scene.outline, taken):
-        box = box_of(instance)
-        if not deepest_overlap(box, doorways) and protrusion(box, scene.outline) < 0.01:
-            scene.instances.append(instance)
+    settled = settle(drops, scene.outline, taken)
+    settled = [
+        thing
+        for thing in settled
+        if not deepest_overlap(box_of(thing), doorways) and protrusion(box_of(thing), scene.outline) < 0.01
+    ]
+    scene.instances += [thing for thing in settled if thing.mount == "floor"]
+    scene.instances += land([thing for thing in settled if thing.mount != "floor"], hosts)
 
 
 def _on_support(
@@ -149,7 +117,7 @@ def _on_support(
 def _released(
     asset: Asset, start: np.ndarray, earlier: list[Drop], room_from_support: np.ndarray, support: Support
 ) -> Drop | None:
-    """A drop from `start`, raised above a flat thing that lies there; None if something else is in the way."""
+    """A drop from `start`, raised above a flat thing that lies there; None if another is in the way."""
     column = box_of(Instance(asset, start, "furniture"))
     column[TOP] = np.inf
     under = [drop.instance for drop in earlier if deepest_overlap(column, box_of(drop.instance)[None])]

@@ -39,7 +39,7 @@ def generate(
 ) -> dict[str, str]:
     """Fill `folder` with `rooms` rooms, keeping those that an earlier run finished.
 
-    `progress` gets the count of finished rooms. Returns the broken assets that were skipped, with the reasons.
+    `progress` gets the count of finished rooms. Returns the broken assets skipped, with the reasons.
     Workers are spawned processes, so a script must call this under `if __name__ == "__main__":`.
     """
     folder, settings = Path(folder), settings or Settings()
@@ -100,7 +100,8 @@ def _claimed(folder: Path, settings: Settings) -> Iterator[None]:
     wanted = json.dumps({"format_version": FORMAT_VERSION, "settings": asdict(settings)}, indent=1)
     if manifest.exists() and manifest.read_text() != wanted:
         raise InputError(
-            f"{folder} holds a data set made with other settings (see its dataset.json); repeat them or choose another folder"
+            f"{folder} holds a data set made with other settings (see its dataset.json); "
+            "repeat them or choose another folder"
         )
     if not manifest.exists() and any(folder.glob("[!.]*")):
         raise InputError(f"{folder} holds other files; choose a new or empty folder")

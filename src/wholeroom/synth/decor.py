@@ -1,8 +1,11 @@
 """What hangs on walls and ceilings, and rugs."""
 
+from dataclasses import replace
+
 import numpy as np
 import shapely
 
+from wholeroom.classes import OBJECTS
 from wholeroom.synth.assets.mesh import Asset
 from wholeroom.synth.footprints import box_of, box_round, deepest_overlap, pose, protrusion
 from wholeroom.synth.plans import PUBLIC, walls_of
@@ -25,7 +28,7 @@ _ON_WALLS = {
     "kitchen": {"picture": 2, "switch": 3, "wall_shelf": 1, "clock": 0.6, "towel": 0.7, "noticeboard": 0.5},
     "bathroom": {"towel": 4, "mirror": 1, "picture": 1, "wall_shelf": 1, "switch": 1, "wall_cabinet": 0.4},
     "shop": _AT_WORK | {"hanging_clothes": 4, "whiteboard": 0.2, "wall_shelf": 3},
-} | dict.fromkeys(("office", "classroom", "corridor", "library"), _AT_WORK)
+} | dict.fromkeys(("office", "classroom", "corridor", "lobby", "library"), _AT_WORK)
 _CENTRE_HEIGHTS = {
     "switch": (0.3, 1.35),
     "clock": (1.8, 2.3),
@@ -36,7 +39,7 @@ _OPEN_SURFACES = ("floor", "ceiling", "wall", "architrave", "door_stop", "rug")
 
 
 def obstacles(scene: Scene) -> np.ndarray:
-    """Boxes (N, 7) round everything that takes up space. Windows grow into the room, so nothing covers them."""
+    """Boxes (N, 7) round all that takes up space. Windows grow into the room, so nothing covers them."""
     boxes = []
     for instance in scene.instances:
         if instance.asset.kind == "window":
@@ -51,6 +54,7 @@ def obstacles(scene: Scene) -> np.ndarray:
 
 def decorate(scene: Scene, stock: Stock) -> None:
     _hang_ceiling_lamps(scene, stock)
+    _hang_shower_curtains(scene, stock)
     _hang_on_walls(scene, stock)
     _lay_rug(scene, stock)
 
@@ -74,7 +78,10 @@ def _hang_on_walls(scene: Scene, stock: Stock) -> None:
         return True
 
     for vanity in [instance for instance in scene.instances if instance.asset.kind == "vanity"]:
-        mirror, (width, depth, height) = stock.draw("mirror", 0.9 * vanity.asset.size[0]), vanity.asset.size
+        mirror, (width, depth, height) = (
+            stock.draw("mirror", stock.rng.uniform(0.7, 1.3) * vanity.asset.size[0]),
+            vanity.asset.size,
+        )
         room_from_mirror = vanity.room_from_asset @ pose(0, (depth - mirror.size[1]) / 2, 0, height + 0.08)
         if (
             shapely.LinearRing(scene.outline).distance(shapely.Point(room_from_mirror[:2, 3]))
@@ -90,6 +97,18 @@ def _hang_on_walls(scene: Scene, stock: Stock) -> None:
             along = width / 2 + rng.random() * (wall.length - width)
             if wall.length > width and hang(asset, wall.at(along, depth / 2 + 0.002, z)):
                 break
+
+
+def _hang_shower_curtains(scene: Scene, stock: Stock) -> None:
+    """The benchmark counts them as objects, and other curtains as window."""
+    for tub in [instance for instance in scene.instances if instance.asset.kind == "bathtub"]:
+        width, depth, rim = tub.asset.size
+        curtain = stock.draw("curtain", width - 0.04, 0.1, max(2 - rim, 0.5))
+        hung = tub.room_from_asset @ pose(0, 0.08 - depth / 2, 0, rim + 0.005)
+        instance = Instance(replace(curtain, label=OBJECTS), hung, "wall")
+        box = box_of(instance)
+        if stock.chance(0.7) and box[6] < scene.height and not deepest_overlap(box, obstacles(scene)):
+            scene.instances.append(instance)
 
 
 def _hang_ceiling_lamps(scene: Scene, stock: Stock) -> None:

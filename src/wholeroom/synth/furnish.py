@@ -59,8 +59,8 @@ def generate_room(
             break
     else:
         raise InputError(
-            f"a plan of {shapely.Polygon(scene.outline).area:.1f} m² has no space for the furniture of a {room_type}; "
-            "check that it is in metres, or choose another room type"
+            f"a plan of {shapely.Polygon(scene.outline).area:.1f} m² has no space for the furniture "
+            f"of a {room_type}; check that it is in metres, or choose another room type"
         )
     if clutter:
         decorate(scene, stock)

@@ -21,6 +21,7 @@ _FREE_STANDING = {
     "ottoman": 0.3,
     "stool": 0.3,
     "chair": 0.6,
+    "partition": 0.0,
 }
 _NEEDS_ACCESS = (
     "dresser", "wardrobe", "cabinet", "filing_cabinet", "bookshelf", "shelving", "tv_stand", "fridge",
@@ -68,9 +69,19 @@ class Groups:
         x, y = self.stock.rng.uniform(-0.2, 0.2) * desk.size[0], -(desk.size[1] + chair.size[1]) / 2 - 0.08
         return self._solve(anchor, [self._seat(chair, anchor, x, y, np.pi)] if self.stock.chance(0.9) else [])
 
-    def lounge(self, *, coffee_table: bool, side_tables: int, armchairs: int, television: bool) -> list[Unit]:
-        stock, sofa = self.stock, self.stock.draw("sofa")
+    def lounge(
+        self, *, coffee_table: bool, side_tables: int, armchairs: int, compact: bool, television: bool
+    ) -> list[Unit]:
+        stock = self.stock
+        two_seater = (
+            stock.rng.uniform([1.15, 0.65, 0.7], [1.8, 0.88, 0.88]).tolist()
+            if compact and stock.chance(0.7)
+            else []
+        )
+        sofa = stock.draw("sofa", *two_seater)
         anchor, (width, depth, _) = single(sofa), sofa.size
+        if stock.chance(0.25):
+            anchor.to_wall = 0.3
         satellites = []
         if coffee_table:
             table = stock.draw("coffee_table")

@@ -66,7 +66,8 @@ def _pictures(folder: Path) -> list[np.ndarray]:
     paths = sorted(p for p in folder.rglob("[!.]*") if p.suffix.lower() in (".jpg", ".jpeg", ".png"))
     if not 0 < len(paths) <= _MOST_TEXTURES:
         raise InputError(
-            f"{folder} holds {len(paths)} JPEG or PNG images; --textures takes a folder of 1 to {_MOST_TEXTURES}"
+            f"{folder} holds {len(paths)} JPEG or PNG images; "
+            f"--textures takes a folder of 1 to {_MOST_TEXTURES}"
         )
     return [
         cv2.resize(read_colour(path), (TEXTURE_SIZE, TEXTURE_SIZE), interpolation=cv2.INTER_AREA)

@@ -13,19 +13,20 @@ LONGEST_SIDE = 30.0  # metres; the 2 cm truth of a larger room would not fit in 
 
 # The range of widths in metres, the range of length over width, and how often the type is drawn.
 _TYPES = {
-    "living_room": ((3.2, 5.2), (1.05, 1.6), 0.2),
-    "bedroom": ((2.8, 4.4), (1.0, 1.4), 0.22),
-    "office": ((2.8, 5.8), (1.0, 1.6), 0.15),
-    "kitchen": ((2.4, 4.4), (1.05, 1.6), 0.14),
-    "bathroom": ((1.8, 2.8), (1.1, 1.6), 0.06),
-    "dining_room": ((3.2, 5.6), (1.0, 1.5), 0.1),
+    "living_room": ((3.2, 5.2), (1.05, 1.6), 0.18),
+    "bedroom": ((2.8, 4.4), (1.0, 1.4), 0.19),
+    "office": ((2.8, 6.2), (1.0, 1.6), 0.14),
+    "kitchen": ((2.4, 4.4), (1.05, 1.6), 0.13),
+    "bathroom": ((1.8, 2.8), (1.1, 1.6), 0.08),
+    "dining_room": ((3.2, 5.6), (1.0, 1.5), 0.08),
     "classroom": ((5.0, 7.0), (1.0, 1.35), 0.04),
     "corridor": ((1.6, 2.8), (2.5, 4.5), 0.03),
-    "shop": ((4.8, 7.5), (1.0, 1.4), 0.03),
+    "lobby": ((4.0, 8.0), (1.0, 1.5), 0.07),
+    "shop": ((4.8, 8.5), (1.0, 1.4), 0.03),
     "library": ((4.5, 7.0), (1.0, 1.4), 0.03),
 }
 ROOM_TYPES = tuple(_TYPES)
-PUBLIC = ("office", "classroom", "corridor", "shop", "library")
+PUBLIC = ("office", "classroom", "corridor", "lobby", "shop", "library")
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ def random_outline(room_type: str, rng: np.random.Generator) -> np.ndarray:
 
 
 def own_outline(corners: ArrayLike) -> np.ndarray:
-    """A user's polygon (N, 2), checked, anticlockwise, and turned so that its longest wall runs along an axis."""
+    """A user's polygon (N, 2), checked, anticlockwise, and with its longest wall turned along an axis."""
     points = np.asarray(corners, float)
     if points.ndim != 2 or points.shape[1] != 2 or len(points) < 3 or not np.isfinite(points).all():
         raise InputError(
@@ -83,7 +84,8 @@ def own_outline(corners: ArrayLike) -> np.ndarray:
     polygon = shapely.Polygon(points)
     if not polygon.is_valid:
         raise InputError(
-            f"the plan is not a simple polygon ({shapely.is_valid_reason(polygon)}); list its corners in order"
+            f"the plan is not a simple polygon ({shapely.is_valid_reason(polygon)}); "
+            "list its corners in order"
         )
     if (side := np.ptp(points, axis=0).max()) > LONGEST_SIDE:
         raise InputError(

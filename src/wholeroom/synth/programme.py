@@ -13,11 +13,12 @@ from wholeroom.synth.statistics import sample_counts
 _ESSENTIAL = {
     "living_room": "sofa", "bedroom": "bed", "office": "desk", "kitchen": "kitchen_run", "bathroom": "toilet",
     "dining_room": "table", "classroom": "table", "shop": "shelving", "library": "bookshelf",
+    "lobby": "sofa",
 }  # fmt: skip
 _SINGLES = (
     "toilet", "vanity", "bathtub", "wardrobe", "dresser", "bookshelf", "shelving", "cabinet", "fridge",
     "washing_machine", "island", "filing_cabinet", "armchair", "coffee_table", "side_table", "ottoman",
-    "equipment", "chair", "office_chair", "stool", "radiator", "floor_lamp", "plant", "bin",
+    "equipment", "chair", "office_chair", "stool", "radiator", "floor_lamp", "plant", "bin", "partition",
 )  # fmt: skip
 _MOST_COVER = 0.55  # of the floor; past it annealing only shuffles things that cannot fit
 _MOST_UNITS = 28
@@ -27,10 +28,11 @@ def choose_units(scene: Scene, groups: Groups) -> list[Unit]:
     """The room's furniture, the most wanted first."""
     stock, room_type = groups.stock, scene.room_type
     area = shapely.Polygon(scene.outline).area
-    counts = Counter(sample_counts(room_type, area, stock.rng))
-    counts |= Counter(
-        sample_counts(room_type, area, stock.rng)
-    )  # people label only some of what a view holds
+    first, second = ("living_room", "office") if room_type == "lobby" else (room_type, room_type)
+    counts = Counter(sample_counts(first, area, stock.rng))
+    counts |= Counter(sample_counts(second, area, stock.rng))  # people label only some of what a view holds
+    if room_type in ("office", "library", "lobby"):  # the statistics' data set has no class for them
+        counts["partition"] = stock.rng.poisson(area / 45)
     essential = _ESSENTIAL.get(room_type)
     for kind in {"bathroom": ("toilet", "vanity")}.get(room_type, (essential,) if essential else ()):
         counts[kind] = max(counts[kind], 1)
@@ -109,6 +111,7 @@ def _lounges(room_type: str, counts: Counter[str], groups: Groups) -> list[Unit]
             coffee_table=bool(_take(counts, "coffee_table", 1)) or (main and groups.stock.chance(0.5)),
             side_tables=_take(counts, "side_table", 2),
             armchairs=_take(counts, "armchair", 2),
+            compact=room_type != "living_room" or groups.stock.chance(0.2),
             television=bool(_take(counts, "tv_stand", 1)) or (main and groups.stock.chance(0.7)),
         )
     return units

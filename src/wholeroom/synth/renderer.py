@@ -40,8 +40,8 @@ class Renderer:
             )
         glass = surfaces.glass[surfaces.part_of_face]
         self._opaque, self._glass = (
-            Tracer(surfaces, np.flatnonzero(~glass)),
-            Tracer(surfaces, np.flatnonzero(glass)),
+            Tracer(surfaces.vertices, surfaces.faces, np.flatnonzero(~glass)),
+            Tracer(surfaces.vertices, surfaces.faces, np.flatnonzero(glass)),
         )
         self._shadows = shadows
         self._outdoors = np.ones((1, 2, 3), np.float32) if scene.outdoors is None else scene.outdoors
@@ -132,7 +132,7 @@ class Renderer:
         return radiance
 
     def _gather(self, points: np.ndarray, normals: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """(H, W, 4): the unshadowed share of direct light, then bounced light. Sampled at half size and denoised."""
+        """(H, W, 4): the unshadowed share of direct light, then bounced light. Sampled at half size."""
         half_points, half_normals = points[::2, ::2].copy(), normals[::2, ::2].copy()
         starts, ups = half_points.reshape(-1, 3), half_normals.reshape(-1, 3)
         total = np.zeros((len(starts), 4), np.float32)

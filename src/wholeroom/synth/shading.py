@@ -16,7 +16,7 @@ _LEVEL_STARTS = np.cumsum([0] + [(TEXTURE_SIZE >> level) ** 2 for level in range
 def surface_at(
     surfaces: Surfaces, hits: Hits, rays: np.ndarray, pixel_angle: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each hit: the face's normal and the smooth one, both towards the ray, and the albedo. All (N, 3)."""
+    """For each hit: the face's normal and the smooth one, both towards the ray, and the albedo; (N, 3)."""
     flat, smooth, albedo = np.zeros_like(rays), np.zeros_like(rays), np.zeros_like(rays)
     xyz, uv, normals, faces, texels = (
         surfaces.vertices,
@@ -108,7 +108,7 @@ def unshadowed(lights: np.ndarray, points: np.ndarray, normals: np.ndarray) -> n
 def towards_lights(
     lights: np.ndarray, points: np.ndarray, normals: np.ndarray, random: np.ndarray
 ) -> np.ndarray:
-    """Offsets (N, 3) to a spot on a light, chosen in proportion to what the light gives. `random` is (N, 3)."""
+    """Offsets (N, 3) to a spot on a light, chosen in proportion to what it gives. `random` is (N, 3)."""
     offsets, running = np.empty_like(points), np.empty(len(lights))
     for i in range(len(points)):
         total = 0.0
@@ -138,7 +138,7 @@ def smoothed(
     radius: int,
     stride: int,
 ) -> np.ndarray:
-    """Average `values` (h, w, C) over neighbours on the same surface, for an image of the same or twice the size."""
+    """Average `values` (h, w, C) over neighbours on the same surface, at the same or twice the size."""
     rows, columns, channels = values.shape
     shift = 1 if at_points.shape[0] > rows else 0
     out = np.zeros((at_points.shape[0], at_points.shape[1], channels), np.float32)

@@ -42,7 +42,7 @@ class Cells:
         return out
 
     def voxels(self, through: np.ndarray) -> tuple[np.ndarray, Grid]:
-        """All of it at 8 cm, by the benchmark's rule, with a voxel's corner at the lattice point `through` (x, y)."""
+        """All of it at 8 cm, by the benchmark's rule, with a corner at the lattice point `through` (x, y)."""
         corner = self.origin.copy()
         corner[:2] = through - np.ceil((through - self.origin[:2]) / VOXEL_SIZE - 1e-6) * VOXEL_SIZE
         top = self.origin + np.array(self.labels.shape) * FINE_SIZE
@@ -54,7 +54,7 @@ class Cells:
 def solid(asset: Asset) -> Cells:
     """An asset in its own frame: its surface, and every cell that it encloses along two of the three axes.
 
-    That rule needs no closed mesh. It fills an open-fronted bookcase and leaves the space under a table empty.
+    That needs no closed mesh. It fills an open-fronted bookcase and leaves the space under a table empty.
     """
     if asset not in _solids:
         shape = np.floor(asset.size / FINE_SIZE + 1.01).astype(int)
@@ -86,7 +86,7 @@ def room_cells(scene: Scene) -> Cells:
     origin = np.array([*np.floor(points.min(0)[:2] / FINE_SIZE - 5) * FINE_SIZE, GRID_BOTTOM])
     labels = np.zeros(np.ceil((points.max(0) + 0.1 - origin) / FINE_SIZE).astype(int), np.uint8)
     for part in building:
-        _mark_surface((part.vertices - origin) / FINE_SIZE, part.faces, part.label, labels)
+        _mark_surface((part.vertices - origin) / FINE_SIZE, part.faces, part.label or 0, labels)
     for instance in scene.instances:
         if instance.mount != "building":
             _stamp_instance(instance, labels, origin)

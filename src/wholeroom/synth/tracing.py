@@ -41,13 +41,14 @@ class Hits(NamedTuple):
 
 
 class Tracer:
-    """Rays (N, 3) against some of the faces."""
+    """Rays (N, 3) against a mesh's faces, or against the `chosen` ones."""
 
-    def __init__(self, surfaces: Surfaces, faces: np.ndarray) -> None:
-        self._faces = np.append(faces, -1)  # a miss is index -1, and stays so
+    def __init__(self, vertices: np.ndarray, faces: np.ndarray, chosen: np.ndarray | None = None) -> None:
+        chosen = np.arange(len(faces)) if chosen is None else chosen
+        self._faces = np.append(chosen, -1)  # a miss is index -1, and stays so
         self._scene = EmbreeScene()
-        if len(faces):
-            TriangleMesh(self._scene, surfaces.vertices, np.ascontiguousarray(surfaces.faces[faces]))
+        if len(chosen):
+            TriangleMesh(self._scene, vertices, np.ascontiguousarray(faces[chosen]))
 
     def cast(self, origins: np.ndarray, directions: np.ndarray) -> Hits:
         origins = np.broadcast_to(origins, directions.shape)

@@ -74,7 +74,7 @@ def write_boxes(folder: Path, scene: Scene, view: View, room_from_camera: np.nda
 def write_voxels(
     folder: Path, scene: Scene, cells: Cells, view: View, camera: Camera, room_from_camera: np.ndarray
 ) -> None:
-    """The benchmark's box (for a panorama, everything) with its scoring mask, and the whole room beside it."""
+    """The benchmark's box (for a panorama, everything) with its scoring mask, and the whole room too."""
     corner = _benchmark_corner(room_from_camera)
     room_labels, room_grid = cells.voxels(corner[:2])
     if isinstance(camera, Panorama):

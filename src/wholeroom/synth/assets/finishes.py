@@ -47,7 +47,7 @@ PLASTICS = (0x202022, 0x202022, 0x2E2F32, 0x66686B, 0xB4B5B5, 0xD5D0C0, 0xE8E8E6
 CARPETS = (0xB9AB94, 0xC8BDA8, 0x9C8E78, 0x8A8884, 0x626468, 0x566075, 0x75624F, 0xA8A39A)
 STONES = (0xDDD5C4, 0xC9B89C, 0xE5E3DE, 0xB5B2AC, 0xB39878, 0xD2CCC0)
 PATTERNS = ("stripes", "stripes", "plaid", "floral", "floral", "geometric", "patchwork")
-WORKPLACES = ("office", "classroom", "corridor", "shop", "library")
+WORKPLACES = ("office", "classroom", "corridor", "lobby", "shop", "library")
 
 
 def plain(code: int, gloss: float = 0.0) -> Material:

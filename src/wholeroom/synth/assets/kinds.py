@@ -31,6 +31,7 @@ KINDS = {
     "filing_cabinet": Kind(FURNITURE, (0.45, 0.6, 1.0)),
     "bookshelf": Kind(FURNITURE, (0.95, 0.32, 1.8)),
     "shelving": Kind(FURNITURE, (1.3, 0.45, 1.8)),
+    "partition": Kind(FURNITURE, (1.4, 0.3, 1.55)),
     "tv_stand": Kind(FURNITURE, (1.3, 0.45, 0.55)),
     "kitchen_run": Kind(FURNITURE, (2.0, 0.62, 0.91)),
     "island": Kind(FURNITURE, (1.5, 0.85, 0.91)),

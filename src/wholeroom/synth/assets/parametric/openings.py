@@ -14,6 +14,8 @@ from wholeroom.synth.assets.parametric.kit import Kit, Span, around, divide, end
 @recipe
 def window(k: Kit, w: float, d: float, h: float) -> None:
     frame = k.pick(k.finishes.trim(), k.finishes.trim(), WHITE, WHITE, STEEL, BLACK)
+    if h > 1.9:  # a glazed wall
+        frame = k.pick(frame, STEEL, BLACK, k.finishes.metal(), k.finishes.wood())
     casing, sash = min(k.uniform(0.03, 0.07), 0.1 * min(w, h)), k.uniform(0.022, 0.042)
     k.frame((0, w), (0.2 * d, d), (0, h), casing, frame)
     k.box((0, w), (0, 0.2 * d), (0, 0.03), frame)

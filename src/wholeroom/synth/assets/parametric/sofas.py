@@ -97,9 +97,43 @@ def _upholstered(k: Kit, w: float, d: float, h: float, single: bool) -> None:
         k.support(inset(slot, 0.06), (0.08, front), seat - 0.012)
 
 
+def _on_a_frame(k: Kit, w: float, d: float, h: float) -> None:
+    """Thin pads on tall legs, as in waiting rooms and futons. Only its width tells it from a chair."""
+    cloth, frame = k.finishes.upholstery(), k.pick(k.finishes.wood(), k.finishes.metal())
+    seat, pad, arms = (
+        min(k.uniform(0.4, 0.46), 0.58 * h),
+        k.uniform(0.07, 0.17),
+        k.pick("", "", "bar", "panel"),
+    )
+    x = inset((0, w), 0.06 * bool(arms))
+    legs(k, inset(x, 0.04), (0.07, 0.82 * d), seat - pad + 0.01, k.uniform(0.025, 0.05), frame)
+    k.box(inset(x, 0.03), (0.06, 0.84 * d), (seat - pad - 0.035, seat - pad + 0.01), frame)
+    lean, radius, gap = k.uniform(8, 20), k.uniform(0.3, 0.5) * pad, k.pick(0, 0, 0, 0.07)
+    for slot in divide(x, k.pick(w, w, 0.62)):
+        k.soft(slot, (0, 0.86 * d), (seat - pad, seat), cloth, radius, 0.1)
+        with k.placed((0, 0.8 * d - pad / 2, seat - 0.04), pitch=-lean):
+            k.soft(slot, (0, pad), (gap, h - seat + 0.06), cloth, radius, 0.1)
+        k.support(inset(slot, 0.08), (0.08, 0.62 * d), seat)
+    for side in ends(inset(x, 0.08), 0.03):
+        k.box(side, (0.8 * d, 0.84 * d), (seat - pad, seat + 0.12), frame)
+    elbow = seat + 0.5 * (h - seat)
+    for side in ends((0, w), 0.06) if arms else ():
+        if arms == "panel":
+            k.soft(side, (0.04, 0.88 * d), (seat - pad - 0.03, elbow), k.pick(cloth, cloth, frame), 0.025)
+        else:
+            corners = (0.05, seat - pad), (0.05, elbow), (0.85 * d, elbow), (0.85 * d, seat - pad)
+            k.tube([(middle(side), y, z) for y, z in corners], 0.02, frame)
+
+
 @recipe
 def sofa(k: Kit, w: float, d: float, h: float) -> None:
-    _upholstered(k, w, d, h, single=False)
+    style = k.uniform(0, 1)
+    if style < (0.45 if w < 1.75 else 0.2):
+        _on_a_frame(k, w, d, h)
+    elif style > 0.88:
+        _tub_chair(k, w, d, h)
+    else:
+        _upholstered(k, w, d, h, single=False)
 
 
 def _tub_chair(k: Kit, w: float, d: float, h: float) -> None:
@@ -123,6 +157,8 @@ def _tub_chair(k: Kit, w: float, d: float, h: float) -> None:
 def armchair(k: Kit, w: float, d: float, h: float) -> None:
     if k.chance(0.2):
         _tub_chair(k, w, d, h)
+    elif k.chance(0.15):
+        _on_a_frame(k, w, d, h)
     else:
         _upholstered(k, w, d, h, single=True)
 

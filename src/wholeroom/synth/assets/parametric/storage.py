@@ -252,3 +252,15 @@ def tv_stand(k: Kit, w: float, d: float, h: float) -> None:
         else:
             _stock(k, (side, w - side), (0.05, d - 0.02), low + 0.018, high - low - 0.018, "books")
     k.support((0.01, w - 0.01), (0.02, d - 0.01), h)
+
+
+@recipe
+def partition(k: Kit, w: float, d: float, h: float) -> None:
+    """A free-standing office screen."""
+    cloth, frame = k.pick(k.finishes.upholstery(), k.finishes.casework()), k.finishes.metal()
+    y = around(d / 2, 0.05)
+    for x in divide((0, w), k.uniform(0.8, 1.8)):
+        k.frame(x, y, (0.04, h), 0.025, frame)
+        k.box(inset(x, 0.02), inset(y, 0.004), (0.06, h - 0.02), cloth)
+    for x in ends(inset((0, w), 0.1), 0.04):
+        k.box(x, (0, d), (0, 0.04), frame)
