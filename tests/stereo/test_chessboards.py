@@ -43,6 +43,12 @@ def test_one_camera_is_recovered_and_its_file_reads_back(boards, tmp_path):
     np.testing.assert_allclose(lens.matrix, MATRIX, atol=3)
     assert lens.distortion[0] == pytest.approx(DISTORTION[0], abs=0.03)
     assert lens.size == (480, 360)
+    path = fit.save(tmp_path)  # its own file is replaced
+    assert cv2.FileStorage(str(path), cv2.FILE_STORAGE_READ).getNode("image_width").real() == 480
+    path.write_text("mine")
+    with pytest.raises(InputError, match="not written by wholeroom"):
+        fit.save(path)
+    assert path.read_text() == "mine"
 
 
 def test_the_command_recovers_a_pair(boards, tmp_path):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from stereo.box_room import BED, CEILING, EYE, FLOOR, TABLE, cast, photograph, pose, share_within
 
-from wholeroom.cameras import Panorama, Pinhole, pixel_rays
+from wholeroom.cameras import Panorama, Pinhole, back_project, pixel_rays
 from wholeroom.capture import read_frame
 from wholeroom.errors import InputError
 from wholeroom.stereo import enhance
@@ -51,6 +51,17 @@ def test_furniture_is_not_flattened_into_the_floor(colour):
     assert np.median(np.abs(result - TRUTH)[in_pole]) < 0.03
 
 
+@pytest.mark.parametrize("colour", [True, False])
+def test_the_bed_under_the_camera_is_not_taken_for_the_floor(colour):
+    eye = np.array([1.4, -0.75, 1.3])
+    truth, thing, _, _ = cast(CAMERA, POSE, eye)
+    depth = truth.copy()
+    depth[-25:] = 0
+    error = np.abs(enhance(depth, photograph(CAMERA, POSE, eye) if colour else None, CAMERA, POSE) - truth)
+    assert np.quantile(error[thing == FLOOR], 0.9) < 0.05
+    assert np.quantile(error[thing == BED], 0.95) < 0.05
+
+
 def test_a_tripod_gives_way_to_the_floor():
     depth = TRUTH.copy()
     depth[-30:, :100] = 0.4
@@ -87,10 +98,15 @@ def test_a_gap_takes_the_depth_of_its_own_colour_and_is_never_blended():
     np.testing.assert_array_equal(fill_holes(holed, rgb, 8, ring=False), depth)
 
 
-def test_the_meeting_room_is_as_high_as_published(real_data):
+def test_the_meeting_room_has_its_height_and_keeps_its_furniture(real_data):
     folder = real_data / "panoramas" / "surrey_meeting"
     frame = read_frame(
         folder / "disparity.png", folder / "rgb.jpg", camera="panorama", depth_unit="surrey", baseline=0.264
     )
     depth = enhance(frame.depth, frame.rgb, frame.camera)
     assert depth[0].mean() + depth[-1].mean() == pytest.approx(2.33, abs=0.15)
+    before, after = (
+        depth[-1].mean() - back_project(x, frame.camera)[::4, ::4, 1] for x in (frame.depth, depth)
+    )
+    seats_and_tops = (frame.depth[::4, ::4] > 0) & (before > 0.35) & (before < 0.85)
+    assert np.mean(np.abs(after - before)[seats_and_tops] < 0.1) > 0.8

@@ -4,11 +4,11 @@ import pytest
 from stereo.box_room import EYE, cast, photograph, pose
 from typer.testing import CliRunner
 
-from wholeroom.cameras import Pinhole
+from wholeroom.cameras import Panorama, Pinhole
 from wholeroom.capture import Calibration, Lens, read_frame
 from wholeroom.cli import app
 from wholeroom.errors import InputError
-from wholeroom.stereo import depth_from_pair
+from wholeroom.stereo import StereoDepth, depth_from_pair
 
 CAMERA = Pinhole.from_fov(65, 400, 300)
 POSE = pose(0, (-15, 0))
@@ -91,6 +91,38 @@ def test_the_commands_output_reads_back_and_spares_its_input(tmp_path):
     result = CliRunner().invoke(app, [*words, "--baseline", "0.15", "-o", str(tmp_path)])
     assert "replace the input" in str(result.exception)
     assert not (tmp_path / "depth.npy").exists()
+
+
+@pytest.mark.parametrize("name", ["depth.npy", "rgb.png", "camera.txt"])
+def test_only_its_own_files_are_replaced(tmp_path, name):
+    result = StereoDepth(TRUTH, FIRST, CAMERA)
+    StereoDepth(2 * TRUTH, FIRST, Panorama(400, 300)).save(tmp_path)
+    result.save(tmp_path)
+    np.testing.assert_array_equal(np.load(tmp_path / "depth.npy"), TRUTH)
+    with (tmp_path / name).open("wb") as file:
+        np.save(file, TRUTH + 1)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    with pytest.raises(InputError, match=f"{name} exists and was not written by wholeroom"):
+        result.save(tmp_path)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_detailed_view_from_a_window_is_no_lack_of_parallax():
+    view = cv2.resize(np.random.default_rng(0).integers(256, size=(50, 100, 3), dtype=np.uint8), (400, 200))
+    first, second = FIRST.copy(), photograph(CAMERA, POSE, EYE + POSE[:, 0] * 0.15, seed=1)
+    first[:200] = second[:200] = view
+    depth = depth_from_pair(first, second, camera=CAMERA, baseline=0.15, enhance=False).depth
+    assert np.median(np.abs(depth / TRUTH - 1)[210:, 40:]) < 0.03
+
+
+def test_a_turn_that_the_pictures_leave_open_is_refused():
+    camera = Pinhole.from_fov(22, 400, 300)  # a narrow view of one wall: a turn and a move look alike
+    first, second = (
+        photograph(camera, pose(0, (-8, 0))),
+        photograph(camera, pose(1, (-7, 0)), EYE + np.array([0.15, 0, 0]), seed=1),
+    )
+    with pytest.raises(InputError, match="how far the camera turned"):
+        depth_from_pair(first, second, camera=camera, baseline=0.15)
 
 
 def test_aloe_has_no_more_bad_pixels_than_plain_sgbm(real_data):

@@ -11,7 +11,6 @@ import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from wholeroom.atomic import staged
 from wholeroom.capture import Calibration, ImageSource, Lens, read_colour
 from wholeroom.errors import InputError
 
@@ -34,6 +33,8 @@ class ChessboardFit:
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write OpenCV YAML, to `path` if it ends in .yml or .yaml and else to camera.yml in that folder."""
+        from wholeroom.export.ownership import MARK, write_files
+
         path = Path(path)
         path = path if path.suffix.lower() in (".yml", ".yaml") else path / "camera.yml"
         first, second, pose = (
@@ -50,13 +51,13 @@ class ChessboardFit:
                 "R": pose[:3, :3].copy(), "T": pose[:3, 3:].copy(),
             }  # fmt: skip
         storage = cv2.FileStorage(".yml", cv2.FILE_STORAGE_WRITE | cv2.FILE_STORAGE_MEMORY)
+        storage.writeComment(MARK)
         storage.write("image_width", first.likely_size[0])
         storage.write("image_height", first.likely_size[1])
         for name, matrix in entries.items():
             storage.write(name, matrix)
         storage.write("avg_reprojection_error", self.error_px)
-        with staged(path.parent) as scratch:
-            (scratch / path.name).write_text(storage.releaseAndGetString(), encoding="utf-8")
+        write_files(path.parent, {path.name: storage.releaseAndGetString().encode()})
         return path
 
 
@@ -90,8 +91,8 @@ def calibrate(
     if len(shots) < FEWEST_BOARDS:
         raise InputError(
             f"too few chessboards: the whole {board[0]} x {board[1]} board was found in {len(shots)} of "
-            f"{len(cameras[0])} {'pictures' if second is None else 'pairs'}, and at least {FEWEST_BOARDS} are "
-            "needed. Take about 15, and check that --board counts inner corners, not squares"
+            f"{len(cameras[0])} {'pictures' if second is None else 'pairs'}, and at least {FEWEST_BOARDS} "
+            "are needed. Take about 15, and check that --board counts inner corners, not squares"
         )
     grid = np.zeros((board[0] * board[1], 3), np.float32)
     grid[:, :2] = np.mgrid[: board[0], : board[1]].T.reshape(-1, 2) * (square or 1)

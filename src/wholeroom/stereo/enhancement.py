@@ -8,7 +8,16 @@ import numpy as np
 from wholeroom.cameras import Camera, Panorama, pixel_rays
 from wholeroom.errors import InputError
 from wholeroom.stereo.holes import drop_speckles, enlarge, fill_holes
-from wholeroom.stereo.planes import Region, Samples, fit_level, fit_region, nearest_surface, polish
+from wholeroom.stereo.planes import (
+    Region,
+    Samples,
+    fit_floor,
+    fit_level,
+    fit_region,
+    near_axes,
+    nearest_surface,
+    polish,
+)
 from wholeroom.stereo.regions import FAINT_EDGES, PLAIN_EDGES, find_regions
 from wholeroom.stereo.sphere import components, polar_angles, seamless
 from wholeroom.volume.axes import room_axes
@@ -84,6 +93,7 @@ def enhance(
     usable = (measured > 0) & (_from_poles(view) > 0.8 * _POLE if ring else True)
     for near_edges, regions in scales:
         _flatten_regions(replace(view, trusted=near_edges & usable), regions, shell, flat, random)
+    flat[_hidden_by(view, flat)] = 0
     if ceiling is not None:
         flat = _lay_ceiling(view, flat, _settle(view, flat, ceiling, random))
     if floor is not None:
@@ -97,7 +107,7 @@ def enhance(
 
 
 def _steady(depth: np.ndarray) -> np.ndarray:
-    """Without colour, trust depth that is unbroken and smooth: false matches come ragged."""
+    """Where depth is unbroken and smooth: false matches come ragged."""
     window = np.ones((5, 5), np.uint8)
     return cv2.erode(depth, window) > 0.9 * cv2.dilate(depth, window)
 
@@ -137,8 +147,8 @@ def _from_poles(view: _View) -> np.ndarray:
 def _levels(view: _View, random: np.random.Generator) -> tuple[np.ndarray | None, np.ndarray | None]:
     usable = np.flatnonzero((_from_poles(view) > 0.8 * _POLE) & (view.depth > 0))
     rise = view.pixels.rays[usable, 2]
-    floor, ceiling = (fit_level(_draw(view, usable[s * rise > 0.2], 3000, random)[0], s) for s in (-1, 1))
-    return floor, ceiling
+    below, above = (_draw(view, usable[sign * rise > 0.2], 3000, random)[0] for sign in (-1, 1))
+    return fit_floor(below), fit_level(above, 1)
 
 
 def _flatten_regions(
@@ -162,7 +172,22 @@ def _flatten_regions(
             continue
         if region.loss(nearest_surface(planes, region.rays)) < 0.5 * loss:
             surface = nearest_surface(planes, view.pixels.rays[indices])
-            flat.flat[indices] = np.where(surface > farthest, surface, 0)
+            if near_axes(planes):
+                flat.flat[indices] = np.where(surface > farthest, surface, 0)
+            else:  # a slanting surface keeps its own depth, which no floor or ceiling may then replace
+                own = view.pixels[indices]
+                kept = (np.abs(own.misfit(surface)) < 1.5) & (flat.flat[indices] == 0)
+                flat.flat[indices[kept]] = own.inverse[kept]
+
+
+def _hidden_by(view: _View, flat: np.ndarray) -> np.ndarray:
+    """Large, smooth surfaces in front of the planes: furniture of the same colour as its background."""
+    in_front = (flat > 0) & (view.misfit(flat) > 2)
+    dense = view.around(view.depth > 0, len(flat) // 16 | 1) > 0.8  # false patches come amid gaps
+    pieces = components(in_front & dense & _steady(view.depth), view.ring)
+    sizes = np.bincount(pieces.ravel(), view.pixels.weight)
+    cores = (pieces > 0) & (sizes > _SMALLEST_FURNITURE)[pieces]
+    return (view.around(cores, 9) > 0.01) & (in_front | (view.depth == 0))
 
 
 def _settle(view: _View, flat: np.ndarray, plane: np.ndarray, random: np.random.Generator) -> np.ndarray:
@@ -207,6 +232,12 @@ def _lay_floor(view: _View, flat: np.ndarray, plane: np.ndarray) -> np.ndarray:
     outside = np.bincount(pieces.ravel(), view.pixels.weight * np.broadcast_to(~pole, flat.shape).ravel())
     furniture = (pieces > 0) & (outside > _SMALLEST_FURNITURE)[pieces]
 
+    furniture |= ~seen & (view.around(furniture, 9) > 0.4)  # its small gaps are no view of the floor
+
     doubtful = (flat == 0) & np.where(seen, misfit < -2, _mostly(view, misfit < 2, seen))
+    rim = seen & (np.abs(from_nadir - _POLE) < 0.1 * _POLE)
+    if (furniture & rim).sum() > 0.8 * rim.sum():  # the camera stands on a table, or over a bed
+        top = fit_level(view.pixels[(furniture & rim).ravel()], -1)
+        inverse = inverse if top is None else np.where(pole, view.inverse_of(top), inverse)
     laid = np.where((inverse > 0) & (pole | doubtful), inverse, flat)
     return np.where(furniture, np.where(raised, flat, 0), laid)

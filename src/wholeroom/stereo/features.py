@@ -1,7 +1,10 @@
 """Points that two pictures share."""
 
+from functools import partial
+
 import cv2
 import numpy as np
+from scipy.spatial import KDTree
 
 _LONGEST_SIDE = 1600  # more pixels add time, not matches
 _RATIO = 0.8  # a match must be this much closer than the runner-up
@@ -30,3 +33,23 @@ def match_features(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, n
     pairs = [[*pixels_first[match.queryIdx], *pixels_second[match.trainIdx]] for match in clear]
     distinct = np.unique(np.reshape(pairs, (-1, 4)), axis=0)  # SIFT repeats a point for each orientation
     return distinct[:, :2], distinct[:, 2:]
+
+
+def track_corners(
+    first: np.ndarray, second: np.ndarray, known: np.ndarray, known_second: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """More matches (N, 2), and finer ones: corners all over `first`, tracked from known matches nearby."""
+    grey, other = (cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY) for rgb in (first, second))
+    corners = cv2.goodFeaturesToTrack(grey, 2000, 0.002, max(grey.shape) / 100, blockSize=5)
+    if corners is None:
+        return np.empty((0, 2)), np.empty((0, 2))
+    corners = corners.reshape(-1, 2)
+    other = cv2.convertScaleAbs(other, alpha=grey.mean() / max(other.mean(), 1))  # the exposure may differ
+    shifts = np.median((known_second - known)[KDTree(known).query(corners, 3)[1]], 1).astype(np.float32)
+    track = partial(
+        cv2.calcOpticalFlowPyrLK, winSize=(13, 13), maxLevel=2, flags=cv2.OPTFLOW_USE_INITIAL_FLOW
+    )
+    there, found, _ = track(grey, other, corners, corners + shifts)
+    back, found_back, _ = track(other, grey, there, there - shifts)
+    kept = np.logical_and(found, found_back).ravel() & (np.linalg.norm(back - corners, axis=1) < 0.3)
+    return corners[kept].astype(float), there[kept].astype(float)

@@ -1,22 +1,21 @@
 """From two pictures to metric depth."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image
 
-from wholeroom.atomic import staged
-from wholeroom.cameras import Camera, Panorama
+from wholeroom.cameras import Panorama
 from wholeroom.capture import Calibration, CameraSource, Frame, ImageSource, read_calibration, read_colour
 from wholeroom.errors import InputError
 from wholeroom.stereo import enhancement
 from wholeroom.stereo.features import match_features
 from wholeroom.stereo.holes import drop_speckles, enlarge, fill_holes
 from wholeroom.stereo.meridians import match_meridians
-from wholeroom.stereo.rectification import find_motion, rectify, refuse_misfit, view_through
+from wholeroom.stereo.motion import find_motion
+from wholeroom.stereo.rectification import rectify, refuse_misfit, view_through
+from wholeroom.stereo.result import StereoDepth
 from wholeroom.stereo.rig import find_rig, turn
 from wholeroom.stereo.rows import match_rows
 
@@ -25,31 +24,6 @@ _MATCHED_SIDE = 1600
 _WRITTEN_PIXELS = 4096 * 2048
 _SMALLEST_SIDE = 64
 _BASELINES = 0.005, 5.0  # metres
-
-
-@dataclass(frozen=True)
-class StereoDepth:
-    """What the first camera saw, free of lens distortion."""
-
-    depth: np.ndarray  # float32 (H, W), metres; 0 is missing
-    rgb: np.ndarray  # uint8 (H, W, 3)
-    camera: Camera
-    sources: tuple[Path, ...] = ()  # the files that it was made from
-
-    def save(self, folder: str | os.PathLike[str]) -> list[str]:
-        """Write depth.npy, rgb.png and a pinhole's camera.txt; return `complete`'s arguments for them."""
-        folder = Path(folder)
-        depth, rgb, camera = (folder / name for name in ("depth.npy", "rgb.png", "camera.txt"))
-        for path in (rgb, camera):
-            if path.exists() and any(source.exists() and path.samefile(source) for source in self.sources):
-                raise InputError(f"the output would replace the input '{path}': give -o another folder")
-        with staged(folder) as scratch:
-            np.save(scratch / depth.name, self.depth)
-            Image.fromarray(self.rgb).save(scratch / rgb.name, compress_level=1)
-            if isinstance(self.camera, Panorama):
-                return [str(depth), "--rgb", str(rgb), "--camera", "panorama"]
-            np.savetxt(scratch / camera.name, self.camera.matrix, "%.6f")
-        return [str(depth), "--rgb", str(rgb), "--camera", str(camera)]
 
 
 def depth_from_pair(
@@ -157,12 +131,11 @@ def _planar(first: np.ndarray, second: np.ndarray, calibration: Calibration, bas
     other_lens = calibration.second_for(_size(second)) if _is_pair(calibration) else lens
     first, second = (_shrunk(image, _MATCHED_SIDE / max(image.shape)) for image in (first, second))
     lens, other_lens = lens.resized(_size(first)), other_lens.resized(_size(second))
-    pixels, other_pixels = match_features(first, second)
     if calibration.second_from_first is not None and _is_pair(calibration):
         views = rectify(lens.pinhole, calibration.second_from_first)
-        refuse_misfit(views, (lens, other_lens), pixels, other_pixels)
+        refuse_misfit(views, (lens, other_lens), *match_features(first, second))
     else:
-        views = rectify(lens.pinhole, find_motion(lens, pixels, other_pixels))
+        views = rectify(lens.pinhole, find_motion(lens, first, second))
 
     left, in_left = view_through(first, lens, views.camera, views.first_from_rectified)
     right, in_right = view_through(second, other_lens, views.camera, views.second_from_rectified)

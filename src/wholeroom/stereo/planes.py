@@ -12,6 +12,8 @@ _DRAWS = 32
 _MOST_PLANES = 5
 _NEAR_AXIS = np.cos(np.radians(12))
 _WORST_LOSS = np.log1p(8.0**2)  # eight tolerances off is as wrong as a point can be
+_LEAST_SURE_DROP = 1.35  # metres; a level this far under the camera is no furniture
+_FURNITURE_HEIGHTS = 0.3, 1.1
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,10 @@ class Samples:
 def nearest_surface(planes: np.ndarray, rays: np.ndarray) -> np.ndarray:
     """The inverse depth (N,) at which rays (N, 3) meet planes (K, 3); 0 where they meet none."""
     return (planes.astype(rays.dtype) @ rays.T).max(0, initial=0)
+
+
+def near_axes(planes: np.ndarray) -> bool:
+    return bool((np.abs(planes).max(1) > _NEAR_AXIS * np.linalg.norm(planes, axis=1)).all())
 
 
 def polish(plane: np.ndarray, samples: Samples) -> np.ndarray:
@@ -61,6 +67,19 @@ def fit_level(samples: Samples, sign: int) -> np.ndarray | None:
     plane = polish(np.array([0, 0, levels[score.argmax()]]), samples)
     support = np.average(np.abs(samples.misfit(samples.rays @ plane)) < 1.5, weights=samples.weight)
     return plane if support > 0.15 else None
+
+
+def fit_floor(samples: Samples) -> np.ndarray | None:
+    """The floor. From above a table or a bed, the level with most on it is the furniture's top."""
+    level = fit_level(samples, -1)
+    if level is None or (drop := 1 / np.linalg.norm(level)) > _LEAST_SURE_DROP:
+        return level
+    below = samples.rays @ level * drop / samples.inverse  # metres under the camera
+    lower = samples[(below > drop + _FURNITURE_HEIGHTS[0]) & (below < drop + _FURNITURE_HEIGHTS[1])]
+    if lower.weight.sum() < 0.05 * samples.weight.sum():
+        return level
+    floor = fit_level(lower, -1)
+    return level if floor is None else floor
 
 
 @dataclass(frozen=True)
@@ -102,10 +121,9 @@ def fit_region(region: Region, shell: np.ndarray, random: np.random.Generator) -
             if region.loss(rays @ plane) < 0.6 * loss - 0.05:
                 planes = np.vstack([shell, plane])
 
-    near_axis = np.abs(planes).max(1) > _NEAR_AXIS * np.linalg.norm(planes, axis=1)
     agree = np.abs(samples.misfit(nearest_surface(planes, samples.rays))) < 1.5
     runaway = np.mean(nearest_surface(planes, region.extent) < region.farthest)
-    fits = near_axis.all() and np.average(agree, weights=samples.weight) > 0.45 and runaway < 0.02
+    fits = np.average(agree, weights=samples.weight) > 0.45 and runaway < 0.02
     return planes if fits else None
 
 

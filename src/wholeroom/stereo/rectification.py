@@ -4,16 +4,14 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from scipy.optimize import least_squares
-from scipy.spatial.transform import Rotation
 
 from wholeroom.cameras import Pinhole, pixel_rays
 from wholeroom.capture import Lens
 from wholeroom.errors import InputError
 
-_FEWEST_MATCHES = 20
+FEWEST_MATCHES = 20
 _WIDEST_TURN = np.radians(72)  # from the rectified axis; beyond it the picture stretches without bound
-_NO_PARALLAX = (
+NO_PARALLAX = (
     "the two pictures show no parallax: they were taken from the same spot, or everything is too far "
     "away. Move the camera sideways by about a twentieth of the distance to the scene"
 )
@@ -76,7 +74,8 @@ def view_through(
     return cv2.remap(rgb, u, v, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE), inside
 
 
-def _rays(lens: Lens, pixels: np.ndarray) -> np.ndarray:
+def rays_of(lens: Lens, pixels: np.ndarray) -> np.ndarray:
+    """The points (N, 3) at depth 1 behind pixels (N, 2)."""
     return np.stack([*lens.rays_of(pixels[:, 0], pixels[:, 1]), np.ones(len(pixels))], 1)
 
 
@@ -84,13 +83,13 @@ def refuse_misfit(
     views: Rectification, lenses: tuple[Lens, Lens], first: np.ndarray, second: np.ndarray
 ) -> None:
     """Refuse matched pixels (N, 2) that a calibrated rig cannot have seen in this order."""
-    if len(first) < _FEWEST_MATCHES:
+    if len(first) < FEWEST_MATCHES:
         return
-    if np.median(np.linalg.norm(first - second, axis=1)) < 0.4:
-        raise InputError(_NO_PARALLAX)
+    if np.quantile(np.linalg.norm(first - second, axis=1), 0.9) < 0.4:
+        raise InputError(NO_PARALLAX)
 
     def agreeing(a: np.ndarray, b: np.ndarray) -> float:
-        disparity, rows = views.offsets(_rays(lenses[0], a), _rays(lenses[1], b))
+        disparity, rows = views.offsets(rays_of(lenses[0], a), rays_of(lenses[1], b))
         return float(np.mean((disparity > 0) & (np.abs(rows) < 0.005 * views.camera.width)))
 
     given, swapped = agreeing(first, second), agreeing(second, first)
@@ -103,54 +102,3 @@ def refuse_misfit(
             "the pictures do not fit the calibration: rectified, their rows do not line up. Give two "
             "shots that this rig took at one moment, or run `wholeroom calibrate` again"
         )
-
-
-def _refuse_without_parallax(first: np.ndarray, second: np.ndarray, focal: float) -> None:
-    """Refuse matched rays (N, 3) that a turn on the spot explains."""
-    a, b = (rays / np.linalg.norm(rays, axis=1, keepdims=True) for rays in (first, second))
-    error = np.linalg.norm(a - b, axis=1)
-    for _ in range(10):
-        turn = Rotation.align_vectors(b, a, 1 / (error**2 + np.median(error) ** 2 + 1e-12))[0]
-        error = np.linalg.norm(turn.apply(a) - b, axis=1)
-    if np.median(error) * focal < 0.4:
-        raise InputError(_NO_PARALLAX)
-
-
-def find_motion(lens: Lens, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """One camera's 4 x 4 `second_from_first`, with a move of length 1, from matched pixels (N, 2)."""
-    first, second, focal = _rays(lens, first), _rays(lens, second), lens.fx
-    unrelated = InputError(
-        "the two pictures have too little in common to find how the camera moved. Give two overlapping "
-        "shots of one still scene, or a stereo file from `wholeroom calibrate`"
-    )
-    if len(first) < _FEWEST_MATCHES:
-        raise unrelated
-    _refuse_without_parallax(first, second, focal)
-    a, b = first[:, :2].copy(), second[:, :2].copy()
-    essential, agree = cv2.findEssentialMat(a, b, np.eye(3), cv2.USAC_ACCURATE, 0.9999, 1 / focal)
-    if essential is None or np.count_nonzero(agree) < max(_FEWEST_MATCHES, 0.25 * len(a)):
-        raise unrelated
-    first, second = first[agree.ravel() > 0], second[agree.ravel() > 0]
-    _, rotation, move, *_ = cv2.recoverPose(
-        essential[:3], first[:, :2].copy(), second[:, :2].copy(), np.eye(3), distanceThresh=1e4
-    )
-
-    def sampson(motion: np.ndarray) -> np.ndarray:
-        matrix = np.cross(motion[3:], Rotation.from_rotvec(motion[:3]).as_matrix().T).T
-        lines = np.hstack([(first @ matrix.T)[:, :2], (second @ matrix)[:, :2]])
-        errors = focal * np.sum(second * (first @ matrix.T), 1) / np.linalg.norm(lines, axis=1)
-        return np.append(errors, motion[3:] @ motion[3:] - 1)
-
-    start = np.append(Rotation.from_matrix(rotation).as_rotvec(), move)
-    motion = least_squares(sampson, start, loss="cauchy", f_scale=0.3).x
-    # A slight turn looks like a change of depth, so a pair that is already rectified must be left as it is.
-    shift = np.median(second - first, 0)
-    axis = np.abs(shift).argmax()
-    slide = np.eye(6)[3 + axis] * (1 if shift[axis] > 0 else -1)
-    one_way = np.mean((second - first) @ slide[3:] * focal > -0.5) > 0.98
-    if one_way and np.median(np.abs(sampson(slide))) < 1.2 * np.median(np.abs(sampson(motion))) + 0.03:
-        motion = slide
-    second_from_first = np.eye(4)
-    second_from_first[:3, :3] = Rotation.from_rotvec(motion[:3]).as_matrix()
-    second_from_first[:3, 3] = motion[3:] / np.linalg.norm(motion[3:])
-    return second_from_first

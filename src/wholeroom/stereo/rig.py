@@ -83,11 +83,14 @@ def find_rig(top: np.ndarray, bottom: np.ndarray) -> Rig:
     agree = np.abs(across) < 2 * pixel
     if agree.sum() < max(_FEWEST_MATCHES, 0.25 * len(agree)):
         raise unrelated
-    if np.quantile(np.abs(parallax[agree]), 0.75) < _LEAST_PARALLAX:
+    # Noise shifts matches both ways, and the view from a window shifts neither: only the balance tells.
+    shifted = agree & (np.abs(parallax) > max(_LEAST_PARALLAX, 0.5 * pixel))
+    balance = np.sign(parallax[shifted]).sum()
+    if abs(balance) < max(_FEWEST_MATCHES / 2, 0.1 * agree.sum()):
         raise InputError(
             "the two panoramas show no parallax: they were taken from the same spot. "
             "Raise or lower the camera by 10 to 30 cm between the shots"
         )
-    if np.median(parallax[agree]) < 0:
+    if balance < 0:
         raise InputError("top and bottom are swapped: give the upper camera's panorama first")
     return _rig(angles)

@@ -1,0 +1,61 @@
+"""Stereo depth, and its folder."""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from PIL.PngImagePlugin import PngInfo
+
+from wholeroom.atomic import staged
+from wholeroom.cameras import Camera, Pinhole
+from wholeroom.errors import InputError
+
+
+@dataclass(frozen=True)
+class StereoDepth:
+    """What the first camera saw, free of lens distortion."""
+
+    depth: np.ndarray  # float32 (H, W), metres; 0 is missing
+    rgb: np.ndarray  # uint8 (H, W, 3)
+    camera: Camera
+    sources: tuple[Path, ...] = ()  # the files that it was made from
+
+    def save(self, folder: str | os.PathLike[str]) -> list[str]:
+        """Write depth.npy, rgb.png and a pinhole's camera.txt; return `complete`'s arguments for them.
+
+        Only an earlier result is replaced, and not even that if it was an input.
+        """
+        from wholeroom.export.ownership import MARK, MARK_WITHIN, check_replaceable
+
+        folder = Path(folder)
+        depth, rgb, camera = (folder / name for name in ("depth.npy", "rgb.png", "camera.txt"))
+        marked = [rgb, camera] if isinstance(self.camera, Pinhole) else [rgb]
+        for path in (depth, *marked):
+            if path.exists() and any(source.exists() and path.samefile(source) for source in self.sources):
+                raise InputError(f"the output would replace the input '{path}': give -o another folder")
+        check_replaceable(folder, [path.name for path in marked])
+        # NPY has no place for a mark, so the picture beside it vouches for it with a checksum.
+        if not (depth.is_file() and rgb.is_file() and _checksum(depth).encode() in _head(rgb, MARK_WITHIN)):
+            check_replaceable(folder, [depth.name])
+
+        with staged(folder) as scratch:
+            np.save(scratch / depth.name, self.depth)
+            notes = PngInfo()
+            notes.add_text("Software", f"{MARK}, with the {depth.name} of {_checksum(scratch / depth.name)}")
+            Image.fromarray(self.rgb).save(scratch / rgb.name, compress_level=1, pnginfo=notes)
+            if isinstance(self.camera, Pinhole):
+                np.savetxt(scratch / camera.name, self.camera.matrix, "%.6f", header=MARK)
+        return [str(depth), "--rgb", str(rgb), "--camera", str(camera) if camera in marked else "panorama"]
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return f"SHA-256 {hashlib.file_digest(file, 'sha256').hexdigest()}"
+
+
+def _head(path: Path, size: int) -> bytes:
+    with path.open("rb") as file:
+        return file.read(size)
