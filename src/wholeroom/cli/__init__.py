@@ -6,9 +6,12 @@ import typer
 
 from wholeroom.cli.calibrate import calibrate
 from wholeroom.cli.complete import complete, demo
+from wholeroom.cli.evaluate import evaluate
 from wholeroom.cli.export import export
+from wholeroom.cli.fuse import fuse
 from wholeroom.cli.stereo import stereo
 from wholeroom.cli.synth import synth
+from wholeroom.cli.track import track
 from wholeroom.cli.train import train
 from wholeroom.cli.view import view
 from wholeroom.errors import InputError
@@ -23,10 +26,13 @@ def _about() -> None:
 
 app.command()(demo)
 app.command()(complete)
+app.command()(track)
+app.command()(fuse)
 app.command()(stereo)
 app.command()(calibrate)
 app.command()(synth)
 app.command()(train)
+app.command()(evaluate)
 app.command()(view)
 app.command()(export)
 

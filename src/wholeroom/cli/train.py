@@ -15,10 +15,13 @@ def train(
         list[Path], Argument(help="Folders of frames: generated, your own, or the NYU benchmark's.")
     ],
     output: Annotated[Path, Option("-o", "--output", help="Folder for the model. A run in it resumes.")],
-    model: Annotated[str, Option(help="The architecture.")] = "default",
+    model: Annotated[
+        str, Option(help="default, default-ftsdf, sscnet, sscnet-e or edgenet-d, -ef, -mf, -lf.")
+    ] = "default",
     start_from: Annotated[str | None, Option(help="Fine-tune a model's folder, or 'default'.")] = None,
     pixel_steps: Annotated[int, Option(help="Steps for the 2D head, of 12 frames.")] = 8000,
     voxel_steps: Annotated[int, Option(help="Steps for the 3D network, of 2 crops.")] = 10000,
+    crop: Annotated[int, Option(help="Side of a crop, in voxels.")] = 48,
     rate: Annotated[
         float | None, Option(help="Learning rate. Default: 0.002, or 0.0004 to fine-tune.")
     ] = None,
@@ -37,7 +40,7 @@ def train(
     with requires_extra("train"):
         from wholeroom.learning import training
 
-    recipe = training.Recipe(model, start_from, pixel_steps, voxel_steps, rate, held_out, seed)
+    recipe = training.Recipe(model, start_from, pixel_steps, voxel_steps, crop, rate, held_out, seed)
     with progress_bar() as progress:
         scores = training.train(
             data,

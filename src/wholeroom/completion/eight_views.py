@@ -6,7 +6,7 @@ from wholeroom.cameras import Pinhole, transform
 from wholeroom.classes import CLASSES
 from wholeroom.completion import voxel_cues as cue
 from wholeroom.completion.voxel_cues import Labelled, voxel_cues
-from wholeroom.completion.voxels import ftsdf_for, run_network
+from wholeroom.completion.voxels import ftsdf_for, run_network, with_surfaces
 from wholeroom.models import Model
 from wholeroom.volume.axes import LEVEL
 from wholeroom.volume.ftsdf import FAR
@@ -39,7 +39,7 @@ def eight_views(
         weight = np.where(inside, 1, 1e-3 * wedge).astype(np.float32)[..., None]
         total += weight * run_network(model, masked, fine)
         weights += weight
-    return total / np.maximum(weights, 1e-9), sight
+    return with_surfaces(total / np.maximum(weights, 1e-9), cues, sight), sight
 
 
 def frustums(grid: Grid, centre: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:

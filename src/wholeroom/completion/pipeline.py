@@ -106,7 +106,8 @@ def complete_frame(
                 check_scale(captured, reading, rotation, partial(read, world_from_frame=rotation))
         raise
     pose, reading = aligned.world_from_frame, aligned.reading
-    check_scale(captured, reading, pose, partial(read, world_from_frame=pose[:3, :3]))
+    in_other_unit = partial(read, world_from_frame=pose[:3, :3])
+    check_scale(captured, reading, pose, in_other_unit, height_given=hints.camera_height is not None)
 
     pixel_labels, cells = on_pixels(reading, frame.depth)
     seen = Labelled(
@@ -118,7 +119,7 @@ def complete_frame(
         if hints.origin is None
         else Grid(tuple(hints.origin.tolist()), BENCHMARK_SHAPE)
     )
-    voxels = predict(partial(_METHODS[method], networks, seen, edges), grid)
+    voxels = predict(partial(_METHODS[method], networks, seen, edges), grid, ftsdf=networks.config.ftsdf)
     if frame.depth.shape != captured.depth.shape:
         pixel_labels = on_pixels(reading, captured.depth)[0]
     return Room(

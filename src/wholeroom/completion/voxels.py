@@ -9,14 +9,14 @@ import torch
 from numba import njit
 
 from wholeroom.classes import CLASSES, EMPTY
-from wholeroom.completion.voxel_cues import Labelled, voxel_cues, within_reach
+from wholeroom.completion.voxel_cues import OFFSET, Labelled, voxel_cues, within_reach
 from wholeroom.models import STRIDE, Model
 from wholeroom.volume.ftsdf import encode
 from wholeroom.volume.grid import VOXEL_SIZE, Grid
 from wholeroom.volume.sight import Sight
 
 SEVERAL_POINTS = 4  # in a voxel, which make it occupied whatever the network says
-_TILE_VOXELS = 900_000
+_TILE_VOXELS, _FTSDF_TILE_VOXELS = 900_000, 250_000
 _HALO = 16  # voxels of context round a tile; more than that changes hardly an answer
 
 
@@ -27,11 +27,13 @@ class Voxels:
     visibility: np.ndarray  # uint8
 
 
-def predict(shares_on: Callable[[Grid], tuple[np.ndarray, Sight[np.ndarray]]], grid: Grid) -> Voxels:
+def predict(
+    shares_on: Callable[[Grid], tuple[np.ndarray, Sight[np.ndarray]]], grid: Grid, *, ftsdf: bool = False
+) -> Voxels:
     """Label a grid of any size. `shares_on` is `one_pass`, or its like, with all but the tile given."""
     labels, visibility = np.zeros(grid.shape, np.uint8), np.zeros(grid.shape, np.uint8)
     confidence, behind = np.zeros(grid.shape, np.float32), np.zeros(grid.shape, np.float32)
-    for tile, in_tile, in_grid in tiles(grid):
+    for tile, in_tile, in_grid in tiles(grid, _FTSDF_TILE_VOXELS if ftsdf else _TILE_VOXELS):
         shares, sight = shares_on(tile)
         own_labels, own_confidence = decide(shares, sight)
         labels[in_grid], confidence[in_grid] = own_labels[in_tile], own_confidence[in_tile]
@@ -48,7 +50,17 @@ def one_pass(
     `edges` (H, W) are the colour's, for a model that takes the F-TSDF.
     """
     cues, sight = voxel_cues(seen, grid)
-    return run_network(model, cues, ftsdf_for(model, seen, edges, grid)), sight
+    return with_surfaces(run_network(model, cues, ftsdf_for(model, seen, edges, grid)), cues, sight), sight
+
+
+def with_surfaces(shares: np.ndarray, cues: np.ndarray, sight: Sight[np.ndarray]) -> np.ndarray:
+    """Where points rule out `empty`, its share goes to the classes of their pixels. Changes `shares`."""
+    measured = np.nonzero(sight.points >= SEVERAL_POINTS)
+    own, pixels = shares[measured], cues[measured][:, :OFFSET]
+    own[:, 1:] += own[:, :1] * pixels / np.maximum(pixels.sum(1, keepdims=True), 1e-12)
+    own[:, EMPTY] = 0
+    shares[measured] = own
+    return shares
 
 
 def ftsdf_for(model: Model, seen: Labelled, edges: np.ndarray | None, grid: Grid) -> np.ndarray | None:
@@ -60,7 +72,7 @@ def ftsdf_for(model: Model, seen: Labelled, edges: np.ndarray | None, grid: Grid
 
 
 def run_network(model: Model, cues: np.ndarray, ftsdf: np.ndarray | None = None) -> np.ndarray:
-    weight = model.voxels.stem.weight
+    weight = next(model.voxels.parameters())
     fine = None if ftsdf is None else torch.from_numpy(ftsdf)[None].to(weight.device, weight.dtype)
     logits = model.voxels(
         torch.from_numpy(cues)[None].to(weight.device, weight.dtype).permute(0, 4, 1, 2, 3), fine
@@ -100,11 +112,11 @@ def _decide(
             confidence[i] = min(shares[i, labels[i]], 1.0)
 
 
-def tiles(grid: Grid) -> Iterator[tuple[Grid, tuple[slice, ...], tuple[slice, ...]]]:
+def tiles(grid: Grid, most_voxels: int) -> Iterator[tuple[Grid, tuple[slice, ...], tuple[slice, ...]]]:
     """Grids that the network takes, each with the part of it to keep and where in `grid` that goes."""
     height = _rounded_up(grid.shape[2])
-    longest = int(np.sqrt(_TILE_VOXELS / height)) - 2 * _HALO
-    whole = np.prod([_rounded_up(n) for n in grid.shape]) <= _TILE_VOXELS
+    longest = int(np.sqrt(most_voxels / height)) - 2 * _HALO
+    whole = np.prod([_rounded_up(n) for n in grid.shape]) <= most_voxels
     spans = []
     for length in grid.shape[:2]:
         step = _rounded_up(length if whole else -(-length // -(-length // longest)))

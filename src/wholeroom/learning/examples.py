@@ -2,8 +2,8 @@
 
 import re
 import zlib
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -12,7 +12,7 @@ from PIL import Image
 
 from wholeroom.cameras import back_project, transform
 from wholeroom.capture import Frame, read_frame, read_pose, sscnet
-from wholeroom.classes import CLASSES
+from wholeroom.classes import CLASSES, EMPTY
 from wholeroom.errors import InputError
 from wholeroom.volume.downsample import downsample_labels
 from wholeroom.volume.grid import Grid
@@ -31,6 +31,24 @@ class Truth:
     def grid(self) -> Grid:
         return Grid(tuple(self.origin.tolist()), self.labels.shape)
 
+    def indoors(self) -> "Truth":
+        """Labelled 1 over the floor and under the top of the room, or wherever the benchmark says so."""
+        filled = self.labels > 0
+        under = np.logical_or.accumulate(filled[..., ::-1], 2)[..., ::-1] & filled[..., :1]
+        return Truth(
+            (under if self.whole else self.labels != UNKNOWN).astype(np.uint8), self.origin, whole=True
+        )
+
+    def on(self, grid: Grid) -> np.ndarray:
+        """The labels on another grid of the same lattice."""
+        start = np.rint((np.array(grid.origin) - self.origin) / grid.voxel_size).astype(int)
+        low = np.clip(start, 0, self.labels.shape)
+        high = np.clip(start + grid.shape, low, self.labels.shape)
+        labels = np.full(grid.shape, EMPTY if self.whole else UNKNOWN, np.uint8)
+        if (high > low).all():
+            labels[tuple(map(slice, low - start, high - start))] = self.labels[tuple(map(slice, low, high))]
+        return labels
+
 
 @dataclass(frozen=True, eq=False)
 class Example:
@@ -38,6 +56,7 @@ class Example:
     world_from_camera: np.ndarray | None
     pixel_labels: np.ndarray  # uint8 (H, W), 0 where unlabelled
     truth: Truth | None
+    scored_truth: Truth | None  # as the benchmark has it: its box, with UNKNOWN outside the room
 
 
 def find_examples(folders: Iterable[Path]) -> list[Path]:
@@ -67,10 +86,24 @@ def is_held_out(path: Path, share: float) -> bool:
     )
 
 
-def read_example(path: Path) -> Example:
+def check_examples(sources: Sequence[Path], progress: Callable[[str, int, int], None]) -> None:
+    """Reading is quick, so every bad file is named before the long work starts."""
+    faults = []
+    for done, source in enumerate(sources, 1):
+        try:
+            read_example(source)
+        except InputError as error:
+            faults.append(str(error))
+        progress("checking", done, len(sources))
+    if faults:
+        more = [f"... and {len(faults) - 10} more frames."] if len(faults) > 10 else []
+        raise InputError("\n".join(faults[:10] + more))
+
+
+def read_example(path: Path, *, colour: bool = True) -> Example:
     if path.suffix == ".bin" and path.is_file():
-        return _benchmark_frame(path)
-    rgb = next((path / name for name in ("rgb.jpg", "rgb.png") if (path / name).exists()), None)
+        return _benchmark_frame(path, colour)
+    rgb = next((path / name for name in ("rgb.jpg", "rgb.png") if colour and (path / name).exists()), None)
     generated_panorama = (path / "boxes.json").exists() and not (path / "camera.txt").exists()
     try:
         frame = read_frame(
@@ -82,23 +115,25 @@ def read_example(path: Path) -> Example:
         raise InputError(
             f"{path} is distorted or sideways. Save its images and labels upright and undistorted."
         )
-    pose, truth = _read_voxels(path / "voxels.npz") if (path / "voxels.npz").exists() else (None, None)
+    pose, truth, scored = (
+        _read_voxels(path / "voxels.npz") if (path / "voxels.npz").exists() else (None, None, None)
+    )
     if pose is None and (path / "pose.txt").exists():
         pose = read_pose(path / "pose.txt")
     if (path / "labels.png").exists():
-        return Example(frame, pose, _read_labels(path / "labels.png", frame.depth.shape), truth)
+        return Example(frame, pose, _read_labels(path / "labels.png", frame.depth.shape), truth, scored)
     if pose is None or truth is None:
         raise InputError(f"{path} has no labels. Add labels.png or voxels.npz, or move it away.")
-    return Example(frame, pose, _labels_of_points(frame, pose, truth), truth)
+    return Example(frame, pose, _labels_of_points(frame, pose, truth), truth, scored)
 
 
-def _benchmark_frame(path: Path) -> Example:
+def _benchmark_frame(path: Path, colour: bool) -> Example:
     pictures = (path.with_name(path.stem + end) for end in ("_color.jpg", "_rgb.png", "_rgb.jpg", ".jpg"))
-    rgb = next((picture for picture in pictures if picture.exists()), None)
+    rgb = next((picture for picture in pictures if colour and picture.exists()), None)
     frame = read_frame(path.with_suffix(".png"), rgb, camera=_BENCHMARK_CAMERA, depth_unit="sun")
     labels, origin, pose = sscnet.read_bin(path)
     truth = Truth(downsample_labels(labels), origin, whole=False)
-    return Example(frame, pose, _labels_of_points(frame, pose, truth), truth)
+    return Example(frame, pose, _labels_of_points(frame, pose, truth), truth, truth)
 
 
 def _read_labels(path: Path, shape: tuple[int, ...]) -> np.ndarray:
@@ -115,19 +150,28 @@ def _read_labels(path: Path, shape: tuple[int, ...]) -> np.ndarray:
     return np.where(_checked(labels, path) == UNKNOWN, 0, labels).astype(np.uint8)
 
 
-def _read_voxels(path: Path) -> tuple[np.ndarray, Truth]:
+def _read_voxels(path: Path) -> tuple[np.ndarray, Truth, Truth]:
+    """The pose, the truth to learn from, and the truth to be scored on."""
     try:
         with np.load(path) as stored:
-            prefix = "room_" if "room_labels" in stored else ""
-            labels, origin = stored[f"{prefix}labels"], stored[f"{prefix}origin"].astype(float).reshape(3)
-            pose = read_pose(stored["world_from_camera"])
-        if labels.ndim != 3:
-            raise ValueError(f"its labels have shape {labels.shape}")
+            pose, box = read_pose(stored["world_from_camera"]), _truth(stored, "", path)
+            scored = np.broadcast_to(stored.get("scored", True), box.labels.shape).astype(bool)
+            room = _truth(stored, "room_", path) if "room_labels" in stored else None
     except (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile, zlib.error) as error:
         raise InputError(
             f"Cannot read {path}: {error}. It must hold labels (X, Y, Z), origin (3,) and world_from_camera."
         ) from error
-    return pose, Truth(_checked(labels, path), origin, whole=bool(prefix))
+    counted = scored
+    if room:  # as in the benchmark, what is indoors but out of view counts as empty
+        counted = scored | (room.indoors().on(box.grid) > 0)
+    return pose, room or box, replace(box, labels=np.where(counted, box.labels * scored, np.uint8(UNKNOWN)))
+
+
+def _truth(stored: Mapping[str, np.ndarray], prefix: str, path: Path) -> Truth:
+    labels, origin = stored[f"{prefix}labels"], stored[f"{prefix}origin"].astype(float).reshape(3)
+    if labels.ndim != 3:
+        raise ValueError(f"its labels have shape {labels.shape}")
+    return Truth(_checked(labels, path), origin, whole=bool(prefix))
 
 
 def _checked(labels: np.ndarray, path: Path) -> np.ndarray:

@@ -21,9 +21,11 @@ from wholeroom.atomic import staged
 from wholeroom.errors import InputError
 from wholeroom.learning.metrics import confusion, mean_iou
 from wholeroom.learning.optimiser import Muon
+from wholeroom.learning.schedules import plateau
 from wholeroom.models import fastest_dtype
 
 Draw = Callable[[np.random.Generator], dict[str, Tensor]]
+Loss = Callable[[Any, dict[str, Tensor]], tuple[Tensor, Tensor, Tensor]]  # loss, true and predicted classes
 Progress = Callable[[str, int, int], None]  # what is being done, how much is done, and of how much
 _SAVE_EVERY = 60.0  # seconds
 _VALIDATION_BATCHES = 24
@@ -33,13 +35,13 @@ _VALIDATION_BATCHES = 24
 class Stage:
     name: str
     net: nn.Module
-    loss: Callable[
-        [Any, dict[str, Tensor]], tuple[Tensor, Tensor, Tensor]
-    ]  # loss, true and predicted classes
+    loss: Loss
     training: Draw
     validation: Draw | None
     steps: int
     rate: float
+    schedule: Callable[[int, int], float] = plateau
+    optimiser: Callable[[nn.Module, float], torch.optim.Optimizer] = Muon
 
 
 def fit(
@@ -71,18 +73,12 @@ def fit(
             _Steps(stage.validation, 0, range(min(stage.steps, _VALIDATION_BATCHES))), None
         )
         with warnings.catch_warnings():
-            warnings.filterwarnings(
-                "ignore", module="lightning"
-            )  # advice on settings that users cannot reach
+            # Its advice is on settings that users cannot reach.
+            warnings.filterwarnings("ignore", module="lightning")
             trainer.fit(module, training, held_out)
         module.save()
     stage.net.cpu()
     return module.score
-
-
-def schedule(step: int, steps: int) -> float:
-    """The share of the full rate: a short warm-up, a plateau, and a straight fall to nearly nothing."""
-    return min((step + 1) / min(60, 0.1 * steps), 1, (steps - step) / (0.7 * steps))
 
 
 @dataclass(frozen=True)
@@ -105,16 +101,16 @@ class _Module(lightning.LightningModule):
         super().__init__()
         self.stage, self.net, self.state_file, self.progress = stage, stage.net, state_file, progress
         self.done, self.score, self.saved_at = 0, float("nan"), time.monotonic()
-        self.optimiser = Muon(self.net, stage.rate)
+        self.optimiser = stage.optimiser(self.net, stage.rate)
         if state_file.exists():
             self._restore()
 
-    def configure_optimizers(self) -> Muon:
+    def configure_optimizers(self) -> torch.optim.Optimizer:
         return self.optimiser
 
     def training_step(self, batch: dict[str, Tensor]) -> Tensor:
         for group in self.optimiser.param_groups:
-            group["lr"] = self.stage.rate * schedule(self.done, self.stage.steps)
+            group["lr"] = self.stage.rate * self.stage.schedule(self.done, self.stage.steps)
         loss = self.stage.loss(self.net, batch)[0]
         if not loss.isfinite():
             raise InputError(f"The loss is not finite at step {self.done}. Train again with a lower --rate.")
@@ -139,28 +135,22 @@ class _Module(lightning.LightningModule):
         self._curve("validation mIoU", self.score)
 
     def save(self) -> None:
-        state = {"done": torch.tensor(self.done), "score": torch.tensor(self.score)}
+        state = {"done": torch.tensor(self.done), "score": torch.tensor(self.score), **self.net.state_dict()}
         for name, weight in self.net.named_parameters():
-            state |= {
-                f"{name}/{key}": value for key, value in ({"": weight} | self.optimiser.state[weight]).items()
-            }
+            state |= {f"{name}/{key}": value for key, value in self.optimiser.state[weight].items()}
+        content = save({name: tensor.cpu().contiguous() for name, tensor in state.items()})
         with staged(self.state_file.parent) as scratch:
-            (scratch / self.state_file.name).write_bytes(
-                save({k: v.detach().cpu().contiguous() for k, v in state.items()})
-            )
+            (scratch / self.state_file.name).write_bytes(content)
         self.saved_at = time.monotonic()
 
     def _restore(self) -> None:
         try:
-            state = load_file(self.state_file)
-            self.done, self.score = int(state["done"]), float(state["score"])
-            for name, weight in self.net.named_parameters():
-                weight.data.copy_(state[f"{name}/"])
-                for key in ("mean", "square"):
-                    if f"{name}/{key}" in state:
-                        self.optimiser.state[weight][key] = torch.empty_like(weight).copy_(
-                            state[f"{name}/{key}"]
-                        )
+            state, weights = load_file(self.state_file), dict(self.net.named_parameters())
+            self.done, self.score = int(state.pop("done")), float(state.pop("score"))
+            self.net.load_state_dict({name: tensor for name, tensor in state.items() if "/" not in name})
+            for name, key in (path.split("/") for path in state if "/" in path):
+                moment = torch.empty_like(weights[name]).copy_(state[f"{name}/{key}"])
+                self.optimiser.state[weights[name]][key] = moment
         except (OSError, SafetensorError, KeyError, RuntimeError) as error:
             raise InputError(
                 f"The checkpoint {self.state_file} is damaged. Delete it to train that part again."

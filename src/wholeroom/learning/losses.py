@@ -1,10 +1,13 @@
 """The loss on classes, for pixels and voxels alike."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from wholeroom.classes import EMPTY
 
-def class_loss(logits: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
+
+def class_loss(logits: Tensor, labels: Tensor, weights: Tensor, *, with_iou: bool = True) -> Tensor:
     """Weighted cross-entropy, plus a soft IoU that makes a small class count as much as a large one.
 
     `logits` are (B, C, N), with the samples last so that the work vectorises; the others are (B, N).
@@ -17,4 +20,11 @@ def class_loss(logits: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
     true, shared = zeros.index_add(0, labels, weights), zeros.index_add(0, labels, own.exp() * weights)
     present = true / (true + 30)  # a class with a handful of samples would only add noise
     missed = ((1 - shared / (true + predicted - shared + 1)) * present).sum() / present.sum().clamp(min=1)
-    return missed - (own * weights).sum() / weights.sum().clamp(min=1)
+    return with_iou * missed - (own * weights).sum() / weights.sum().clamp(min=1)
+
+
+def balanced_weights(labels: Tensor, eligible: Tensor, rng: np.random.Generator) -> Tensor:
+    """The thesis's (equation 4.2): every occupied voxel, and about twice as many hidden empty ones."""
+    occupied, hidden = eligible & (labels != EMPTY), eligible & (labels == EMPTY)
+    ratio = 2 * occupied.sum() / hidden.sum().clamp(min=1)
+    return (occupied | (hidden & (torch.from_numpy(rng.random(labels.shape)) < ratio))).float()

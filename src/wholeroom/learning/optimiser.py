@@ -1,4 +1,4 @@
-"""Muon (Jordan et al. 2024) for hidden weights, and Adam for the rest."""
+"""Ours is Muon (Jordan et al. 2024) for hidden weights and Adam for the rest. The thesis's is SGD."""
 
 from collections.abc import Callable
 from typing import Any
@@ -47,6 +47,11 @@ class Muon(torch.optim.Optimizer):
             square = state["square"] = state.get("square", gradient**2).lerp(gradient**2, 0.02)
             step = mean / (square.sqrt() + 1e-8)
         weight.sub_(step, alpha=group["lr"])
+
+
+def sgd(net: nn.Module, rate: float) -> torch.optim.SGD:
+    """The thesis's."""
+    return torch.optim.SGD(net.parameters(), rate, momentum=0.9, weight_decay=5e-4)
 
 
 def orthogonalised(matrix: Tensor) -> Tensor:

@@ -123,12 +123,19 @@ def _worn(depth: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         valid = (depth > 0).astype(np.float32)
         blurred, share = (cv2.GaussianBlur(image, (0, 0), 0.8) for image in (depth, valid))
         depth = valid * blurred / np.maximum(share, 1e-6)
-    for cells, spread in ((4, 0.006), (16, 0.002)):
-        warp = rng.normal(0, spread * rng.uniform(0, 2), (cells, cells)).astype(np.float32)
-        depth = depth * (1 + cv2.resize(warp, depth.shape[::-1], interpolation=cv2.INTER_CUBIC))
+    depth = warped(depth, rng)
     if rng.random() < 0.1:
         top, left, right = rng.integers(1, 10, 3)
         depth[:top] = depth[:, :left] = depth[:, -right:] = 0
+    return depth
+
+
+def warped(depth: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Mostly a little, and now and then as much as a stereo camera's depth bends."""
+    severity = rng.exponential()
+    for cells, spread in ((4, 0.006), (16, 0.003), (48, 0.002)):
+        warp = rng.normal(0, spread * severity, (cells, cells)).astype(np.float32)
+        depth = depth * (1 + cv2.resize(warp, depth.shape[::-1], interpolation=cv2.INTER_CUBIC))
     return depth
 
 

@@ -4,7 +4,7 @@ import copy
 import json
 import os
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -14,14 +14,19 @@ from wholeroom.atomic import staged
 from wholeroom.cameras import Pinhole
 from wholeroom.errors import InputError
 from wholeroom.learning.cache import Prepared, cached_path, prepare
-from wholeroom.learning.examples import find_examples, is_held_out, read_example
+from wholeroom.learning.examples import check_examples, find_examples, is_held_out
 from wholeroom.learning.fitting import Progress, Stage, fit
+from wholeroom.learning.optimiser import sgd
 from wholeroom.learning.pixel_batches import PixelBatches, pixel_loss
+from wholeroom.learning.schedules import constant, one_cycle
 from wholeroom.learning.voxel_batches import VoxelBatches, voxel_loss
 from wholeroom.models import (
+    ARCHITECTURES,
     SHIPPED,
+    STRIDE,
     Config,
     Model,
+    VoxelNet,
     choose_device,
     fastest_dtype,
     load_backbone,
@@ -29,7 +34,7 @@ from wholeroom.models import (
     save_model,
 )
 
-ARCHITECTURES = {"default": Config(), "default-ftsdf": Config("default-ftsdf", ftsdf=True)}
+_RATE, _TUNING_RATE = 2e-3, 4e-4
 _CPU = torch.device("cpu")
 
 
@@ -38,8 +43,9 @@ class Recipe:
     model: str = "default"  # one of ARCHITECTURES
     start_from: str | None = None  # a model's folder, or "default" for the shipped weights
     pixel_steps: int = 8000  # of 12 frames
-    voxel_steps: int = 10000  # of 2 crops
-    rate: float | None = None  # None is 0.002 from scratch and a fifth of that to fine-tune
+    voxel_steps: int = 10000  # of 2 crops; 3 for the thesis's networks
+    crop: int = 48  # voxels a side
+    rate: float | None = None  # None is 0.002, 0.0004 to fine-tune, and 0.01 for the thesis's networks
     held_out: float = 0.04  # share of rooms
     seed: int = 0
 
@@ -48,6 +54,8 @@ class Recipe:
             raise InputError(f"There is no model '{self.model}'. Choose from {', '.join(ARCHITECTURES)}.")
         if min(self.pixel_steps, self.voxel_steps, self.seed) < 0 or not 0 <= self.held_out < 1:
             raise InputError("Steps and --seed must be at least 0, and --held-out a share from 0 to under 1.")
+        if self.crop % STRIDE or not 0 < self.crop <= 128:
+            raise InputError(f"--crop must be a multiple of {STRIDE}, up to 128.")
         if self.rate is not None and not 0 < self.rate < 1:
             raise InputError("--rate must lie between 0 and 1, such as 0.002.")
         if not self.pixel_steps and not self.start_from:
@@ -71,11 +79,11 @@ def train(
     """
     recipe, output, chosen = recipe or Recipe(), Path(output), choose_device(device)
     sources, cache_folder = find_examples(map(Path, data)), Path(cache or output / "cache")
-    model = _initial(recipe)
+    model, tuning = _initial(recipe)
     _check_folder(output, recipe)
-    _check_files([source for source in sources if not cached_path(source, cache_folder).exists()], progress)
+    check_examples([source for source in sources if not cached_path(source, cache_folder).exists()], progress)
     if (
-        not recipe.start_from
+        not tuning
         and recipe.voxel_steps
         and not any(s.is_file() or (s / "voxels.npz").exists() for s in sources)
     ):
@@ -96,45 +104,67 @@ def train(
     run = partial(
         fit, folder=output / "run", seed=recipe.seed, device=chosen, workers=workers, progress=progress
     )
-    rate, scores = recipe.rate or (4e-4 if recipe.start_from else 2e-3), {}
-    own, other = ([e for e in part if isinstance(e.camera, Pinhole)] for part in (training, validation))
-    if recipe.pixel_steps and not own and not recipe.start_from:
-        raise InputError(
-            "The 2D head learns from pinhole frames, and there are none. Add some, or --start-from default."
-        )
-    if recipe.pixel_steps and own:
-        held_out = PixelBatches(other, colour_share=1, augment=False).draw if other else None
-        scores["pixels"] = run(
-            Stage(
-                "pixels", model.pixels, pixel_loss, PixelBatches(own).draw, held_out, recipe.pixel_steps, rate
-            )
-        )
-    own, other = ([e for e in part if e.has_voxels] for part in (training, validation))
-    if recipe.voxel_steps and own:
-        head = copy.deepcopy(model.pixels).to(fastest_dtype(_CPU)).requires_grad_(False)
-        batches = partial(VoxelBatches, pixels=head, ftsdf=model.config.ftsdf)
-        held_out = batches(other, colour_share=1, augment=False).draw if other else None
-        scores["voxels"] = run(
-            Stage("voxels", model.voxels, voxel_loss, batches(own).draw, held_out, recipe.voxel_steps, rate)
-        )
+    scores = {}
+    for make in (_pixel_stage, _voxel_stage):
+        if stage := make(model, recipe, training, validation, tuning):
+            scores[stage.name] = run(stage)
     save_model(model, output)
     return scores
 
 
-def _initial(recipe: Recipe) -> Model:
-    """New weights, with those of `start_from` wherever the two have a part of the same shape."""
+def _pixel_stage(
+    model: Model, recipe: Recipe, training: list[Prepared], validation: list[Prepared], _: bool
+) -> Stage | None:
+    own, other = ([e for e in part if isinstance(e.camera, Pinhole)] for part in (training, validation))
+    if not own and not recipe.start_from:
+        raise InputError(
+            "The 2D head learns from pinhole frames, and there are none. Add --start-from default."
+        )
+    if not own or not recipe.pixel_steps:
+        return None
+    held_out = PixelBatches(other, colour_share=1, augment=False).draw if other else None
+    rate = recipe.rate or (_TUNING_RATE if recipe.start_from else _RATE)
+    return Stage(
+        "pixels", model.pixels, pixel_loss, PixelBatches(own).draw, held_out, recipe.pixel_steps, rate
+    )
+
+
+def _voxel_stage(
+    model: Model, recipe: Recipe, training: list[Prepared], validation: list[Prepared], tuning: bool
+) -> Stage | None:
+    own, other = ([e for e in part if e.has_voxels] for part in (training, validation))
+    if not own or not recipe.voxel_steps:
+        return None
+    head = copy.deepcopy(model.pixels).to(fastest_dtype(_CPU)).requires_grad_(False)
+    batches = VoxelBatches(own, head, ftsdf=model.config.ftsdf, side=recipe.crop)
+    held_out = replace(batches, examples=other, colour_share=1, augment=False).draw if other else None
+    rate = recipe.rate or (_TUNING_RATE if tuning else _RATE)
+    stage = Stage("voxels", model.voxels, voxel_loss, batches.draw, held_out, recipe.voxel_steps, rate)
+    if isinstance(model.voxels, VoxelNet):
+        return stage
+    return replace(  # the thesis's networks get the thesis's recipe (4.4.2)
+        stage,
+        training=replace(batches, size=3, colour_share=1, balanced=True).draw,
+        loss=partial(voxel_loss, with_iou=False),
+        rate=recipe.rate or 0.01,
+        schedule=constant if tuning else one_cycle,
+        optimiser=sgd,
+    )
+
+
+def _initial(recipe: Recipe) -> tuple[Model, bool]:
+    """The model to train, and whether its 3D network is trained already."""
+    earlier = None
+    if recipe.start_from:
+        earlier = read_model(SHIPPED if recipe.start_from == "default" else Path(recipe.start_from))
+        if earlier.config.name == recipe.model:
+            return earlier, True
     with torch.random.fork_rng([]):
         torch.manual_seed(recipe.seed)
-        model = Model(ARCHITECTURES[recipe.model]).channels_last()
-    if recipe.start_from:
-        own = model.state_dict()
-        earlier = read_model(
-            SHIPPED if recipe.start_from == "default" else Path(recipe.start_from)
-        ).state_dict()
-        model.load_state_dict(
-            {k: v for k, v in earlier.items() if k in own and own[k].shape == v.shape}, strict=False
-        )
-    return model
+        model = Model(replace(earlier.config if earlier else Config(), name=recipe.model)).channels_last()
+    if earlier:
+        model.pixels = earlier.pixels
+    return model, False
 
 
 def _as_text(recipe: Recipe) -> str:
@@ -150,17 +180,3 @@ def _check_folder(output: Path, recipe: Recipe) -> None:
         )
     if not record.exists() and any(output.glob("[!.]*")):
         raise InputError(f"{output} holds other files. Choose a new or empty folder.")
-
-
-def _check_files(sources: Sequence[Path], progress: Progress) -> None:
-    """Reading is far quicker than preparing, so every bad file is named before the long work starts."""
-    faults = []
-    for done, source in enumerate(sources, 1):
-        try:
-            read_example(source)
-        except InputError as error:
-            faults.append(str(error))
-        progress("checking", done, len(sources))
-    if faults:
-        more = [f"... and {len(faults) - 10} more frames."] if len(faults) > 10 else []
-        raise InputError("\n".join(faults[:10] + more))

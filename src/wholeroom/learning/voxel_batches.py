@@ -8,24 +8,26 @@ import numpy as np
 import torch
 from scipy.spatial.transform import Rotation
 from scipy.special import softmax
-from torch import Tensor
+from torch import Tensor, nn
 
 from wholeroom.cameras import Panorama, back_project, transform
 from wholeroom.classes import CLASSES, EMPTY
 from wholeroom.completion.pixels import Reading, on_pixels, read_pixels
 from wholeroom.completion.views import views_of
 from wholeroom.completion.voxel_cues import HIDDEN_REACH, Labelled, voxel_cues, within_reach
+from wholeroom.completion.voxels import SEVERAL_POINTS
 from wholeroom.learning.cache import Prepared
 from wholeroom.learning.examples import UNKNOWN, Truth
-from wholeroom.learning.losses import class_loss
-from wholeroom.models import PixelNet, VoxelNet
+from wholeroom.learning.losses import balanced_weights, class_loss
+from wholeroom.learning.pixel_batches import warped
+from wholeroom.models import PixelNet
 from wholeroom.volume.ftsdf import encode
-from wholeroom.volume.grid import OUT_OF_VIEW, SEEN_FREE, VOXEL_SIZE, Grid
+from wholeroom.volume.grid import HIDDEN, OUT_OF_VIEW, SEEN_FREE, VOXEL_SIZE, Grid
 from wholeroom.volume.sight import Sight
 
 # Empty to objects. Thin and small things would otherwise be cheapest to leave out.
 _CLASS_WEIGHTS = np.array([0.75, 1, 0.8, 0.9, 1.6, 1.8, 1, 1.1, 1.6, 2.2, 1, 1.7], np.float32)
-_CROP, _TALL_CROP = (48, 48, 40), (40, 40, 56)
+_HEIGHT, _TALL = 40, 56  # voxels of a crop; some are taller, for high ceilings
 
 
 @dataclass(frozen=True)
@@ -36,9 +38,11 @@ class VoxelBatches:
     colour_share: float = 0.65
     augment: bool = True
     ftsdf: bool = False
+    side: int = 48  # of a crop, in voxels
+    balanced: bool = False  # the thesis's weights, in place of ours
 
     def draw(self, rng: np.random.Generator) -> dict[str, Tensor]:
-        shape = _TALL_CROP if rng.random() < 0.08 else _CROP
+        shape = (self.side, self.side, _TALL if rng.random() < 0.08 else _HEIGHT)
         # A panorama holds several frames' worth of room.
         odds = np.array([3.0 if isinstance(example.camera, Panorama) else 1.0 for example in self.examples])
         samples = [
@@ -48,6 +52,8 @@ class VoxelBatches:
         batch = {
             name: torch.from_numpy(np.stack([sample[name] for sample in samples])) for name in samples[0]
         }
+        if self.balanced:
+            batch["weights"] = balanced_weights(batch["labels"], batch["weights"] > 0, rng)
         return batch | {"cues": batch["cues"].permute(0, 4, 1, 2, 3)}
 
     def _sample(
@@ -62,11 +68,11 @@ class VoxelBatches:
         with torch.inference_mode():
             reading = read_pixels(self.pixels, frame, views, features, pose[:3, :3])
         if self.augment:
-            reading = _confused(reading, rng)
+            reading, frame = _confused(reading, rng), replace(frame, depth=warped(frame.depth, rng))
             pose[:3, :3] = (
-                Rotation.from_rotvec(rng.normal(0, [0.003, 0.003, 0.004])).as_matrix() @ pose[:3, :3]
+                Rotation.from_rotvec(rng.normal(0, 0.004, 3) * rng.exponential()).as_matrix() @ pose[:3, :3]
             )
-            pose[:3, 3] += rng.normal(0, 0.008, 3)
+            pose[:3, 3] += rng.normal(0, 0.01, 3)
             pose, truth = _turned(pose, truth, rng)
         _, cells = on_pixels(reading, frame.depth)
         grid = _crop(transform(pose, back_project(reading.depth, reading.camera)), reading, truth, shape, rng)
@@ -74,15 +80,20 @@ class VoxelBatches:
             frame.depth, frame.camera, pose, reading.probabilities.reshape(-1, len(CLASSES) - 1), cells
         )
         cues, sight = voxel_cues(seen, grid)
-        labels = labels_in(truth, grid)
+        labels = _with_strays(truth.on(grid), cues, sight)
         sample = {"cues": cues, "labels": labels, "weights": _weights(labels, sight, truth.whole)}
+        if self.balanced:  # only the voxels that may be drawn: occupied ones in view, and hidden ones indoors
+            drawn = np.where(labels == EMPTY, sight.visibility == HIDDEN, sight.visibility != OUT_OF_VIEW)
+            sample["weights"] = (drawn & (truth.indoors().on(grid) > 0)).astype(np.float32)
         if self.ftsdf:
             edges = example.edges() if colour else None
             sample["ftsdf"] = encode(frame.depth, None, frame.camera, pose, grid, edges=edges)
         return sample
 
 
-def voxel_loss(net: VoxelNet, batch: dict[str, Tensor]) -> tuple[Tensor, Tensor, Tensor]:
+def voxel_loss(
+    net: nn.Module, batch: dict[str, Tensor], *, with_iou: bool = True
+) -> tuple[Tensor, Tensor, Tensor]:
     """The loss, then the true and the predicted class of each voxel in view that was not seen to be free."""
     logits = net(batch["cues"], batch.get("ftsdf")).flatten(2).contiguous()
     labels, weights = (
@@ -90,17 +101,21 @@ def voxel_loss(net: VoxelNet, batch: dict[str, Tensor]) -> tuple[Tensor, Tensor,
         batch["weights"].flatten(1),
     )
     scored = weights > 0.7
-    return class_loss(logits, labels, weights), labels[scored], logits.detach().mT[scored].argmax(1)
+    return (
+        class_loss(logits, labels, weights, with_iou=with_iou),
+        labels[scored],
+        logits.detach().mT[scored].argmax(1),
+    )
 
 
-def labels_in(truth: Truth, grid: Grid) -> np.ndarray:
-    """The truth on another grid of the same lattice."""
-    start = np.rint((np.array(grid.origin) - truth.origin) / VOXEL_SIZE).astype(int)
-    low = np.clip(start, 0, truth.labels.shape)
-    high = np.clip(start + grid.shape, low, truth.labels.shape)
-    labels = np.full(grid.shape, EMPTY if truth.whole else UNKNOWN, np.uint8)
-    if (high > low).all():
-        labels[tuple(map(slice, low - start, high - start))] = truth.labels[tuple(map(slice, low, high))]
+def _with_strays(labels: np.ndarray, cues: np.ndarray, sight: Sight[np.ndarray]) -> np.ndarray:
+    """Noise puts points beside their surface, in voxels that must be occupied. Those take its class."""
+    strays = np.argwhere((sight.points >= SEVERAL_POINTS) & (labels == EMPTY))
+    steps = np.vstack([np.eye(3, dtype=int), -np.eye(3, dtype=int)])
+    beside = labels[tuple((strays[:, None] + steps).clip(0, np.array(labels.shape) - 1).T)].T % UNKNOWN
+    belief = np.take_along_axis(cues[tuple(strays.T)], np.maximum(beside, 1).astype(int) - 1, 1)
+    best = np.where(beside > 0, belief, -1).argmax(1)
+    labels[tuple(strays.T)] = beside[np.arange(len(best)), best]
     return labels
 
 

@@ -1,7 +1,9 @@
 """A model's folder: `config.json` and `model.safetensors`."""
 
+import copy
 import json
 import os
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -13,8 +15,10 @@ from torch import nn
 
 from wholeroom.atomic import staged
 from wholeroom.errors import InputError
+from wholeroom.models.edgenet import EdgeNet
 from wholeroom.models.pixel_net import PixelNet
 from wholeroom.models.precision import fastest_dtype
+from wholeroom.models.sscnet import SSCNet
 from wholeroom.models.voxel_net import VoxelNet
 
 FORMAT_VERSION = 1
@@ -26,8 +30,25 @@ SHIPPED = Path(__file__).with_name("default")
 class Config:
     name: str = "default"
     pixel_width: int = 128
-    voxel_widths: tuple[int, ...] = (32, 48, 96, 128)
-    ftsdf: bool = False
+    voxel_widths: tuple[int, ...] = (32, 48, 96, 128)  # of our own networks
+
+    @property
+    def ftsdf(self) -> bool:
+        """Whether its 3D network takes the 2 cm F-TSDF."""
+        return self.name != "default"
+
+
+# The 3D networks by name. Every model has the 2D head too, which finds the pose and labels the pixels.
+ARCHITECTURES: dict[str, Callable[[Config], nn.Module]] = {
+    "default": lambda config: VoxelNet(config.voxel_widths),
+    "default-ftsdf": lambda config: VoxelNet(config.voxel_widths, ftsdf=True),
+    "sscnet": lambda _: SSCNet(edges=False),
+    "sscnet-e": lambda _: SSCNet(edges=True),
+    "edgenet-d": lambda _: EdgeNet("depth"),
+    "edgenet-ef": lambda _: EdgeNet("early"),
+    "edgenet-mf": lambda _: EdgeNet("middle"),
+    "edgenet-lf": lambda _: EdgeNet("late"),
+}
 
 
 class Model(nn.Module):
@@ -35,7 +56,7 @@ class Model(nn.Module):
         super().__init__()
         self.config = config
         self.pixels = PixelNet(config.pixel_width)
-        self.voxels = VoxelNet(config.voxel_widths, ftsdf=config.ftsdf)
+        self.voxels = ARCHITECTURES[config.name](config)
 
     def channels_last(self) -> "Model":
         """The layout in which convolutions are fastest."""
@@ -46,7 +67,8 @@ class Model(nn.Module):
 
 def save_model(model: Model, folder: Path) -> None:
     """In half precision, which holds more digits than bfloat16 inference uses."""
-    weights = {name: tensor.detach().cpu().half().contiguous() for name, tensor in model.state_dict().items()}
+    state = copy.deepcopy(model).cpu().half().state_dict()
+    weights = {name: tensor.contiguous() for name, tensor in state.items()}
     config = {"format_version": FORMAT_VERSION, **asdict(model.config)}
     with staged(folder) as scratch:
         (scratch / WEIGHTS).write_bytes(save(weights))
@@ -67,13 +89,13 @@ def read_model(folder: Path) -> Model:
     except (OSError, ValueError, TypeError, LookupError, RuntimeError) as error:
         raise InputError(f"{folder / CONFIG} is missing or is not a model's config. {fix}") from error
     try:
-        weights = {name: tensor.float() for name, tensor in load_file(folder / WEIGHTS).items()}
+        weights = load_file(folder / WEIGHTS)
         model.load_state_dict(weights, assign=True)
     except (OSError, SafetensorError, RuntimeError) as error:
         raise InputError(f"{folder / WEIGHTS} is missing, damaged or not of its config. {fix}") from error
     if not all(tensor.isfinite().all() for tensor in weights.values()):
         raise InputError(f"{folder / WEIGHTS} holds numbers that are not finite. {fix}")
-    return model.channels_last()
+    return model.float().channels_last()
 
 
 def load_model(

@@ -1,0 +1,68 @@
+"""`wholeroom evaluate`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+from rich.table import Table
+from typer import Argument, Option
+
+from wholeroom.classes import CLASSES
+from wholeroom.cli.progress import progress_bar
+
+
+def evaluate(
+    data: Annotated[
+        list[Path], Argument(help="Folders of frames: generated, your own, or the NYU benchmark's.")
+    ],
+    output: Annotated[Path | None, Option("-o", "--output", help="Folder for scores.json.")] = None,
+    model: Annotated[Path | None, Option(help="A folder from `wholeroom train`.")] = None,
+    masks: Annotated[Path | None, Option(help="A folder with SSCNet's official *_vol_d4.mat.")] = None,
+    depth_only: Annotated[bool, Option("--depth-only", help="Ignore the colour images.")] = False,
+    method: Annotated[str, Option(help="For panoramas: one-pass or eight-views.")] = "one-pass",
+    backbone: Annotated[
+        Path | None, Option(help="A folder with DINOv2-small, instead of a download.")
+    ] = None,
+    device: Annotated[str | None, Option(help="cpu or cuda. Default: cuda where there is a card.")] = None,
+) -> None:
+    """Score a model under each published protocol, beside a trivial baseline."""
+    from wholeroom.export.ownership import MARK, check_replaceable, write_files
+    from wholeroom.learning import evaluation
+
+    if output:
+        check_replaceable(output, ["scores.json"])
+    with progress_bar() as progress:
+        scores = evaluation.evaluate(
+            data, masks=masks, depth_only=depth_only, progress=progress,
+            model=model, method=method, backbone=backbone, device=device,
+        )  # fmt: skip
+    Console().print(_table(scores))
+    if output:
+        typer.echo(
+            write_files(output, {"scores.json": json.dumps({MARK: True} | scores, indent=1).encode()})[0]
+        )
+
+
+def _table(scores: dict[str, Any]) -> Table:
+    columns = {"pixels": scores["pixels"]} | scores["protocols"]
+    names = [f"{name}\n({own['masks']} masks)" if "masks" in own else name for name, own in columns.items()]
+    table = Table(f"{scores['frames']} frames", *names, box=None)
+
+    def row(heading: str, values: list[float | None]) -> None:
+        table.add_row(heading, *("-" if value is None else str(value) for value in values))
+
+    for name in CLASSES[1:]:
+        row(name, [own["iou"][name] for own in columns.values()])
+    row("mIoU", [own["miou"] for own in columns.values()])
+    headings = {
+        "precision": "precision",
+        "recall": "recall",
+        "iou": "IoU",
+        "iou_if_all_occupied": "IoU if all is occupied",
+    }
+    for key, heading in headings.items() if scores["protocols"] else ():
+        row(f"completion {heading}", [own.get("completion", {}).get(key) for own in columns.values()])
+    row("calibration error", [own.get("calibration_error") for own in columns.values()])
+    return table

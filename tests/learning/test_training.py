@@ -1,0 +1,176 @@
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from safetensors.torch import load_file
+
+import wholeroom
+from wholeroom import InputError
+from wholeroom.learning import fitting
+from wholeroom.learning.cache import prepare
+from wholeroom.learning.examples import is_held_out
+from wholeroom.learning.losses import balanced_weights, class_loss
+from wholeroom.learning.optimiser import orthogonalised
+from wholeroom.learning.pixel_batches import PixelBatches
+from wholeroom.learning.schedules import one_cycle
+from wholeroom.learning.training import Recipe, train
+from wholeroom.learning.voxel_batches import VoxelBatches, voxel_loss
+from wholeroom.models import ARCHITECTURES, SHIPPED, Config, load_model
+from wholeroom.synth import Settings
+from wholeroom.synth.dataset import write_room
+
+CPU = torch.device("cpu")
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    """Without colour, so that nothing is downloaded."""
+    folder = tmp_path_factory.mktemp("frames")
+    write_room(folder, Settings(views=3, size=(160, 120), room_types=("bedroom",), sensors=("clean",)), 0)
+    for picture in folder.glob("*/rgb.jpg"):
+        picture.unlink()
+    return folder
+
+
+@pytest.fixture(scope="module")
+def prepared(data, tmp_path_factory):
+    cache = tmp_path_factory.mktemp("cache")
+    return [prepare(frame, cache, None) for frame in sorted(data.glob("*_view*"))]
+
+
+def test_a_killed_run_ends_as_a_whole_one_does_and_its_model_completes(data, tmp_path, monkeypatch):
+    monkeypatch.setattr(fitting, "_SAVE_EVERY", 0)
+    recipe, steps = Recipe(start_from="default", pixel_steps=2, voxel_steps=4, crop=16), []
+
+    def killed(what, done, _):
+        if (what, done) == ("voxels", 3):
+            raise RuntimeError("killed")
+
+    train([data], tmp_path / "whole", recipe, device="cpu")
+    with pytest.raises(RuntimeError, match="killed"):
+        train([data], tmp_path / "cut", recipe, device="cpu", progress=killed)
+    train(
+        [data],
+        tmp_path / "cut",
+        recipe,
+        device="cpu",
+        progress=lambda what, done, _: steps.append((what, done)),
+    )
+    assert [step for step in steps if step[0] != "preparing"] == [("voxels", 3), ("voxels", 4)]
+    whole, resumed, shipped = (
+        load_file(f / "model.safetensors") for f in (tmp_path / "whole", tmp_path / "cut", SHIPPED)
+    )
+    torch.testing.assert_close(resumed, whole, atol=0, rtol=0)
+    assert not any(
+        torch.equal(whole[name], shipped[name]) for name in ("pixels.stem.weight", "voxels.stem.weight")
+    )
+    assert list((tmp_path / "cut" / "run").rglob("events.*"))
+    frame = data / "room00000_view000"
+    room = wholeroom.complete(frame / "depth.png", camera=frame / "camera.txt", model=tmp_path / "cut")
+    assert np.mean(room.pixel_labels == np.array(Image.open(frame / "labels.png"))) > 0.6
+    with pytest.raises(InputError, match="other settings"):
+        train([data], tmp_path / "cut", Recipe())
+
+
+def test_every_bad_frame_is_named_before_training(data, tmp_path):
+    copy = shutil.copytree(data, tmp_path / "data")
+    (copy / "room00000_view000" / "camera.txt").write_text("hello")
+    Image.new("L", (160, 120), 40).save(copy / "room00000_view001" / "labels.png")
+    (copy / "room00000_view002" / "voxels.npz").write_bytes(b"PK")
+    with pytest.raises(
+        InputError, match=r"(?s)view000.*view001.labels.png holds the class id 40.*view002.voxels"
+    ):
+        train([copy], tmp_path / "model")
+    assert not (tmp_path / "model").exists()
+
+
+def test_augmented_crops_keep_truth_and_cues_together(prepared):
+    batches = VoxelBatches(prepared, load_model(None, CPU).pixels)
+    for seed in range(4):
+        batch = batches.draw(np.random.default_rng(seed))
+        occupied, cues = batch["labels"] > 0, batch["cues"]
+        assert occupied[cues[:, 14] > 1].float().mean() > 0.7  # well covered by points
+        assert occupied[cues[:, 20] > 0].float().mean() < 0.01  # wholly free
+
+
+def test_augmented_views_keep_labels_and_heights_together(prepared):
+    batch = PixelBatches(prepared, size=40).draw(np.random.default_rng(0))
+    floor = (batch["labels"] == 2) & (batch["cues"][:, 2] > 0)
+    heights = (batch["cues"][:, 0] + batch["height"][:, None, None])[floor]
+    assert floor.sum() > 1000 and heights.abs().median() < 0.05
+
+
+@pytest.mark.parametrize("name", ARCHITECTURES)
+def test_every_network_overfits_one_small_crop(prepared, name):
+    batches = VoxelBatches(prepared, load_model(None, CPU).pixels, size=1, ftsdf=True, side=8, augment=False)
+    crops = (batches.draw(np.random.default_rng(seed)) for seed in range(50))
+    crop = next(
+        crop for crop in crops if len(crop["labels"][..., :8].unique()) > 2 and crop["weights"][..., :8].all()
+    )
+    crop = {key: value[..., : 32 if key == "ftsdf" else 8] for key, value in crop.items()}
+    torch.manual_seed(0)
+    net = ARCHITECTURES[name](Config())
+    optimiser = torch.optim.Adam(net.parameters(), 3e-3)
+    for _ in range(150):
+        loss, truth, guess = voxel_loss(net, crop)
+        if (truth == guess).float().mean() > 0.95 and set(truth.tolist()) == set(guess.tolist()):
+            return
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+    pytest.fail(f"the loss is still {loss:.2f}")
+
+
+@pytest.mark.parametrize(("name", "count"), [("edgenet-ef", 3_439_972), ("sscnet", 930_508)])
+def test_the_papers_networks_have_their_published_sizes(name, count):
+    assert sum(weight.numel() for weight in ARCHITECTURES[name](Config()).parameters()) == count
+
+
+def test_a_network_of_the_thesis_trains_and_completes(data, tmp_path):
+    train([data], tmp_path, Recipe("edgenet-mf", "default", 0, 2, crop=8))
+    frame = data / "room00000_view000"
+    ours, theirs = (
+        wholeroom.complete(
+            frame / "depth.png", camera=frame / "camera.txt", model=model, origin=(-2, -1, -0.05)
+        )
+        for model in (None, tmp_path)
+    )
+    np.testing.assert_array_equal(theirs.pixel_labels, ours.pixel_labels)
+    assert theirs.labels.any() and (theirs.labels != ours.labels).any()
+
+
+def test_the_thesis_schedule_and_balance():
+    assert [0.01 * one_cycle(epoch, 30) for epoch in (0, 5, 10, 20, 30)] == pytest.approx(
+        [0.01, 0.055, 0.1, 0.01, 0.0005]
+    )
+    labels = (torch.arange(20000) < 1000).long()
+    weights = balanced_weights(labels, torch.arange(20000) < 15000, np.random.default_rng(0))
+    assert (
+        weights[:1000].all()
+        and not weights[15000:].any()
+        and weights[1000:].sum() == pytest.approx(2000, rel=0.1)
+    )
+
+
+def test_the_loss_of_an_even_guess_has_its_closed_form():
+    labels = torch.arange(2).repeat(1, 3000)
+    # Each class: 1500 shared, of a union of 3000 + 3000 - 1500.
+    assert class_loss(torch.zeros(1, 2, 6000), labels, torch.ones(1, 6000)) == pytest.approx(
+        np.log(2) + 2 / 3, abs=1e-3
+    )
+
+
+@pytest.mark.parametrize("shape", [(16, 80), (80, 16)])
+def test_orthogonalising_comes_near_the_polar_factor(shape):
+    matrix = torch.randn(shape, generator=torch.Generator().manual_seed(0))
+    u, _, vh = torch.linalg.svd(matrix, full_matrices=False)
+    assert torch.linalg.matrix_norm(orthogonalised(matrix) - u @ vh, 2) < 0.35
+
+
+def test_a_room_is_held_out_whole(tmp_path):
+    held = np.array(
+        [[is_held_out(tmp_path / f"room{r:05d}_view{v:03d}", 0.2) for v in range(3)] for r in range(500)]
+    )
+    assert (held == held[:, :1]).all() and held.mean() == pytest.approx(0.2, abs=0.05)

@@ -1,0 +1,117 @@
+import json
+import shutil
+
+import cv2
+import numpy as np
+import pytest
+import trimesh
+from PIL import Image
+
+from wholeroom import InputError
+from wholeroom.cameras import back_project, transform
+from wholeroom.capture import read_frame
+from wholeroom.learning.examples import read_example
+from wholeroom.synth import Settings, generate
+from wholeroom.synth.dataset import write_room
+from wholeroom.synth.inputs import read_inputs
+
+SMALL = {"size": (128, 96), "room_types": ("bedroom",)}
+
+
+def contents(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def room(folder, **settings):
+    write_room(folder, Settings(**(SMALL | settings)), 0)
+    return sorted(folder.glob("*_view*"))
+
+
+def test_the_same_bytes_whatever_the_workers_and_after_a_kill(tmp_path):
+    settings, whole, broken = Settings(views=2, **SMALL), tmp_path / "whole", tmp_path / "broken"
+    generate(whole, 3, settings, workers=2)
+    shutil.copytree(whole, broken)
+    for name in ("room00001.json", "room00001_view001/rgb.jpg", "room00002.json", "README.md"):
+        (broken / name).unlink()
+    (broken / ".partial-left").mkdir()
+    kept = (broken / "room00000_view000" / "rgb.jpg").stat().st_mtime_ns
+    generate(broken, 3, settings, workers=1)
+    assert contents(broken) == contents(whole)
+    assert (broken / "room00000_view000" / "rgb.jpg").stat().st_mtime_ns == kept
+    with pytest.raises(InputError, match="other settings"):
+        generate(whole, 3, Settings(seed=1, views=2, **SMALL))
+
+
+def test_a_folder_with_other_files_is_left_alone(tmp_path):
+    (tmp_path / "README.md").write_text("mine")
+    with pytest.raises(InputError, match="other files"):
+        generate(tmp_path, 1)
+    assert (tmp_path / "README.md").read_text() == "mine"
+
+
+def test_a_frames_files_agree_with_each_other(tmp_path):
+    (folder,) = room(
+        tmp_path,
+        views=1,
+        sensors=("clean",),
+        exports=("sscnet", "gltf"),
+        camera="518.8579,518.8579,320,240",
+        size=(640, 480),
+    )
+    example, benchmark = read_example(folder), read_example(folder / "sscnet.bin")
+    np.testing.assert_allclose(benchmark.frame.depth, example.frame.depth, atol=0.0011)
+    stored = np.load(folder / "voxels.npz")
+    np.testing.assert_array_equal(benchmark.truth.labels % 255, stored["labels"])
+    np.testing.assert_array_equal(example.truth.on(benchmark.truth.grid), stored["labels"])
+    points = back_project(example.frame.depth, example.frame.camera)
+    world, instances = (
+        transform(example.world_from_camera, points),
+        np.array(Image.open(folder / "instances.png")),
+    )
+    seen = [box for box in json.loads((folder / "boxes.json").read_text())["objects"] if box["pixels"]]
+    assert len(seen) > 2
+    for box in seen:
+        cos, sin = np.cos(box["yaw"]), np.sin(box["yaw"])
+        local = (world[instances == box["id"]] - box["centre"]) @ [[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]]
+        assert (np.abs(local) < np.array(box["size"]) / 2 + 0.01).all()
+    x, y, z = transform(np.loadtxt(folder / "pose.txt"), points.reshape(-1, 3)).T
+    low, high = trimesh.load(tmp_path / "room00000.glb").bounds
+    y_up = np.stack([x, z, -y], 1)
+    assert (y_up > low - 0.01).all() and (y_up < high + 0.01).all()
+
+
+def test_flow_warps_one_frame_onto_the_next_and_the_sequence_is_tums(tmp_path):
+    first, second = room(tmp_path, views=2, fps=5, sensors=("clean",), exports=("tum",))
+    flow = np.load(first / "flow.npz")
+    now, then = (np.array(Image.open(folder / "instances.png")) for folder in (first, second))
+    u, v = np.meshgrid(np.arange(128, dtype="f4"), np.arange(96, dtype="f4"))
+    warped = cv2.remap(then, u + flow["flow"][..., 0], v + flow["flow"][..., 1], cv2.INTER_NEAREST)
+    assert np.mean((warped == now)[flow["valid"]]) > max(0.97, np.mean(then == now))
+    depth = sorted((tmp_path / "room00000_tum" / "depth").iterdir())[1]
+    exported, own = (
+        read_frame(path, camera=second / "camera.txt").depth for path in (depth, second / "depth.png")
+    )
+    np.testing.assert_allclose(exported, own, atol=1e-3)
+
+
+def test_a_stereo_partner_is_shifted_by_the_disparity(tmp_path):
+    (folder,) = room(tmp_path, views=1, baseline=0.12, camera="fov:60", without=("camera",))
+    left, right = (np.array(Image.open(folder / f"{side}.png"), "f4") for side in ("left", "right"))
+    disparity = np.loadtxt(folder / "camera.txt")[0, 0] * 0.12 / np.load(folder / "z.npy").clip(0.1)
+    u, v = np.meshgrid(np.arange(128, dtype="f4"), np.arange(96, dtype="f4"))
+    errors = [
+        np.abs(cv2.remap(right, (u - k * disparity).astype("f4"), v, cv2.INTER_LINEAR) - left)[
+            :, 20:-20
+        ].mean()
+        for k in (1, 0, -1)
+    ]
+    assert errors[0] < 0.5 * min(errors[1:])
+
+
+def test_a_plan_file_reads_the_same_however_it_was_saved(tmp_path):
+    plan = tmp_path / "plan.csv"
+    plan.write_bytes(b"\xef\xbb\xbfx,y\r\n# metres\r\n0,0\r\n4.5\t0\r\n\r\n4.5, 3\r\n0 3\r\n")
+    assert np.ptp(read_inputs(Settings(plan=str(plan))).plan, axis=0) == pytest.approx([4.5, 3])
+    plan.write_text("0 0\n4 0 1\n4 3\n")
+    with pytest.raises(InputError, match="not two numbers"):
+        read_inputs(Settings(plan=str(plan)))

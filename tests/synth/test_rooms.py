@@ -1,0 +1,138 @@
+"""Generated rooms, checked on their meshes."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import shapely
+import trimesh
+from box_rooms import box, cast, pose, scene_of
+
+from wholeroom import InputError
+from wholeroom.cameras import Panorama, Pinhole
+from wholeroom.classes import CEILING, FLOOR, WALL
+from wholeroom.synth import ROOM_TYPES, TERMS, Renderer, generate_room, random_viewpoint
+from wholeroom.synth.assets.mesh import Asset, Material, Part
+from wholeroom.synth.audit import faults, label_agreement
+from wholeroom.synth.footprints import box_of, corners, overlap
+from wholeroom.synth.physics import Drop, settle
+from wholeroom.synth.scene import Light
+from wholeroom.synth.solids import room_cells, solid
+
+CAMERA = Pinhole.from_fov(70, 96, 72)
+
+
+@pytest.mark.parametrize("room_type", ROOM_TYPES)
+def test_a_room_is_sound_and_its_voxels_match_its_pixels(room_type):
+    scene = generate_room(7, room_type=room_type)
+    assert faults(scene) == []
+    renderer, cells = Renderer(scene), room_cells(scene)
+    viewpoint = random_viewpoint(scene, renderer, CAMERA, np.random.default_rng(0))
+    for camera in (CAMERA, Panorama(128, 64)):
+        view = renderer.view(camera, viewpoint)
+        assert label_agreement(view, camera, viewpoint, cells) >= 0.97
+    assert {CEILING, FLOOR, WALL} < set(np.unique(view.labels))
+
+
+def test_the_audit_finds_each_kind_of_fault():
+    floor = replace(box((0, 0, -0.03), (5, 4, 0)), mount="building")
+    things = [
+        box((1, 1, 0), (2, 2, 1), kind="first"),
+        box((1.9, 1, 0), (2.5, 2, 1), kind="second"),
+        box((4.7, 3, 0), (5.2, 3.5, 1), kind="escapee"),
+        box((3, 3, 0.05), (3.5, 3.5, 1), kind="balloon"),
+        box((3.2, 0.1, 0), (3.6, 0.5, 1), kind="crate"),
+    ]
+    scene = scene_of([floor, *things], doorways=[np.array([(3, 0), (4, 0), (4, 0.8), (3, 0.8)])])
+    expected = [
+        "balloon is unsupported",
+        "crate blocks a door",
+        "escapee is outside the room",
+        "first overlaps second",
+    ]
+    assert sorted(faults(scene)) == expected
+
+
+def test_overlap_agrees_with_shapely():
+    rng = np.random.default_rng(0)
+    for _ in range(300):
+        a, b = (
+            np.array([*rng.uniform(-1, 1, 2), rng.uniform(0, 7), *rng.uniform(0.1, 0.8, 2), 0, 1])
+            for _ in "ab"
+        )
+        assert (overlap(a, b) > 0) == shapely.Polygon(corners(a)).intersects(shapely.Polygon(corners(b)))
+
+
+def test_the_layout_terms_do_what_they_say():
+    def layouts(terms):
+        rooms = [generate_room(seed, room_type="bedroom", terms=terms, clutter=False) for seed in range(5)]
+        return [(room, [i for i in room.instances if i.mount == "floor"]) for room in rooms]
+
+    def gap_to_wall(rooms):
+        return np.median([
+            shapely.LinearRing(room.outline).distance(shapely.Polygon(corners(box_of(thing))))
+            for room, things in rooms for thing in things if thing.asset.kind == "bed"
+        ])  # fmt: skip
+
+    def skew(rooms):
+        return np.median([abs(np.sin(2 * box_of(thing)[2])) for _, things in rooms for thing in things])
+
+    full, loose = layouts(TERMS), layouts([term for term in TERMS if not term.startswith("wall")])
+    assert gap_to_wall(full) < 0.03 < gap_to_wall(loose)
+    assert skew(full) < 0.02 and skew(loose) > 0.2
+    assert any("overlaps" in fault for room, _ in layouts(()) for fault in faults(room))
+
+
+def test_a_users_plan_is_kept_and_a_hopeless_one_is_refused():
+    plan = [(0, 0), (0, 4), (3, 4), (3, 2.5), (5, 2), (5, 0)]
+    scene = generate_room(1, plan=plan, height=3.1, room_type="office")
+    assert shapely.Polygon(scene.outline).equals(shapely.Polygon(plan)) and scene.height == 3.1
+    assert faults(scene) == []
+    with pytest.raises(InputError, match="no space"):
+        generate_room(1, plan=[(0, 0), (1, 0), (1, 1), (0, 1)], room_type="bedroom")
+    with pytest.raises(InputError, match="simple polygon"):
+        generate_room(1, plan=[(0, 0), (4, 4), (4, 0), (0, 4)])
+
+
+def test_a_tilted_box_falls_flat_on_the_floor():
+    brick = box((-0.2, -0.15, 0), (0.2, 0.15, 0.1))
+    dropped = replace(brick, room_from_asset=pose((2, 2, 0.3), (20, 10, 0)))
+    (rested,) = settle([Drop(dropped)], np.array([(0, 0), (5, 0), (5, 4), (0, 4.0)]), np.zeros((0, 7)))
+    assert box_of(rested)[5:] == pytest.approx([0, 0.1], abs=0.005)
+
+
+def test_an_open_mesh_is_solid_but_the_space_under_a_table_is_not():
+    cube = trimesh.creation.box((0.6, 0.6, 0.6))
+    faces = cube.faces[cube.face_normals[:, 1] > -0.5].astype(np.int32)  # no front
+    vertices = cube.vertices.astype(np.float32)
+    assert solid(Asset("cabinet", 10, (Part(vertices, faces, vertices[:, :2], Material()),))).labels.all()
+    pieces = [
+        box((0, 0, 0.7), (1, 1, 0.74)),
+        *(box((x, y, 0), (x + 0.05, y + 0.05, 0.7)) for x in (0, 0.95) for y in (0, 0.95)),
+    ]
+    table = solid(Asset("table", 8, tuple(piece.parts()[0] for piece in pieces)))
+    assert (table.at(np.array([(0.5, 0.5, 0.35), (0.5, 0.5, 0.72)])) > 0).tolist() == [False, True]
+
+
+@pytest.mark.parametrize("camera", [CAMERA, Panorama(96, 48)])
+def test_depth_and_instances_have_their_closed_form(camera):
+    boxes = [((0, 0, 0), (5, 4, 2.6)), ((3, 2, 0), (3.5, 3, 1.2))]
+    viewpoint = pose((1, 1.3, 1.1), (-100, 3, -65))
+    view = Renderer(scene_of([box(*bounds) for bounds in boxes])).view(camera, viewpoint)
+    depth, index = cast(boxes, camera, viewpoint)
+    assert (index == 1).sum() > 20
+    np.testing.assert_allclose(view.depth, depth, atol=1e-4)
+    np.testing.assert_array_equal(view.instances, index + 1)
+
+
+def test_a_shadow_falls_under_what_hides_the_lamp():
+    lamp = Light(np.array([2.5, 2, 2.5]), np.array([0, 0.2, 0]), np.array([0.2, 0, 0]), np.ones(3))
+    scene = scene_of([box((0, 0, 0), (5, 4, 2.6)), box((2.5, 1, 1.5), (3.5, 3, 1.55))], lights=[lamp])
+    looking_down = pose((2.5, 2, 1.2), (180, 0, 0))
+    lit, plain = (
+        Renderer(scene, shadows=shadows)
+        .view(CAMERA, looking_down, np.random.default_rng(0))
+        .irradiance.mean((0, 2))
+        for shadows in (True, False)
+    )
+    assert lit[70] < 0.6 * lit[25] and plain[70] == pytest.approx(plain[25], rel=0.02)
