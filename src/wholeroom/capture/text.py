@@ -15,11 +15,11 @@ _SEPARATORS = re.compile(r"""[\s,;|:=()\[\]{}"']+""")
 _COMMENT = re.compile(r"(?:^[ \t]*(?:[#%;]|//|```)|[ \t](?:#|% |//)(?![^\n]*\")|(?<=\d)#).*", re.MULTILINE)
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, most_bytes: int = MAX_TEXT_BYTES) -> str:
     """The file without its comments. Errors are clauses, which the caller puts in a sentence."""
     try:
-        if path.stat().st_size > MAX_TEXT_BYTES:
-            raise InputError(f"it is larger than {MAX_TEXT_BYTES >> 20} MB")
+        if path.stat().st_size > most_bytes:
+            raise InputError(f"it is larger than {most_bytes >> 20} MB")
         # Only comments hold anything but ASCII. The Azure Kinect SDK ends its file with a NUL.
         text = path.read_text(encoding="utf-8-sig", errors="replace").rstrip("\0\x1a \n")
     except OSError as error:

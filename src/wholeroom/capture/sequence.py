@@ -1,0 +1,116 @@
+"""The frames of a video that is saved as image files, in order."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from wholeroom.capture.listing import list_captures
+from wholeroom.capture.text import read_text
+from wholeroom.errors import InputError
+
+_MOST_DELAY = 0.03  # seconds between a depth image and its colour
+_LAYOUTS = "TUM's depth.txt and rgb.txt, 7-Scenes' frame-N.depth.png, or color/ beside depth/"
+
+
+@dataclass(frozen=True)
+class Shot:
+    time: float  # seconds if the sequence is timed; else the number in its name, or its place
+    depth: Path
+    rgb: Path | None
+
+
+@dataclass(frozen=True)
+class Sequence:
+    folder: Path
+    shots: tuple[Shot, ...]
+    timed: bool
+
+
+def list_sequence(folder: str | os.PathLike[str]) -> Sequence:
+    """No image is opened. A timed frame has its colour image's time, as in the TUM benchmark."""
+    folder = Path(folder).expanduser()
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder. Name the folder of a video's frames: {_LAYOUTS}.")
+    if (folder / "depth.txt").is_file():
+        colours = _read_index(folder / "rgb.txt") if (folder / "rgb.txt").is_file() else []
+        return Sequence(folder, _paired(_read_index(folder / "depth.txt"), colours), True)
+    listed = list_captures(folder)
+    if len({_pattern(capture.depth.relative_to(folder.absolute())) for capture in listed}) > 1:
+        raise InputError(
+            f"The depth images in {folder} are not named as one video's. Name a folder with one: {_LAYOUTS}."
+        )
+    if all(capture.fault for capture in listed):
+        raise InputError(
+            f"No depth image in {folder} has one colour image of the same name or time. "
+            "Name them alike, or list them in depth.txt and rgb.txt as TUM does."
+        )
+    if all(_seconds(capture.depth) for capture in listed):
+        colours = sorted({(_seconds(c.rgb), c.rgb) for c in listed if c.rgb})
+        return Sequence(folder, _paired(sorted((_seconds(c.depth), c.depth) for c in listed), colours), True)
+    numbers = [frame_number(capture.depth.relative_to(folder.absolute())) for capture in listed]
+    if not (np.diff(numbers) > 0).all() or not 0 <= numbers[-1] < 2**53:
+        numbers = list(range(len(listed)))
+    shots = (Shot(float(n), capture.depth, capture.rgb) for n, capture in zip(numbers, listed, strict=True))
+    return Sequence(folder, tuple(shots), False)
+
+
+def frame_number(path: Path) -> int:
+    """The last number in a relative path, or -1."""
+    return int([-1, *re.findall(r"\d+", str(path))][-1])
+
+
+def _pattern(relative: Path) -> tuple[str, ...]:
+    """What all frames of one video share: their folders, unless each frame has its own."""
+    own_folder = not re.search(r"\d", relative.name)
+    return relative.parts[: -2 if own_folder else -1]
+
+
+def _seconds(path: Path) -> float:
+    found = re.search(r"\d{9,}\.\d+", path.stem)
+    return float(found[0]) if found else 0.0
+
+
+def _read_index(file: Path) -> list[tuple[float, Path]]:
+    """Lines of a time and a file's name, in order of time."""
+    entries = {}
+    try:
+        for line in filter(str.strip, read_text(file, 64 << 20).splitlines()):
+            found = re.fullmatch(
+                r"""\s*(\d+(?:[.,]\d+)?(?:[eE]\+?\d\d?)?)[\s,;]+"?(.*[^\s",;])[\s",;]*""", line
+            )
+            if found:
+                entries[float(found[1].replace(",", "."))] = file.parent / found[2].replace("\\", "/")
+            elif entries or re.search(r"\d", line):  # a first line with no number is a heading
+                raise InputError(f"{line.strip()[:60]!r} is not a time and a file's name")
+        if not entries:
+            raise InputError("it lists no frame")
+    except InputError as error:
+        raise InputError(f"Cannot use {file}: {error}. Write lines such as: 12.033 depth/1.png") from None
+    return sorted(entries.items())
+
+
+def _paired(depths: list[tuple[float, Path]], colours: list[tuple[float, Path]]) -> tuple[Shot, ...]:
+    """Depth and colour that are each other's nearest in time. Depth with no such partner goes alone."""
+    shots = [Shot(time, path, None) for time, path in depths]
+    if not colours:
+        return tuple(shots)
+    depth_times, colour_times = (np.array([time for time, _ in side]) for side in (depths, colours))
+    partners, back = nearest_times(depth_times, colour_times), nearest_times(colour_times, depth_times)
+    for index, partner in enumerate(partners):
+        time, rgb = colours[partner]
+        if back[partner] == index and abs(time - depth_times[index]) <= _MOST_DELAY:
+            shots[index] = Shot(time, shots[index].depth, rgb)
+    if not any(shot.rgb for shot in shots):
+        raise InputError(
+            f"None of the {len(depths)} depth images is within {_MOST_DELAY} s of one of the {len(colours)} "
+            "colour images. Put both on one clock, in seconds."
+        )
+    return tuple(shots)
+
+
+def nearest_times(times: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """For each time, the index of the nearest of rising times `among`."""
+    return np.searchsorted((among[1:] + among[:-1]) / 2, times)

@@ -1,0 +1,166 @@
+"""A pose for every frame of a sequence, from the files that trackers and data sets write."""
+
+import os
+import re
+from collections.abc import Sequence as Many
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.transform import Rotation, Slerp
+
+from wholeroom.capture.pose import read_pose, rigid_matrix
+from wholeroom.capture.sequence import Sequence, frame_number, nearest_times
+from wholeroom.capture.text import read_text, split_lines
+from wholeroom.errors import InputError
+
+PoseSource = str | os.PathLike[str] | Many[ArrayLike] | np.ndarray
+Poses = list[np.ndarray | None]  # None where a frame has no pose
+
+LOST = "# lost"  # starts the line of a frame that has no pose, in the files that wholeroom writes
+_USUAL_NAMES = (
+    "pose", "poses", "pose.txt", "poses.txt", "groundtruth.txt", "traj.txt", "trajectory.log", "odometry.csv",
+)  # fmt: skip
+_MOST_GAP = 0.25  # seconds between two poses, across which one is still interpolated
+_MOST_BYTES = 64 << 20
+_FORMATS = "lines of 'time tx ty tz qx qy qz qw', the same without the time, or 4 x 4 matrices by rows"
+_COLUMNS = ("t?x|p.*x", "t?y|p.*y", "t?z|p.*z", "q.*x", "q.*y", "q.*z", "q.*w")
+
+
+def find_poses(sequence: Sequence) -> Path | None:
+    """The file or folder in which a sequence keeps its own poses."""
+    if any(_beside(shot.depth).is_file() for shot in sequence.shots):
+        return sequence.folder
+    return next((path for name in _USUAL_NAMES if (path := sequence.folder / name).exists()), None)
+
+
+def read_poses(source: PoseSource, sequence: Sequence) -> Poses:
+    """From a file, a folder with a file a frame, or matrices (N, 4, 4). One that is not finite is no pose."""
+    if not isinstance(source, str | os.PathLike):
+        return _in_order([_matrix(np.asarray(pose, float)) for pose in source], sequence, "The list")
+    path = Path(source).expanduser()
+    if path.is_dir():
+        return _from_folder(path, sequence)
+    try:
+        times, poses = _from_file(path)
+    except ValueError as error:
+        raise InputError(f"Cannot use the poses in {path}: {error}. Give {_FORMATS}.") from None
+    if times is None:
+        return _in_order(poses, sequence, str(path))
+    # Frames that `track` lost are in its file too, so that they are not taken for a mismatch.
+    lost = re.findall(rf"^{LOST} (\d+\.\d+)", path.read_text(errors="replace"), re.MULTILINE)
+    return _by_time(np.append(times, np.array(lost, float)), poses + [None] * len(lost), sequence, path)
+
+
+def _beside(depth: Path) -> Path:
+    return depth.with_name(re.sub("depth", "pose", depth.stem, flags=re.IGNORECASE) + ".txt")
+
+
+def _from_folder(folder: Path, sequence: Sequence) -> Poses:
+    files = [_beside(shot.depth) for shot in sequence.shots]
+    if folder.resolve() == sequence.folder.resolve():
+        present = {file for parent in {file.parent for file in files} for file in parent.glob("*pose*.txt")}
+    else:
+        present = {file for file in folder.glob("[!.]*.txt") if frame_number(Path(file.name)) >= 0}
+        by_stem = {file.stem: file for file in present}
+        by_number = {frame_number(Path(file.name)): file for file in present}
+        files = [
+            by_stem.get(shot.depth.stem) or by_number.get(frame_number(Path(shot.depth.name)), folder)
+            for shot in sequence.shots
+        ]
+    # Spare files do no harm, since the names say which frame each belongs to.
+    if unposed := [shot for shot, file in zip(sequence.shots, files, strict=True) if file not in present]:
+        raise _mismatch(str(folder), len(present), sequence, f"; {unposed[0].depth.name} has none")
+    return [None if _not_finite(file) else read_pose(file) for file in files]
+
+
+def _not_finite(file: Path) -> bool:
+    """ScanNet writes -inf for the frames that its tracker lost."""
+    return file.stat().st_size < 4096 and bool(re.search(rb"(?i)\b(inf|nan|ind)\b", file.read_bytes()))
+
+
+def _from_file(path: Path) -> tuple[np.ndarray | None, Poses]:
+    lines = split_lines(read_text(path, _MOST_BYTES))
+    heading = lines.pop(0) if lines and all(isinstance(cell, str) for cell in lines[0]) else []
+    if not lines:
+        raise InputError("it holds no pose")
+    if word := next((cell for line in lines for cell in line if isinstance(cell, str)), None):
+        raise InputError(f"{word[:30]!r} is not a number")
+    widths = {len(line) for line in lines}
+    if widths <= {1, 3, 4}:  # Redwood's and Open3D's logs put a line of frame numbers above each matrix
+        rows = np.array([line for line in lines if len(line) == 4]).reshape(-1, 4)
+        height = 4 if len(rows) > 3 and np.allclose(rows[3], [0, 0, 0, 1]) else 3
+        if not len(rows) or len(rows) % height:
+            raise InputError(f"its {len(rows)} rows of four numbers are not whole matrices")
+        return None, [_matrix(block) for block in rows.reshape(-1, height, 4)]
+    if len(widths) > 1:
+        raise InputError(f"its lines have {' or '.join(map(str, sorted(widths)))} numbers")
+    table = _in_usual_order(np.array(lines, float), [str(name).lower() for name in heading])
+    if (width := table.shape[1]) not in (7, 8, 12, 13, 16, 17):
+        raise InputError(f"its lines have {width} numbers")
+    times, table = (table[:, 0], table[:, 1:]) if width in (8, 13, 17) else (None, table)
+    return times, [_from_quaternion(row) if len(row) == 7 else _matrix(row) for row in table]
+
+
+def _in_usual_order(table: np.ndarray, names: list[str]) -> np.ndarray:
+    """By the heading, if it names position and quaternion: phones add columns, and some put w first."""
+    columns = [next((i for i, n in enumerate(names) if re.fullmatch(c, n)), -1) for c in _COLUMNS]
+    if len(names) != table.shape[1] or -1 in columns:
+        return table
+    return table[:, columns if 0 in columns else [0, *columns]]
+
+
+def _matrix(numbers: np.ndarray) -> np.ndarray | None:
+    return rigid_matrix(numbers) if np.isfinite(numbers).all() else None
+
+
+def _from_quaternion(row: np.ndarray) -> np.ndarray | None:
+    if not np.isfinite(row).all():
+        return None
+    if abs((length := np.linalg.norm(row[3:])) - 1) > 0.05:
+        raise InputError(f"the last four numbers of a line have length {length:.3g}, so they are no rotation")
+    return rigid_matrix(np.column_stack([Rotation.from_quat(row[3:]).as_matrix(), row[:3]]))
+
+
+def _in_order(poses: Poses, sequence: Sequence, name: str) -> Poses:
+    if len(poses) != len(sequence.shots):
+        raise _mismatch(name, len(poses), sequence)
+    return poses
+
+
+def _by_time(times: np.ndarray, poses: Poses, sequence: Sequence, path: Path) -> Poses:
+    wanted = np.array([shot.time for shot in sequence.shots])
+    rising, first = np.unique(times, return_index=True)
+    ordered, nearest = [poses[index] for index in first], nearest_times(wanted, rising)
+    offsets = np.abs(rising[nearest] - wanted)
+    if (offsets < 1e-4).all():
+        return [ordered[index] for index in nearest]
+    if not sequence.timed:
+        return _in_order(ordered, sequence, str(path))
+    # Motion capture may start a moment late or end a moment early; more than that is another recording.
+    outside = np.count_nonzero((wanted < rising[0] - 0.02) | (wanted > rising[-1] + 0.02))
+    matched: Poses = []
+    for time, index, offset in zip(wanted, nearest, offsets, strict=True):
+        after = int(np.searchsorted(rising, time))
+        ends = [pose for pose in ordered[max(after - 1, 0) : after + 1] if pose is not None]
+        if len(ends) == 2 and offset >= 1e-4 and (gap := rising[after] - rising[after - 1]) <= _MOST_GAP:
+            matched.append(_between(ends[0], ends[1], (time - rising[after - 1]) / gap))
+        else:
+            matched.append(ordered[index] if offset <= 0.02 else None)
+    covered = sum(pose is not None for pose in matched)
+    if outside > 0.05 * len(wanted) or covered < len(wanted) / 2:
+        raise _mismatch(str(path), len(times), sequence, f", of which its times cover {covered}")
+    return matched
+
+
+def _between(first: np.ndarray, second: np.ndarray, share: float) -> np.ndarray:
+    pose = first + share * (second - first)
+    pose[:3, :3] = Slerp([0, 1], Rotation.from_matrix([first[:3, :3], second[:3, :3]]))(share).as_matrix()
+    return pose
+
+
+def _mismatch(name: str, count: int, sequence: Sequence, more: str = "") -> InputError:
+    return InputError(
+        f"{name} holds {count} poses, but there are {len(sequence.shots)} frames{more}. "
+        "Give a pose for every frame, or add --track to work them out."
+    )
