@@ -8,6 +8,7 @@ from wholeroom.geometry.projection import back_project, pixel_grid, project, ray
 from wholeroom.geometry.robust import cauchy, geman_mcclure, huber, tukey
 from wholeroom.geometry.rotation import so3_exp, so3_log
 from wholeroom.geometry.sampling import affine_grid, sample_image, transform_volume
+from wholeroom.geometry.variation import tv_denoise, tv_inpaint
 from wholeroom.geometry.warping import (
     affine_flow,
     depth_from_disparity,
@@ -52,6 +53,8 @@ __all__ = [
     "transform_points",
     "transform_volume",
     "tukey",
+    "tv_denoise",
+    "tv_inpaint",
     "undistort",
     "warp_by_depth",
     "warp_by_disparity",

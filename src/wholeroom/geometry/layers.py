@@ -1,4 +1,7 @@
-"""The functions as `nn.Module`s. Layers hold settings, and no parameters unless they are handed one."""
+"""The functions as `nn.Module`s. Layers hold settings, and no parameters unless they are handed one.
+
+`IterativeAligner` is the exception: it is a network.
+"""
 
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Literal
@@ -6,7 +9,18 @@ from typing import TYPE_CHECKING, Literal
 from torch import Tensor, nn
 
 from wholeroom.errors import InputError
-from wholeroom.geometry import distortion, fields, motion, projection, robust, rotation, sampling, warping
+from wholeroom.geometry import (
+    distortion,
+    fields,
+    motion,
+    projection,
+    robust,
+    rotation,
+    sampling,
+    variation,
+    warping,
+)
+from wholeroom.geometry.aligner import IterativeAligner as IterativeAligner
 from wholeroom.geometry.projection import AnyCamera
 
 if TYPE_CHECKING:
@@ -137,6 +151,27 @@ class RobustLoss(nn.Module):
             residuals = residuals.masked_select(valid)
         losses = self.loss(residuals) if self.scale is None else self.loss(residuals, self.scale)
         return losses.sum() / max(losses.numel(), 1)
+
+
+class TVDenoise(nn.Module):
+    weight: Tensor | float
+
+    def __init__(self, weight: Tensor | float, iterations: int = 100) -> None:
+        super().__init__()
+        _hold(self, "weight", weight)
+        self.iterations = iterations
+
+    def forward(self, image: Tensor, confidence: Tensor | None = None) -> Tensor:
+        return variation.tv_denoise(image, self.weight, confidence, iterations=self.iterations)
+
+
+class TVInpaint(nn.Module):
+    def __init__(self, iterations: int = 200) -> None:
+        super().__init__()
+        self.iterations = iterations
+
+    def forward(self, image: Tensor, known: Tensor) -> Tensor:
+        return variation.tv_inpaint(image, known, iterations=self.iterations)
 
 
 def _choose(functions: Mapping[str, Callable[..., Tensor]], kind: str) -> Callable[..., Tensor]:
