@@ -11,17 +11,24 @@ if TYPE_CHECKING:
     from wholeroom.batch import complete_many
     from wholeroom.completion.pipeline import complete
     from wholeroom.export import load
+    from wholeroom.mapping import Mapper, fuse, track
     from wholeroom.sample import demo
     from wholeroom.volume.room import Room
 
-__all__ = ["CLASSES", "InputError", "Room", "complete", "complete_many", "demo", "geometry", "load"]
+__all__ = [
+    "CLASSES", "InputError", "Mapper", "Room", "complete", "complete_many", "demo", "fuse", "geometry", "load",
+    "track",
+]  # fmt: skip
 
 # Imported on first use, so that the command line starts without torch.
 _HOMES = {
     "complete": "completion.pipeline",
     "complete_many": "batch",
     "demo": "sample",
+    "fuse": "mapping",
     "load": "export",
+    "Mapper": "mapping",
+    "track": "mapping",
     "Room": "volume.room",
 }
 

@@ -1,0 +1,49 @@
+"""`wholeroom fuse`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+import wholeroom
+from wholeroom.cli.complete import _vector
+from wholeroom.cli.progress import progress_bar
+from wholeroom.cli.track import Camera, Unit, Video, report_skipped, required
+
+
+def fuse(
+    sequence: Video,
+    output: Annotated[Path, Option("-o", "--output", help="Folder for the room.")],
+    camera: Camera = None,
+    depth_unit: Unit = None,
+    poses: Annotated[
+        Path | None, Option(help="A file or folder of poses, in any world. Default: the sequence's own.")
+    ] = None,
+    track: Annotated[
+        bool, Option("--track", help="Track the camera even if the sequence has poses.")
+    ] = False,
+    gravity: Annotated[str | None, Option(help="X,Y,Z pointing down, in the first frame's axes.")] = None,
+    model: Annotated[Path | None, Option(help="A folder from `wholeroom train`.")] = None,
+    backbone: Annotated[
+        Path | None, Option(help="A folder with DINOv2-small, instead of a download.")
+    ] = None,
+    device: Annotated[str | None, Option(help="cpu or cuda. Default: cuda where there is a card.")] = None,
+) -> None:
+    """Fuse an RGB-D video into one room, and complete what no frame saw."""
+    camera = required(camera)
+    from wholeroom.export import summary
+    from wholeroom.export.ownership import check_replaceable
+    from wholeroom.mapping.results import FUSE_FILES
+
+    check_replaceable(output, FUSE_FILES)
+    with progress_bar() as progress:
+        room = wholeroom.fuse(
+            sequence, camera=camera, depth_unit=depth_unit, poses=poses, track=track, model=model,
+            gravity=_vector(gravity), device=device, backbone=backbone, progress=progress,
+        )  # fmt: skip
+    room.save(output)
+    assert room.trajectory is not None
+    typer.echo(f"{'Fused':<8}{report_skipped(room.trajectory)}\n{'Poses':<8}{room.poses}\n{summary(room)}")
+    typer.echo(f"{'World':<8}levelled by world_from_poses in {output / 'fusion.json'}")
+    typer.echo(f"{'Open':<8}{output / 'room.html'}, {output / 'preview.png'} or {output / 'surface.ply'}")

@@ -1,0 +1,56 @@
+"""`wholeroom track`."""
+
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+import wholeroom
+from wholeroom.cli.progress import progress_bar
+from wholeroom.errors import InputError
+
+if TYPE_CHECKING:
+    from wholeroom.mapping import Trajectory
+
+_CAMERAS = "a calibration file, a preset such as tum1, fx,fy,cx,cy or fov:DEGREES"
+Video = Annotated[Path, Argument(help="A folder of frames: TUM, 7-Scenes, ScanNet, or color/ and depth/.")]
+Camera = Annotated[str | None, Option(help=f"Required: {_CAMERAS}.")]
+Unit = Annotated[str | None, Option(help="mm, m, tum, sun, stanford, matterport, or metres a step.")]
+
+
+def track(
+    sequence: Video,
+    output: Annotated[Path, Option("-o", "--output", help="Folder for trajectory.txt.")],
+    camera: Camera = None,
+    depth_unit: Unit = None,
+) -> None:
+    """Follow the camera through an RGB-D video."""
+    camera = required(camera)
+    from wholeroom.export.ownership import check_replaceable
+    from wholeroom.mapping.results import TRACK_FILES
+
+    check_replaceable(output, TRACK_FILES)
+    with progress_bar() as progress:
+        trajectory = wholeroom.track(sequence, camera=camera, depth_unit=depth_unit, progress=progress)
+    file = trajectory.save(output)
+    typer.echo(f"{report_skipped(trajectory)} tracked, in {file}")
+
+
+def required(camera: str | None) -> str:
+    if camera is None:
+        raise InputError(f"Depth cannot be turned into points without a camera. Give --camera: {_CAMERAS}.")
+    return camera
+
+
+def report_skipped(trajectory: "Trajectory") -> str:
+    """Name the frames that were left out, a line for each run of them. Gives the count of the others."""
+    runs = groupby(
+        trajectory.skipped, lambda frame: (frame.reason, trajectory.times.searchsorted(frame.time))
+    )
+    for (reason, _), run in runs:
+        first, *rest = (frame.depth for frame in run)
+        names = f"{len(rest) + 1} frames, {first} to {rest[-1]}" if rest else first
+        typer.echo(f"skipped {names}: {reason}", err=True)
+    return f"{len(trajectory.times)} of {len(trajectory.times) + len(trajectory.skipped)} frames"

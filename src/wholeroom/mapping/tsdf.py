@@ -1,0 +1,168 @@
+"""Fuse depth into truncated signed distances, and class probabilities by the recursive Bayesian update."""
+
+import numpy as np
+from numba import njit
+
+from wholeroom.cameras import Pinhole, pixel_rays, transform
+from wholeroom.completion.pixels import Reading, on_pixels
+from wholeroom.mapping.blocks import DISTANCE, EVIDENCE, SIDE, WEIGHT, Blocks, block_of
+from wholeroom.volume.grid import FINE_SIZE
+from wholeroom.volume.surface import resample_depth, surface_normals
+from wholeroom.volume.threads import in_slabs
+from wholeroom.volume.view import Lens
+
+FARTHEST = 8.0  # metres; depth beyond it is too coarse to fuse
+TRUNCATION = 0.06
+_MOST_WEIGHT = 64  # frames' worth, after which old depth fades, so that a thing that has gone is carved away
+_DOUBT = 0.1  # the chance that a frame's classes are noise: it bounds what one frame can hold against a class
+_MOST_EVIDENCE = 40
+_INDEPENDENT = 2.0  # frames share their errors, so any number of them is as sure as this many
+_CLASS_BAND = 0.06
+_BORDER = 0.18  # of the width; what the image's border cuts off is often misread, so classes count less there
+
+
+class SemanticTsdf:
+    """A sparse map in metres, in any frame. Its memory follows the area of the surfaces seen."""
+
+    def __init__(self) -> None:
+        self.blocks = Blocks.empty()
+
+    def integrate(
+        self, depth: np.ndarray, camera: Pinhole, map_from_camera: np.ndarray, reading: Reading | None = None
+    ) -> None:
+        """Add depth (H, W), float32 metres, and the 2D head's reading of that view, if any."""
+        depth = np.where(depth <= FARTHEST, depth, np.float32(0))
+        self.blocks = blocks = self.blocks.including(_places_near(depth, camera, map_from_camera))
+        rows, likelihoods = np.zeros((0, 0), np.int32), np.zeros((0, EVIDENCE), np.float32)
+        if reading is not None:
+            rows = on_pixels(reading, depth)[1]
+            shares = reading.probabilities.reshape(-1, EVIDENCE)
+            likelihoods = np.log((1 - _DOUBT) * shares + _DOUBT / EVIDENCE, dtype=np.float32)
+        view = np.linalg.inv(map_from_camera), Lens.of(camera), depth, _facing(depth, camera)
+        in_slabs(
+            _integrate, blocks.count, blocks.places, blocks.voxels, blocks.cells, *view, rows, likelihoods
+        )
+
+    def probabilities(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Of classes 1 to 11 at points (N, 3): float32 (N, 11), and frames' worth of evidence (N,)."""
+        sums, blocks = np.zeros((len(points), EVIDENCE + 1), np.float32), self.blocks
+        places = np.ascontiguousarray(points, np.float64) / (2 * FINE_SIZE) - 0.25
+        in_slabs(_gather, len(points), blocks.slots, blocks.places, blocks.cells, places, sums)
+        evidence = sums[:, EVIDENCE]
+        logits = sums[:, :EVIDENCE] * (evidence.clip(1, _INDEPENDENT) / np.maximum(evidence, 1e-9))[:, None]
+        shares = np.exp(logits)  # they are bounded, so no maximum need be taken off
+        return shares / shares.sum(1, keepdims=True), evidence
+
+
+def _places_near(depth: np.ndarray, camera: Pinhole, map_from_camera: np.ndarray) -> np.ndarray:
+    step = max(int(camera.fx * FINE_SIZE * SIDE / FARTHEST / 2), 1)  # two rays across the farthest block
+    z = depth[::step, ::step]
+    rays, z = pixel_rays(camera)[::step, ::step][z > 0], z[z > 0, None]
+    points = np.concatenate([rays * (z + offset) for offset in (-TRUNCATION, 0, TRUNCATION)])
+    return np.floor(transform(map_from_camera, points) / (SIDE * FINE_SIZE)).astype(np.int32)
+
+
+def _facing(depth: np.ndarray, camera: Pinhole) -> np.ndarray:
+    """Metres from each pixel's surface for a metre of depth. Without it a floor's band would be too thin."""
+    small = camera.resized(max(camera.width // 3, 8), max(camera.height // 3, 8))
+    normals = surface_normals(resample_depth(depth, small.width, small.height), small)
+    facing = np.abs(np.einsum("ijk,ijk->ij", normals, pixel_rays(small)))
+    rows, columns = (np.arange(n) * m // n for n, m in zip(depth.shape, facing.shape, strict=True))
+    return np.where(facing > 0, facing.clip(0.25, 1), np.float32(0.8))[rows].take(columns, 1)
+
+
+@njit(cache=True, inline="always", fastmath=True, error_model="numpy")
+def _look(m: np.ndarray, lens: Lens, x: float, y: float, z: float) -> tuple[int, int, float]:
+    """Row, column and depth of a place in voxels. The row is -1 out of view."""
+    ahead = (m[2, 0] * x + m[2, 1] * y + m[2, 2] * z) * FINE_SIZE + m[2, 3]
+    scale = 1 / max(ahead, 0.05)
+    u = ((m[0, 0] * x + m[0, 1] * y + m[0, 2] * z) * FINE_SIZE + m[0, 3]) * scale * lens.fx + lens.cx + 0.5
+    v = ((m[1, 0] * x + m[1, 1] * y + m[1, 2] * z) * FINE_SIZE + m[1, 3]) * scale * lens.fy + lens.cy + 0.5
+    seen = ahead > 0.05 and 0 <= u < lens.width and 0 <= v < lens.height
+    return int(v) if seen else -1, int(u), ahead
+
+
+@njit(cache=True, inline="always", fastmath=True)
+def _may_be_seen(m: np.ndarray, lens: Lens, x: float, y: float, z: float) -> bool:
+    """Whether the sphere round the block with this centre reaches into the view."""
+    radius = SIDE * FINE_SIZE
+    ahead = (m[2, 0] * x + m[2, 1] * y + m[2, 2] * z) * FINE_SIZE + m[2, 3]
+    across = (m[0, 0] * x + m[0, 1] * y + m[0, 2] * z) * FINE_SIZE + m[0, 3]
+    down = (m[1, 0] * x + m[1, 1] * y + m[1, 2] * z) * FINE_SIZE + m[1, 3]
+    wide, tall = max(lens.cx, lens.width - lens.cx) / lens.fx, max(lens.cy, lens.height - lens.cy) / lens.fy
+    far = ahead + radius
+    return 0 < far < FARTHEST + 0.5 and abs(across) - radius < wide * far and abs(down) - radius < tall * far
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _integrate(
+    start: int,
+    stop: int,
+    places: np.ndarray,
+    voxels: np.ndarray,
+    cells: np.ndarray,
+    camera_from_map: np.ndarray,
+    lens: Lens,
+    depth: np.ndarray,
+    facing: np.ndarray,
+    rows: np.ndarray,
+    likelihoods: np.ndarray,
+) -> None:
+    """Every block in view takes part, even away from this frame's surfaces: free space is evidence too."""
+    for b in range(start, stop):
+        x, y, z = places[b, 0] * SIDE, places[b, 1] * SIDE, places[b, 2] * SIDE
+        if not _may_be_seen(camera_from_map, lens, x + 3.5, y + 3.5, z + 3.5):
+            continue
+        for i, j, k in np.ndindex(SIDE, SIDE, SIDE):
+            v, u, ahead = _look(camera_from_map, lens, x + i, y + j, z + k)
+            if v < 0 or depth[v, u] == 0:
+                continue
+            measured = depth[v, u]
+            distance = (measured - ahead) * facing[v, u]
+            if distance < -TRUNCATION:
+                continue
+            # Far depth is noisy, and what lies behind a surface is a guess that ends at its edge.
+            weight = facing[v, u] / (1 + (measured * measured / 4) ** 2)
+            weight *= min(1.0, 1.55 + 1.5 * distance / TRUNCATION)
+            old, total = voxels[b, i, j, k, DISTANCE], voxels[b, i, j, k, WEIGHT] + weight
+            voxels[b, i, j, k, DISTANCE] = old + (min(distance, TRUNCATION) - old) * weight / total
+            voxels[b, i, j, k, WEIGHT] = min(total, _MOST_WEIGHT)
+        if not len(likelihoods):
+            continue
+        for i, j, k in np.ndindex(SIDE // 2, SIDE // 2, SIDE // 2):
+            v, u, ahead = _look(camera_from_map, lens, x + 2 * i + 0.5, y + 2 * j + 0.5, z + 2 * k + 0.5)
+            if v < 0 or depth[v, u] == 0:
+                continue
+            measured = depth[v, u]
+            weight = 1 - ((measured - ahead) * facing[v, u] / (_CLASS_BAND + 0.002 * measured**2)) ** 2
+            if weight <= 0:
+                continue
+            inset = min(u, v, lens.width - 1 - u, lens.height - 1 - v) / (_BORDER * lens.width)
+            weight *= min(inset + 0.05, 1.0)
+            fade = min(1.0, _MOST_EVIDENCE / (cells[b, i, j, k, EVIDENCE] + weight))
+            for c in range(EVIDENCE):
+                cells[b, i, j, k, c] = fade * (cells[b, i, j, k, c] + weight * likelihoods[rows[v, u], c])
+            cells[b, i, j, k, EVIDENCE] = fade * (cells[b, i, j, k, EVIDENCE] + weight)
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _gather(
+    start: int,
+    stop: int,
+    slots: np.ndarray,
+    places: np.ndarray,
+    cells: np.ndarray,
+    points: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """Trilinear sums at points that are given in cells."""
+    for n in range(start, stop):
+        x, y, z = points[n, 0], points[n, 1], points[n, 2]
+        for corner in range(8):
+            i = int(np.floor(x)) + (corner & 1)
+            j, k = int(np.floor(y)) + (corner >> 1 & 1), int(np.floor(z)) + (corner >> 2)
+            block = block_of(slots, places, 2 * i, 2 * j, 2 * k)
+            if block >= 0:
+                weight = (1 - abs(x - i)) * (1 - abs(y - j)) * (1 - abs(z - k))
+                for c in range(EVIDENCE + 1):
+                    sums[n, c] += weight * cells[block, i & 3, j & 3, k & 3, c]

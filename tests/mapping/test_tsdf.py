@@ -1,0 +1,93 @@
+import numpy as np
+import pytest
+from filmed_rooms import BOXES, CAMERA, CUPBOARD, film, looking
+
+from wholeroom.cameras import back_project, transform
+from wholeroom.classes import CHAIR, TABLE
+from wholeroom.completion.pixels import Reading
+from wholeroom.completion.voxel_cues import Labelled, voxel_cues
+from wholeroom.mapping.evidence import merged_cues
+from wholeroom.mapping.mesh import labelled_mesh
+from wholeroom.mapping.raycast import raycast
+from wholeroom.mapping.tsdf import SemanticTsdf
+from wholeroom.volume.grid import HIDDEN, OUT_OF_VIEW, SEEN_FREE, Grid
+
+POSES = [looking((0.3 * np.cos(yaw), -0.3, 1.4), yaw) for yaw in range(-20, 130, 15)]
+
+
+def reading_of(frame, label, sureness):
+    shares = np.full((*frame.depth.shape, 11), (1 - sureness) / 10, np.float32)
+    shares[..., label - 1] = sureness
+    return Reading(CAMERA, frame.depth, shares, 1.4, 5.0, 0.0)
+
+
+def distance_to_boxes(points):
+    gaps = [np.maximum(np.subtract(low, points), points - high) for low, high in BOXES]
+    return np.min([np.abs(np.linalg.norm(gap.clip(0), axis=1) + gap.max(1).clip(max=0)) for gap in gaps], 0)
+
+
+@pytest.fixture(scope="module")
+def fused():
+    tsdf, rng = SemanticTsdf(), np.random.default_rng(0)
+    for pose in POSES:
+        frame = film(pose)
+        noisy = frame.depth + rng.normal(0, 0.01, frame.depth.shape).astype(np.float32)
+        tsdf.integrate(noisy, CAMERA, pose, reading_of(frame, TABLE, 0.8))
+    return tsdf
+
+
+def test_the_mesh_lies_on_the_boxes_and_faces_the_room(fused):
+    mesh = labelled_mesh(fused)
+    errors = distance_to_boxes(mesh.vertices)
+    assert np.median(errors) < 0.004 and np.quantile(errors, 0.99) < 0.04
+    x, y, z = mesh.vertices.T
+    assert np.median(mesh.normals()[(np.abs(z) < 0.01) & (x < 1.6) & (y < 1.2), 2]) > 0.99
+    assert (mesh.labels == TABLE).all()
+    a, b, c = mesh.vertices[mesh.faces.T]
+    front = (np.abs(a[:, 0] - 1.8) < 0.015) & (np.abs(a[:, 1] + 0.4) < 0.4) & (np.abs(a[:, 2] - 0.5) < 0.3)
+    assert np.cross(b - a, c - a)[front, 0].sum() / 2 == pytest.approx(-0.8 * 0.6, rel=0.1)
+
+
+def test_a_new_view_of_the_map_is_the_true_depth(fused):
+    pose = looking((0.1, -0.2, 1.3), 37, -22)
+    depth = raycast(fused.blocks, CAMERA, pose)
+    assert np.mean(np.abs(depth - film(pose).depth) < 0.025) > 0.9
+    assert not raycast(fused.blocks, CAMERA, looking((0, -0.3, 1.4), 235, 0)).any()
+
+
+def test_a_thing_that_has_gone_is_carved_away():
+    tsdf, ghost = SemanticTsdf(), ((1.0, -0.5, 0), (1.2, -0.1, 1.2))
+    tsdf.integrate(film(POSES[1], boxes=[*BOXES, ghost]).depth, CAMERA, POSES[1])
+    assert distance_to_boxes(labelled_mesh(tsdf).vertices).max() > 0.4
+    for _ in range(4):
+        tsdf.integrate(film(POSES[1]).depth, CAMERA, POSES[1])
+    assert distance_to_boxes(labelled_mesh(tsdf).vertices).max() < 0.08
+
+
+def test_one_certain_frame_is_outvoted_by_doubtful_ones():
+    tsdf, frame = SemanticTsdf(), film(POSES[1])
+    points = transform(POSES[1], back_project(frame.depth, CAMERA))[5:-5:7, 5:-5:7].reshape(-1, 3)
+    tsdf.integrate(frame.depth, CAMERA, POSES[1], reading_of(frame, CHAIR, 1.0))
+    shares, _ = tsdf.probabilities(points)
+    assert np.median(shares[:, CHAIR - 1]) == pytest.approx(0.9 + 0.1 / 11, abs=0.01)
+    for _ in range(2):
+        tsdf.integrate(frame.depth, CAMERA, POSES[1], reading_of(frame, TABLE, 0.7))
+    assert (tsdf.probabilities(points)[0].argmax(1) + 1 == TABLE).all()
+
+
+def test_each_voxel_is_described_by_its_best_view():
+    def view(pose):
+        shares, rows = np.full((1, 11), 1 / 11, np.float32), np.zeros((96, 128), np.int32)
+        return Labelled(film(pose, boxes=[BOXES[0], pillar]).depth, CAMERA, pose, shares, rows)
+
+    pillar, grid = ((0.4, -0.2, 0), (0.8, 0.2, 2)), Grid((-2.04, -1.56, -0.05), (56, 48, 32))
+    views = [view(looking((-1, 0, 1.2), 0, 0)), view(looking((CUPBOARD[1][0] - 0.2, 0, 1.2), 180, 0))]
+    cues, sight, chosen = merged_cues(views, grid)
+    shadow, inside, unseen = map(
+        tuple, grid.locate(np.array([[1.2, 0, 1.2], [0.7, 0, 1.2], [-1.9, -1.4, 0.1]]))[0]
+    )
+    assert voxel_cues(views[0], grid)[1].visibility[shadow] == HIDDEN
+    assert (sight.visibility[shadow], sight.wholly_free[shadow], chosen[shadow]) == (SEEN_FREE, True, 1)
+    assert (sight.visibility[inside], chosen[inside]) == (HIDDEN, 1)
+    assert np.array_equal(cues[inside], voxel_cues(views[1], grid)[0][inside])
+    assert merged_cues(views[:1], grid)[1].visibility[unseen] == OUT_OF_VIEW
