@@ -3,10 +3,11 @@ import pytest
 from filmed_rooms import BOXES, CAMERA, CUPBOARD, film, looking
 
 from wholeroom.cameras import back_project, transform
-from wholeroom.classes import CHAIR, TABLE
+from wholeroom.classes import CHAIR, FLOOR, TABLE
 from wholeroom.completion.pixels import Reading
 from wholeroom.completion.voxel_cues import Labelled, voxel_cues
-from wholeroom.mapping.evidence import merged_cues
+from wholeroom.completion.voxels import Voxels
+from wholeroom.mapping.evidence import merged_cues, without_guesses_underfoot
 from wholeroom.mapping.mesh import labelled_mesh
 from wholeroom.mapping.raycast import raycast
 from wholeroom.mapping.tsdf import SemanticTsdf
@@ -91,3 +92,11 @@ def test_each_voxel_is_described_by_its_best_view():
     assert (sight.visibility[inside], chosen[inside]) == (HIDDEN, 1)
     assert np.array_equal(cues[inside], voxel_cues(views[1], grid)[0][inside])
     assert merged_cues(views[:1], grid)[1].visibility[unseen] == OUT_OF_VIEW
+
+
+def test_only_unseen_furniture_gives_way_to_the_person_filming():
+    grid = Grid((0, 0, -0.05), (20, 1, 3))
+    visibility = np.broadcast_to(np.uint8([OUT_OF_VIEW, OUT_OF_VIEW, HIDDEN]), grid.shape)
+    voxels = Voxels(np.full(grid.shape, TABLE, np.uint8), np.ones(grid.shape, np.float32), visibility)
+    labels = without_guesses_underfoot(voxels, grid, np.array([[0.1, 0, 1.4]])).labels
+    assert labels[[0, -1], 0].tolist() == [[FLOOR, 0, TABLE], [TABLE] * 3]

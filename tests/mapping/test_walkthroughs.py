@@ -15,6 +15,7 @@ from wholeroom.cli import app
 from wholeroom.mapping.checks import interpret_poses
 from wholeroom.mapping.poses import pose_of
 from wholeroom.mapping.results import FUSE_FILES
+from wholeroom.mapping.upright import Turns
 
 ROUND = np.array([looking((0.3 * np.sin(k), 0.1 * k - 0.6, 1.4), 20 + 36 * k, -18) for k in range(10)])
 ELSEWHERE = pose_of(np.array([400.0, -70, 12, 1.1, -2.0, 0.4]))  # a SLAM system's world, from the room's
@@ -97,6 +98,13 @@ def test_the_room_so_far_grows_and_memory_does_not():
         mapper.add(depths[0])
     with pytest.raises(InputError, match="limit"):
         mapper.add(depths[0], world_from_camera=ELSEWHERE)
+
+
+@pytest.mark.parametrize("turns", [0, 1, 3])
+def test_turning_on_the_spot_shows_which_way_up_a_video_is(turns):
+    judge = Turns(model=None)
+    judge.follow(ELSEWHERE @ ROUND[:4] @ film(ROUND[0]).turned(turns).camera_from_captured.T)
+    assert (judge.best + turns) % 4 == 0
 
 
 def test_a_sideways_video_with_gravity():

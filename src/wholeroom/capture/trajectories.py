@@ -37,7 +37,11 @@ def find_poses(sequence: Sequence) -> Path | None:
 def read_poses(source: PoseSource, sequence: Sequence) -> Poses:
     """From a file, a folder with a file a frame, or matrices (N, 4, 4). One that is not finite is no pose."""
     if not isinstance(source, str | os.PathLike):
-        return _in_order([_matrix(np.asarray(pose, float)) for pose in source], sequence, "The list")
+        try:
+            matrices = [_matrix(np.asarray(pose, float)) for pose in source]
+        except (ValueError, TypeError) as error:
+            raise InputError(f"Cannot use one of the poses: {error}. Give rigid 4 x 4 matrices.") from None
+        return _in_order(matrices, sequence, "The list")
     path = Path(source).expanduser()
     if path.is_dir():
         return _from_folder(path, sequence)

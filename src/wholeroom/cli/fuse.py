@@ -9,7 +9,7 @@ from typer import Option
 import wholeroom
 from wholeroom.cli.complete import _vector
 from wholeroom.cli.progress import progress_bar
-from wholeroom.cli.track import Camera, Unit, Video, report_skipped, required
+from wholeroom.cli.track import Camera, Height, Unit, Video, report_skipped, required
 
 
 def fuse(
@@ -24,6 +24,7 @@ def fuse(
         bool, Option("--track", help="Track the camera even if the sequence has poses.")
     ] = False,
     gravity: Annotated[str | None, Option(help="X,Y,Z pointing down, in the first frame's axes.")] = None,
+    camera_height: Height = None,
     model: Annotated[Path | None, Option(help="A folder from `wholeroom train`.")] = None,
     backbone: Annotated[
         Path | None, Option(help="A folder with DINOv2-small, instead of a download.")
@@ -40,7 +41,8 @@ def fuse(
     with progress_bar() as progress:
         room = wholeroom.fuse(
             sequence, camera=camera, depth_unit=depth_unit, poses=poses, track=track, model=model,
-            gravity=_vector(gravity), device=device, backbone=backbone, progress=progress,
+            gravity=_vector(gravity), camera_height=camera_height, device=device, backbone=backbone,
+            progress=progress,
         )  # fmt: skip
     room.save(output)
     assert room.trajectory is not None

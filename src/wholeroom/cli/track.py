@@ -18,6 +18,7 @@ _CAMERAS = "a calibration file, a preset such as tum1, fx,fy,cx,cy or fov:DEGREE
 Video = Annotated[Path, Argument(help="A folder of frames: TUM, 7-Scenes, ScanNet, or color/ and depth/.")]
 Camera = Annotated[str | None, Option(help=f"Required: {_CAMERAS}.")]
 Unit = Annotated[str | None, Option(help="mm, m, tum, sun, stanford, matterport, or metres a step.")]
+Height = Annotated[float | None, Option(help="Metres above the floor, at the first frame.")]
 
 
 def track(
@@ -25,6 +26,7 @@ def track(
     output: Annotated[Path, Option("-o", "--output", help="Folder for trajectory.txt.")],
     camera: Camera = None,
     depth_unit: Unit = None,
+    camera_height: Height = None,
 ) -> None:
     """Follow the camera through an RGB-D video."""
     camera = required(camera)
@@ -33,7 +35,9 @@ def track(
 
     check_replaceable(output, TRACK_FILES)
     with progress_bar() as progress:
-        trajectory = wholeroom.track(sequence, camera=camera, depth_unit=depth_unit, progress=progress)
+        trajectory = wholeroom.track(
+            sequence, camera=camera, depth_unit=depth_unit, camera_height=camera_height, progress=progress
+        )
     file = trajectory.save(output)
     typer.echo(f"{report_skipped(trajectory)} tracked, in {file}")
 

@@ -18,7 +18,8 @@ from wholeroom.errors import InputError
 from wholeroom.mapping.odometry import agreement
 from wholeroom.mapping.poses import separation
 from wholeroom.mapping.pyramid import Level, finest_level
-from wholeroom.models import Backbone, Model
+from wholeroom.mapping.upright import Turns
+from wholeroom.models import Model
 
 _FLIP_Y, _FLIP_YZ = np.diag([1.0, -1, 1, 1]), np.diag([1.0, -1, -1, 1])
 _BODY_FROM_CAMERA = np.array([[0.0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
@@ -34,21 +35,31 @@ _PAIR_SEPARATION = 0.45
 
 
 @torch.inference_mode()
-def check_unit(frames: Sequence[Frame], model: Model, backbone: Backbone | None = None) -> None:
+def check_unit(frames: Sequence[Frame], model: Model, *, height_given: bool = False) -> None:
     """Refuse as `complete` does, if it would refuse most of these frames: one may be a close-up."""
-    refusals = []
+    frames = [replace(frame, depth=densified(frame.depth), rgb=None) for frame in frames]
+    if (refusal := _refusal(frames, model, height_given)) is None:
+        return
+    turns = Turns(model)  # in a sideways frame, a room's length passes for its height
     for frame in frames:
-        frame = replace(frame, depth=densified(frame.depth), rgb=None if backbone is None else frame.rgb)
-        read = Reader(model, None if frame.rgb is None else backbone)
+        turns.consider(frame)
+    if not turns.best or _refusal([frame.turned(turns.best) for frame in frames], model, height_given):
+        raise refusal
+
+
+def _refusal(frames: Sequence[Frame], model: Model, height_given: bool) -> InputError | None:
+    refusals, read = [], Reader(model, None)
+    for frame in frames:
         try:
             check_range(frame)
             found = align(frame, read_hints(), partial(read, frame))
-            pose = found.world_from_frame
-            check_scale(frame, found.reading, pose, partial(read, world_from_frame=pose[:3, :3]))
+            in_other_unit = partial(read, world_from_frame=found.world_from_frame[:3, :3])
+            check_scale(
+                frame, found.reading, found.world_from_frame, in_other_unit, height_given=height_given
+            )
         except InputError as refusal:
             refusals.append(refusal)
-    if 2 * len(refusals) > len(frames):
-        raise refusals[len(refusals) // 2]
+    return refusals[len(refusals) // 2] if 2 * len(refusals) > len(frames) else None
 
 
 def interpret_poses(

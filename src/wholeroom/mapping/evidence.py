@@ -10,9 +10,10 @@ from itertools import chain
 
 import numpy as np
 from numba import njit
+from scipy.spatial import KDTree
 
 from wholeroom.cameras import Pinhole, back_project, transform
-from wholeroom.classes import CEILING, WALL, WINDOW
+from wholeroom.classes import CEILING, EMPTY, FLOOR, WALL, WINDOW
 from wholeroom.completion.extent import MOST_HEIGHT, PANORAMA_SIDE
 from wholeroom.completion.voxel_cues import COVER, HIDDEN_REACH, RANGE, WHOLLY_FREE, Labelled, voxel_cues
 from wholeroom.completion.voxels import Voxels, predict, run_network
@@ -35,6 +36,7 @@ from wholeroom.volume.sight import Sight
 
 _VIEW_PIXELS = 160 * 120
 _MARGIN = 0.3
+_ARMS_LENGTH = 0.5
 
 
 def rendered(
@@ -72,7 +74,17 @@ def grid_round(surface: LabelledMesh, eyes: np.ndarray) -> Grid:
 
 def complete_views(model: Model, views: Callable[[], Iterator[Labelled]], grid: Grid) -> Voxels:
     """`views` renders them anew for each tile, so that only one is in memory."""
-    return predict(partial(_one_pass, model, views), grid)
+    return predict(partial(_one_pass, model, views), grid, ftsdf=model.config.ftsdf)
+
+
+def without_guesses_underfoot(voxels: Voxels, grid: Grid, eyes: np.ndarray) -> Voxels:
+    """Someone stood by each camera (N, 3), so furniture that was only guessed to be there is not."""
+    columns = Grid(grid.origin, (*grid.shape[:2], 1)).centres()[..., :2]
+    trodden = KDTree(eyes[:, :2]).query(columns)[0] < _ARMS_LENGTH
+    guessed = trodden & (voxels.visibility == OUT_OF_VIEW) & (voxels.labels > WINDOW)
+    bare = np.where(np.arange(grid.shape[2]) == 0, FLOOR, EMPTY).astype(np.uint8)
+    confidence = np.where(guessed, np.float32(0.5), voxels.confidence)
+    return Voxels(np.where(guessed, bare, voxels.labels), confidence, voxels.visibility)
 
 
 def _one_pass(

@@ -1,7 +1,7 @@
 """Build a room from a video, one frame at a time."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,14 +16,15 @@ from wholeroom.completion.sparse import densified
 from wholeroom.completion.voxel_cues import Labelled
 from wholeroom.errors import InputError
 from wholeroom.mapping.checks import check_unit
-from wholeroom.mapping.evidence import complete_views, grid_round, rendered
-from wholeroom.mapping.levelling import Classified, Classifier, level
+from wholeroom.mapping.evidence import complete_views, grid_round, rendered, without_guesses_underfoot
+from wholeroom.mapping.levelling import level
 from wholeroom.mapping.mesh import labelled_mesh
 from wholeroom.mapping.poses import most_redundant, rigid, separation
 from wholeroom.mapping.pyramid import finest_level
 from wholeroom.mapping.results import FusedRoom
 from wholeroom.mapping.tracker import Tracker, pinhole_of
 from wholeroom.mapping.tsdf import SemanticTsdf
+from wholeroom.mapping.upright import Classified, Classifier
 from wholeroom.models import Backbone, choose_device, load_backbone, load_model
 
 PathLike = str | os.PathLike[str]
@@ -44,7 +45,7 @@ class _Viewpoint:
 class Mapper:
     """Takes a video's frames as they come, and gives the room so far. No frame but the first is kept.
 
-    The arguments are those of `complete`; `gravity` is in the axes of the first frame that is fused.
+    The arguments are those of `complete`; `gravity` and `camera_height` are those of the first frame fused.
     """
 
     def __init__(
@@ -53,6 +54,7 @@ class Mapper:
         *,
         depth_unit: str | float | None = None,
         gravity: ArrayLike | None = None,
+        camera_height: float | None = None,
         model: PathLike | None = None,
         device: str | torch.device | None = None,
         backbone: PathLike | None = None,
@@ -60,7 +62,8 @@ class Mapper:
         self._calibration, self._unit = read_calibration(camera), depth_unit
         self._device, self._backbone_folder = choose_device(device), backbone
         self._model = load_model(model, self._device)
-        self._classify = Classifier(self._model, read_hints(gravity).up)
+        hints = read_hints(gravity, camera_height)
+        self._classify, self._height = Classifier(self._model, hints.up), hints.camera_height
         self._tsdf, self._tracker = SemanticTsdf(), Tracker()
         self._viewpoints: list[_Viewpoint] = []
         self._first: Classified | None = None
@@ -78,7 +81,7 @@ class Mapper:
         """Fuse a frame, and give its pose. If tracking is lost it gives None, and the map is left as it was.
 
         `world_from_camera` may be in any world, with the camera's x right, y down and z forward. Without it
-        the frame is tracked, and the world is the first camera. An InputError changes nothing.
+        the frame is tracked, and the world is the first camera. An InputError leaves the map alone.
         """
         frame = read_frame(depth, rgb, camera=self._calibration, depth_unit=self._unit)
         if self._first is None:
@@ -88,9 +91,19 @@ class Mapper:
             frame, None if world_from_camera is None else read_pose(world_from_camera), time
         )
 
-    def check_unit(self, frames: list[Frame]) -> None:
+    def check_unit(self, frames: Sequence[Frame]) -> None:
         """Raise an InputError if most of these frames are not of a room's size."""
-        check_unit(frames, self._model, self._backbone_for(frames[0]))
+        check_unit(frames, self._model, height_given=self._height is not None)
+
+    @torch.inference_mode()
+    def survey(self, frames: Sequence[Frame], poses: np.ndarray | None = None) -> None:
+        """Before a video is added, learn which way up it is from some frames and all poses (N, 4, 4)."""
+        if self._classify.given:
+            return
+        if poses is not None:
+            self._classify.turns.follow(np.linalg.inv(poses[0]) @ poses @ frames[0].camera_from_captured.T)
+        for frame in frames:
+            self._classify.turns.consider(replace(frame, depth=densified(frame.depth)))
 
     @torch.inference_mode()
     def add_frame(
@@ -114,6 +127,8 @@ class Mapper:
         self._unclassified += 1
         moved = separation(map_from_camera, self._classified_from) > _CLASSIFY_APART
         if self._first is None or moved or self._unclassified >= _CLASSIFY_EVERY:
+            if self._classify.reconsider(frame, map_from_frame):
+                self._tsdf.forget_classes()
             found = self._classify(frame, map_from_camera, backbone)
             frame, map_from_frame, reading = found.frame, found.map_from_frame, found.reading
             self._first, self._classified_from, self._unclassified = self._first or found, map_from_camera, 0
@@ -138,13 +153,16 @@ class Mapper:
         eyes = np.array([view.map_from_camera[:3, 3] for view in views])
         heights = np.array([view.judged_height for view in views])
         world_from_map, floor_seen = level(mesh, self._classify.up, eyes, heights)
+        if self._height is not None:
+            world_from_map[2, 3], floor_seen = self._height, True
         surface = mesh.moved(world_from_map)
-        grid = grid_round(surface, transform(world_from_map, eyes))
+        eyes = transform(world_from_map, eyes)
+        grid = grid_round(surface, eyes)
 
         def seen() -> Iterator[Labelled]:
             return (rendered(self._tsdf, view.camera, view.map_from_camera, world_from_map) for view in views)
 
-        voxels = complete_views(self._model, seen, grid)
+        voxels = without_guesses_underfoot(complete_views(self._model, seen, grid), grid, eyes)
         return FusedRoom(
             voxels.labels,
             voxels.confidence,

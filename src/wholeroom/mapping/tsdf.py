@@ -43,6 +43,9 @@ class SemanticTsdf:
             _integrate, blocks.count, blocks.places, blocks.voxels, blocks.cells, *view, rows, likelihoods
         )
 
+    def forget_classes(self) -> None:
+        self.blocks.cells[: self.blocks.count] = 0
+
     def probabilities(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Of classes 1 to 11 at points (N, 3): float32 (N, 11), and frames' worth of evidence (N,)."""
         sums, blocks = np.zeros((len(points), EVIDENCE + 1), np.float32), self.blocks

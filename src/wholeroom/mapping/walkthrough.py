@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from wholeroom.capture import CameraSource, Frame, read_calibration, read_frame, units
 from wholeroom.capture.sequence import Sequence, Shot, list_sequence
 from wholeroom.capture.trajectories import Poses, PoseSource, find_poses, read_poses
+from wholeroom.completion.hints import read_hints
 from wholeroom.errors import InputError
 from wholeroom.mapping.checks import check_unit, interpret_poses
 from wholeroom.mapping.mapper import Mapper, PathLike, check_walk
@@ -21,8 +22,8 @@ from wholeroom.mapping.tracker import Tracker, pinhole_of
 from wholeroom.models import load_model
 
 Progress = Callable[[str, int, int], None]  # a stage's name, how much of it is done, and of how much
-_SAMPLES = 3  # frames on which the unit is checked
-_PROBES = 12  # and how many are tried, to find those
+_SAMPLES = 7  # frames that are looked over first
+_PROBES = 6  # tries to find each
 
 
 def track(
@@ -30,14 +31,17 @@ def track(
     *,
     camera: CameraSource,
     depth_unit: str | float | None = None,
+    camera_height: float | None = None,
     progress: Progress = lambda stage, done, total: None,
 ) -> Trajectory:
     """The camera's path through a video, from the first frame's camera. Nothing is downloaded.
 
-    Unreadable and lost frames have no pose, and are listed in the result's `skipped`.
+    Unreadable and lost frames have no pose, and are listed in the result's `skipped`. As in `complete`,
+    a `camera_height` with a stated unit says that a place unlike a room is meant; it has no other use here.
     """
     video, tracker = _Video(list_sequence(sequence), camera, depth_unit), Tracker()
-    check_unit(video.samples(), load_model(None, torch.device("cpu")))
+    height_given = read_hints(camera_height=camera_height).camera_height is not None
+    check_unit(video.samples(), load_model(None, torch.device("cpu")), height_given=height_given)
     return video.follow(lambda index, frame, time: tracker.track(frame, time), progress)
 
 
@@ -49,6 +53,7 @@ def fuse(
     poses: PoseSource | None = None,
     track: bool = False,
     gravity: ArrayLike | None = None,
+    camera_height: float | None = None,
     model: PathLike | None = None,
     device: str | torch.device | None = None,
     backbone: PathLike | None = None,
@@ -62,6 +67,7 @@ def fuse(
             any; otherwise the camera is tracked.
         track: track the camera even if the sequence has poses.
         gravity: the downward direction in the first fused frame's axes, if you have measured it.
+        camera_height: that frame's metres above the floor, if you know them.
 
     The other arguments are those of `complete`.
     """
@@ -72,12 +78,15 @@ def fuse(
     given = None if source is None else read_poses(source, listed)
     video = _Video(listed, camera, depth_unit)
     samples = video.samples()
-    mapper = Mapper(camera, gravity=gravity, model=model, device=device, backbone=backbone)
+    mapper = Mapper(
+        camera, gravity=gravity, camera_height=camera_height, model=model, device=device, backbone=backbone
+    )
     mapper.check_unit(samples)
     origin, mirror = "tracked", np.eye(4)
     if given is not None:
         given, convention, mirror = _interpreted(given, video)
         origin = f"{Path(source).name if isinstance(source, str | Path) else 'given'}: {convention}"
+    mapper.survey(samples, None if given is None else np.array([pose for pose in given if pose is not None]))
 
     def add(index: int, frame: Frame, time: float) -> np.ndarray | None:
         if given is not None and given[index] is None:
@@ -108,7 +117,7 @@ class _Video:
             return error
 
     def samples(self) -> list[Frame]:
-        """A readable frame from each third. With none, the fault is in the set-up and is raised."""
+        """A readable frame from each part. With none, the fault is in the set-up and is raised."""
         frames, outcome = [], None
         for part in np.array_split(np.arange(len(self.shots)), min(_SAMPLES, len(self.shots))):
             for index in np.roll(part, -(len(part) // 2))[:: len(part) // _PROBES + 1]:
