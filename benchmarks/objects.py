@@ -3,6 +3,7 @@
 wholeroom synth --rooms 50 --views 1 --camera panorama --seed 9001 -o panoramas
 python benchmarks/objects.py panoramas           # the whole product
 python benchmarks/objects.py panoramas --truth   # object finding alone, on the true voxels
+python benchmarks/objects.py panoramas --keep rooms   # completes only what `rooms` does not hold yet
 
 Boxes are matched one to one within a class, at an IoU of 0.25 in 3D. A true object that shows in no pixel
 is neither required nor held against a box that finds it. A size left null counts as an infinite error.
@@ -23,6 +24,8 @@ from scipy.optimize import linear_sum_assignment
 import wholeroom
 from wholeroom.cameras import Panorama, transform
 from wholeroom.capture.frame import Frame
+from wholeroom.export.archive import room_npz
+from wholeroom.export.ownership import write_files
 from wholeroom.volume.boxes import Box
 from wholeroom.volume.grid import Grid
 from wholeroom.volume.room import Room
@@ -41,6 +44,16 @@ def true_room(case: Path) -> Room:
     pixel_labels = np.asarray(Image.open(case / "labels.png"))
     confidence = np.ones(labels.shape, np.float32)
     return Room(labels, confidence, visibility, origin, pose, True, pixel_labels, frame=frame)
+
+
+def completed_room(case: Path, model: str | None, keep: Path | None) -> Room:
+    kept = keep and keep / f"{case.name}.npz"
+    if kept and kept.exists():
+        return wholeroom.load(kept)
+    room = wholeroom.complete(case / "depth.png", case / "rgb.jpg", camera="panorama", model=model)
+    if kept:
+        write_files(kept.parent, {kept.name: room_npz(room)})
+    return room
 
 
 def carried(box: Box, true_from_found: np.ndarray) -> Box:
@@ -99,6 +112,9 @@ def main() -> int:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--truth", action="store_true", help="find objects in the true voxels")
     parser.add_argument("--model", help="weights other than the shipped ones")
+    parser.add_argument(
+        "--keep", type=Path, help="a folder of completed rooms; use a new one for new weights"
+    )
     parser.add_argument("--limit", type=int, default=50)
     arguments = parser.parse_args()
 
@@ -110,12 +126,7 @@ def main() -> int:
         parser.error(f"there are no generated panoramas under {arguments.folder}")
     totals, errors = {name: Counter() for name in SCORED}, []
     for case in cases:
-        if arguments.truth:
-            room = true_room(case)
-        else:
-            room = wholeroom.complete(
-                case / "depth.png", case / "rgb.jpg", camera="panorama", model=arguments.model
-            )
+        room = true_room(case) if arguments.truth else completed_room(case, arguments.model, arguments.keep)
         counts, error = score(room, case)
         errors.append(error)
         for name in SCORED:

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import cv2
 import numpy as np
 import pytest
-from built_rooms import EAST, NORTH, SOUTH, WEST, build, furniture, shell
+from built_rooms import EAST, HEIGHT, NORTH, SOUTH, WEST, between, build, furniture, shell
 from PIL import Image
 from pytest import approx
 
@@ -206,6 +206,18 @@ def test_the_cutaway_takes_near_walls_only(rough):
 
     assert min(share(x, NORTH + 0.02, 2.3), share(EAST + 0.02, y, 2.3), share(x, 0, 0)) > 0.85
     assert max(share(x, SOUTH - 0.02, 1.3), share(WEST - 0.02, y, 1.3), share(x, 0, 2.59)) == 0
+
+
+def test_the_cutaway_takes_lamps_beams_and_the_tops_of_near_wardrobes():
+    lamp = between(c.OBJECTS, (0.6, 1.2), (0.3, 0.9), (1.7, HEIGHT))
+    beam = between(c.WALL, (-0.9, -0.6), (SOUTH, NORTH), (2.1, HEIGHT))
+    wardrobe = between(c.FURNITURE, (EAST - 0.55, EAST), (1.3, NORTH), (0, 1.9))
+    room = build([*shell(), lamp, beam, wardrobe])
+    points = [(0.9, 0.6, 1.8), (-0.75, 0.5, 2.2), (EAST - 0.3, 1.5, 1.6), (EAST - 0.3, 1.5, 0.5)]
+    assert room.label_at(points).all()
+    for azimuth, kept in ((0.9, [False, False, True, True]), (0.9 + np.pi, [False, False, False, True])):
+        shown = replace(room, labels=room.labels * (cut_bits(room) & cut_mask(azimuth) == 0))
+        assert (shown.label_at(points) > 0).tolist() == kept
 
 
 def test_the_preview_shows_every_class_in_both_views(saved):

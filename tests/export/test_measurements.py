@@ -28,6 +28,8 @@ from pytest import approx
 from wholeroom import InputError
 from wholeroom import classes as c
 from wholeroom.cameras import Panorama, Pinhole
+from wholeroom.volume.columns import FREE, OCCUPIED, UNKNOWN
+from wholeroom.volume.grid import OUT_OF_VIEW, SEEN_FREE
 
 LENGTH, WIDTH = EAST - WEST, NORTH - SOUTH
 SMALL = Panorama(256, 128)
@@ -61,6 +63,39 @@ def test_a_row_of_chairs_is_parted_and_an_armchair_is_not():
     ]
     room = build(shell() + row + placed(armchair, 2, -0.8, 0.5), SMALL)
     assert [box.size[0] > 0.8 for box in room.objects] == [True] + [False] * 5
+
+
+def test_two_sofas_in_a_corner_are_two_and_a_chaise_is_part_of_its_sofa():
+    long = between(c.SOFA, (WEST, WEST + 2.6), (SOUTH, SOUTH + 0.9), (0, 0.8))
+
+    def lengths(arm):
+        other = between(c.SOFA, (WEST, WEST + 0.9), (SOUTH + 0.9, SOUTH + 0.9 + arm), (0, 0.8))
+        return [box.size[0] for box in build([*shell(), long, other], SMALL).objects]
+
+    assert sum(lengths(1.8)) == approx(2.6 + 1.8, abs=0.2) and len(lengths(1.8)) == 2
+    assert lengths(0.7) == approx([2.6], abs=0.1)
+
+
+def test_specks_and_doubtful_things_are_not_listed():
+    specks = [between(c.OBJECTS, (x, x + 0.1), (1, 1.1), (1, 1.1)) for x in (-1, 0.5, 2)]
+    room = build(shell() + specks + chair(1, -1, 0), SMALL)
+    assert [box.name for box in room.objects] == ["chair"]
+    assert replace(room, confidence=room.confidence * 0.4).objects == []
+
+
+def test_a_wall_is_measured_whatever_it_is_labelled(panorama):
+    labels = panorama.labels.copy()
+    south = (panorama.grid.centres()[..., 1] < SOUTH + 0.1) & (labels == c.WALL)
+    labels[south] = c.OBJECTS
+    room = replace(panorama, labels=labels)
+    assert (room.size.length, room.size.width) == approx((LENGTH, WIDTH), abs=0.02)
+    assert room.floor_area == approx(LENGTH * WIDTH, rel=0.02)
+
+
+def test_a_wall_past_the_grid_is_measured():
+    room = build(slabs((-2, 7), (-1.5, 2.9)) + walls_of([(-2, -1.5), (7, -1.5), (7, 2.9), (-2, 2.9)]))
+    assert (room.size.length, room.size.width) == approx((9, 4.4), abs=0.02)
+    assert room.floor_area is None
 
 
 def test_one_corner_gives_no_size(corner):
@@ -138,6 +173,25 @@ def test_free_space(panorama, corner):
     for radius, height in ((-1, 1), (np.nan, 1), (0.2, 0), (0.2, np.inf)):
         with pytest.raises(InputError, match="metres"):
             panorama.free_space(radius, height)
+
+
+def test_a_noisy_or_missing_floor_is_free_and_a_low_thing_or_a_drop_is_not():
+    book = between(c.OBJECTS, (0.9, 1.2), (-1.1, -0.8), (0, 0.07))
+    room = build([*shell(), book])
+    labels, visibility, depth = room.labels.copy(), room.visibility.copy(), room.frame.depth.copy()
+    x, y, _ = np.moveaxis(room.grid.centres()[:, :, 0], -1, 0)
+    noisy, lost, nadir, drop = (np.hypot(x - a, y - b) < 0.3 for a, b in ((1, 1), (-1, 0), (0, 0), (-1, 1.2)))
+    labels[noisy, 1] = c.OBJECTS
+    labels[lost | nadir | drop, 0] = c.EMPTY
+    visibility[nadir, 0], visibility[drop, 0] = OUT_OF_VIEW, SEEN_FREE
+    index, _ = room.grid.locate(room.points)
+    columns = tuple(index[:, :2].clip(0, np.subtract(x.shape, 1)).T)
+    depth[depth > 0] *= ~(nadir | drop)[columns]
+    room = replace(room, labels=labels, visibility=visibility, frame=replace(room.frame, depth=depth))
+    cells = room.occupancy(0.5)
+    assert (cells[noisy | lost | nadir] == FREE).all()
+    assert (cells[drop] == UNKNOWN).all()
+    assert at(room, cells, 1.05, -0.95) == OCCUPIED
 
 
 @pytest.mark.parametrize("radius", [0.03, 0.17, 0.31])

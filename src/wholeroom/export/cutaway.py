@@ -1,15 +1,18 @@
 """What to leave out of a picture so that one can look into the room."""
 
+import cv2
 import numpy as np
 from scipy import ndimage
 
 from wholeroom.classes import CEILING, EMPTY, FLOOR, OBJECTS, TV, WALL, WINDOW
-from wholeroom.volume.columns import EIGHT_WAY, indoor_columns, layer_heights, wall_columns
+from wholeroom.volume.columns import indoor_columns, layer_heights, wall_columns
 from wholeroom.volume.room import Room
 
 DIRECTIONS = ((1, 0), (-1, 0), (0, 1), (0, -1))
 ALWAYS = 16
 STUB_HEIGHT = 0.2  # metres of a cut wall left standing, to show where it is
+TALL_REACH, TALL_STUB = 0.8, 0.95  # what stands within this many metres of a cut wall is cut at this height
+OVERHEAD = 1.4  # metres; what hangs in mid-room and ends above this is a lamp or a beam
 
 
 def cut_bits(room: Room) -> np.ndarray:
@@ -18,7 +21,7 @@ def cut_bits(room: Room) -> np.ndarray:
     Empty voxels have bits too, for the measured points that fall in them.
     """
     labels, z = room.labels, layer_heights(room.grid)
-    walls = wall_columns(labels, room.grid)
+    walls = wall_columns(labels, room.visibility, room.grid) | _drawn_walls(room)
     indoor, main = indoor_columns(labels, walls), room.layout.region
     bounds_main = np.any([_hides(main, x, y) for x, y in DIRECTIONS], 0)
     sides = np.zeros(walls.shape, np.uint8)
@@ -28,17 +31,41 @@ def cut_bits(room: Room) -> np.ndarray:
         sides |= (walls & in_the_way).astype(np.uint8) << bit
     # Doors, pictures and stray wall voxels go with the wall that they are on.
     distance, nearest = ndimage.distance_transform_edt(~walls, return_indices=True)
-    sides = np.where(distance <= 2, sides[tuple(nearest)], 0).astype(np.uint8)
+    sides, metres = sides[tuple(nearest)][..., None], distance[..., None] * room.voxel_size
     on_wall = np.isin(np.arange(256), (EMPTY, WALL, WINDOW, OBJECTS, TV))[labels] | walls[..., None]
-    bits = sides[..., None] * (on_wall & (z > STUB_HEIGHT) & (labels != FLOOR))
+    on_wall &= (distance <= 2)[..., None] & (z > STUB_HEIGHT) & (labels != FLOOR)
+    tall = ((metres <= TALL_REACH) | ~main[..., None]) & (z > TALL_STUB)
+    bits = sides * (on_wall | tall)
 
     ceiling = labels == CEILING
     bits[ceiling] |= ALWAYS
     if ceiling.any():
         level = int(ceiling.sum((0, 1)).argmax())
-        under = ndimage.binary_dilation(ceiling.any(2), EIGHT_WAY) & ~walls
-        bits[under, max(level - 1, 0) :] |= ALWAYS
+        bits[~walls, max(level - 2, 0) :] |= ALWAYS
+        bits[..., level + 1 :] |= ALWAYS
+    bounding = walls & ~ndimage.minimum_filter(ndimage.binary_fill_holes(main), 3)
+    mid_room = ~ndimage.maximum_filter(bounding, 9)
+    bits[_hanging(labels != EMPTY, z) & mid_room[..., None]] |= ALWAYS
+    # Cutting leaves crumbs in mid-air.
+    pieces, _ = ndimage.label((labels != EMPTY) & (bits & ALWAYS == 0))
+    crumbs = (np.bincount(pieces.ravel())[pieces] < 30) & (pieces > 0) & (z > OVERHEAD)
+    bits[crumbs] |= ALWAYS
     return bits
+
+
+def _drawn_walls(room: Room) -> np.ndarray:
+    """The columns just behind the measured walls, which furniture's voxels may hold."""
+    mask = np.zeros(room.labels.shape[:2], np.uint8)
+    for wall in room.walls:
+        ends = (np.array([wall.start, wall.end]) - room.origin[:2]) / room.voxel_size + wall.outwards / 2
+        cv2.polylines(mask, [np.floor(ends[:, ::-1]).astype(np.int32)], False, (1,))
+    return mask > 0
+
+
+def _hanging(occupied: np.ndarray, z: np.ndarray) -> np.ndarray:
+    """Everything (X, Y, Z) above the first gap of three layers that ends overhead."""
+    gap = ~ndimage.maximum_filter1d(occupied, 3, 2, origin=1)
+    return np.logical_or.accumulate(gap & (z > OVERHEAD - 0.1), 2) & (z > OVERHEAD)
 
 
 def cut_mask(azimuth: float) -> int:

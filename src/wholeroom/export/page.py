@@ -87,7 +87,7 @@ def _field_of_view(camera: Pinhole) -> list[float]:
 
 def _points(room: Room) -> dict[str, np.ndarray]:
     """Positions (3, N) in steps from the grid's corner, and colours (3, N), as running differences."""
-    colours = np.zeros((0, 3), np.uint8)
+    colours: np.ndarray = np.zeros((0, 3), np.uint8)
     if (frame := room.thumbnail) is not None:
         picture = np.ascontiguousarray(input_picture(frame))
         colours = cv2.resize(picture, frame.depth.shape[::-1], interpolation=cv2.INTER_AREA)[frame.depth > 0]

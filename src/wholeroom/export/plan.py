@@ -9,7 +9,7 @@ import numpy as np
 from scipy import ndimage
 
 from wholeroom.cameras import Pinhole
-from wholeroom.classes import CLASSES, COLOURS, EMPTY, OBJECTS, TV, WINDOW
+from wholeroom.classes import CHAIR, CLASSES, COLOURS, EMPTY, OBJECTS, TV, WINDOW
 from wholeroom.export.marker import CAMERA_COLOUR
 from wholeroom.export.ownership import MARK
 from wholeroom.export.report import facts
@@ -72,11 +72,15 @@ class _Sheet:
 
 
 def plan_svg(room: Room) -> bytes:
-    layout, walls = room.layout, wall_columns(room.labels, room.grid)
+    layout, walls = room.layout, wall_columns(room.labels, room.visibility, room.grid)
     indoor = indoor_columns(room.labels, walls)
     everything = _outlines(ndimage.binary_opening(indoor | walls, EIGHT_WAY), room)
     content = np.concatenate([*everything, layout.outline, [room.world_from_camera[:2, 3]]])
-    sheet = _Sheet(content.min(0), content.max(0))
+    low, high = content.min(0), content.max(0)
+    for axis, span in enumerate(layout.spans):
+        if span:  # a measured wall may lie past the grid
+            low[axis], high[axis] = min(low[axis], span[0]), max(high[axis], span[1])
+    sheet = _Sheet(low, high)
     sheet.path(everything, "elsewhere", closed=True)
     if len(layout.outline):
         sheet.path([layout.outline], "floor", closed=True)
@@ -84,7 +88,9 @@ def plan_svg(room: Room) -> bytes:
     unseen = ndimage.binary_opening(indoor & ~_seen_from_above(room), np.ones((2, 2), bool))
     sheet.path(_outlines(unseen, room), "unseen", closed=True)
 
-    boxes = sorted(room.objects, key=lambda box: box.centre[2] + box.size[2] / 2)
+    # Lamps, pictures and cushions would hide the furniture. Chairs go over the table that they are under.
+    boxes = [box for box in room.objects if box.label != OBJECTS or box.centre[2] - box.size[2] / 2 < 0.15]
+    boxes.sort(key=lambda box: (box.label != OBJECTS, box.label == CHAIR, box.centre[2] + box.size[2] / 2))
     for box in boxes:
         _draw_object(sheet, box)
     other_walls = walls & (ndimage.distance_transform_edt(~layout.region) > 4)
@@ -94,7 +100,7 @@ def plan_svg(room: Room) -> bytes:
     for wall, state in states.items():
         _draw_wall(sheet, wall, state, layout.outline)
     for window in room.windows:
-        _draw_window(sheet, window, room.walls)
+        _draw_window(sheet, window, room.walls, layout.closed)
     _label_objects(sheet, boxes)
     _draw_dimensions(sheet, room, states)
     _draw_camera(sheet, room)
@@ -154,15 +160,20 @@ def _draw_wall(sheet: _Sheet, wall: Wall, state: np.ndarray, outline: np.ndarray
         first = last
 
 
-def _draw_window(sheet: _Sheet, window: Box, walls: list[Wall]) -> None:
+def _draw_window(sheet: _Sheet, window: Box, walls: list[Wall], closed: bool) -> None:
     along = np.array([np.cos(window.yaw), np.sin(window.yaw)])
     ends = window.centre[:2] + np.outer([-0.5, 0.5], along) * window.size[0]
     for wall in walls:
         gap = (ends - wall.start) @ wall.outwards
         beside = np.linalg.norm(ends.mean(0) - np.add(wall.start, wall.end) / 2) < wall.length / 2 + 0.1
-        if beside and np.abs(gap).max() < 0.35:
-            ends = ends + np.outer(WALL_THICKNESS / 2 - gap, wall.outwards)
+        if beside and np.abs(gap).max() < 0.5:
+            run = np.subtract(wall.end, wall.start)
+            shares = ((ends - wall.start) @ run / wall.length**2).clip(0, 1)
+            ends = wall.start + np.outer(shares, run) + wall.outwards * WALL_THICKNESS / 2
             break
+    else:
+        if closed:  # it is in none of this room's walls
+            return
     sheet.path([ends], "window")
     sheet.path([ends], "dimension")
 

@@ -62,7 +62,7 @@ def facts(room: Room) -> dict[str, str]:
     if unknown:
         names = " and ".join(filter(None, (", ".join(unknown[:-1]), unknown[-1])))
         known.append(f"{names} not in view")
-    partly = " mapped (not seen all round)" if room.floor_area is None else ""
+    partly = " mapped (not the whole room)" if room.floor_area is None else ""
     estimate = "" if room.floor_seen else " (an estimate: no floor was seen)"
     counts = Counter((box.label, box.name) for box in (*room.objects, *room.windows))
     found = [f"{n} {_NOUNS.get(label, (name, name + 's'))[n > 1]}" for (label, name), n in counts.items()]

@@ -101,8 +101,7 @@ def _merge(faces: np.ndarray) -> np.ndarray:
                     for v in range(v0, v1):
                         faces[plane, u1, v] = 0
                     u1 += 1
-                for column, value in enumerate((plane, u0, v0, u1, v1, np.int64(label))):
-                    rectangles[count, column] = value
+                rectangles[count] = plane, u0, v0, u1, v1, np.int64(label)
                 count += 1
     return rectangles[:count]
 

@@ -34,12 +34,15 @@ class Box:
         return corners @ [[cos, sin], [-sin, cos]] + self.centre[:2]
 
 
-def enclosing_rectangle(cells: np.ndarray) -> tuple[np.ndarray, float, float, float]:
-    """Centre (2,), length, width and yaw of a tight rectangle round the centres of unit cells (N, 2)."""
+def enclosing_rectangle(cells: np.ndarray, square: float = 0.93) -> tuple[np.ndarray, float, float, float]:
+    """Centre (2,), length, width and yaw of a tight rectangle round the centres of unit cells (N, 2).
+
+    It is turned from the axes only if that brings its area under `square` times the unturned one's.
+    """
     along, across = cells @ _ALONG, cells @ _ACROSS
     area = (np.ptp(along, axis=0) + 1) * (np.ptp(across, axis=0) + 1)
     # Most furniture stands along the walls, and a round or ragged outline says little against that.
-    area[0] *= 0.93
+    area[0] *= square
     best = int(area.argmin())
     a, b, yaw = along[:, best], across[:, best], float(_YAWS[best])
     centre = (a.min() + a.max()) / 2 * _ALONG[:, best] + (b.min() + b.max()) / 2 * _ACROSS[:, best]

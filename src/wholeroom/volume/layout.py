@@ -5,15 +5,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import ndimage
 
-from wholeroom.classes import CEILING, EMPTY, FLOOR, WALL, WINDOW
+from wholeroom.classes import CEILING, EMPTY, FLOOR, OBJECTS, TV, WALL, WINDOW
 from wholeroom.volume.columns import EIGHT_WAY, layer_heights, main_room, wall_columns
-from wholeroom.volume.grid import SEEN_SURFACE, Grid
+from wholeroom.volume.grid import SEEN_FREE, SEEN_SURFACE, Grid
 from wholeroom.volume.outline import Side, join, signed_area, trace
+from wholeroom.volume.planes import all_round, outermost_plane
 
-MAX_POINTS = 40_000
+MAX_POINTS = 70_000
 MIN_POINTS = 12
 MIN_SEEN = 0.4  # metres of a wall that must be seen before anything is measured from it
 ALONG_AXIS = np.cos(np.radians(8))
+RECESS = 0.35  # metres that a door, a window or a niche may lie behind its wall
+DIRECTIONS = np.array([[-1.0, 0], [1, 0], [0, -1], [0, 1]])
 
 
 @dataclass(frozen=True)
@@ -74,42 +77,96 @@ def find_layout(
         points = (np.argwhere(seen & (labels != EMPTY)) + 0.5) * grid.voxel_size + grid.origin
     points = points[:: len(points) // MAX_POINTS + 1].astype(np.float64)
     index, inside = grid.locate(points)
-    points, index = points[inside], index[inside]
-    point_labels = labels[tuple(index.T)]
+    index = index.clip(0, np.subtract(grid.shape, 1))
+    point_labels = labels[tuple(index.T)] * inside
 
     region = main_room(labels, visibility, grid, camera)
-    within = region[index[:, 0], index[:, 1]]
+    within = region[index[:, 0], index[:, 1]] & inside
     floor, ceiling = (_level(points[within, 2], point_labels[within] == label) for label in (FLOOR, CEILING))
     height = None if ceiling is None else ceiling - (floor or 0)
 
-    # Points just in front of a wall's voxels count too: without them the wall would seem further away.
-    on_wall = (
-        np.isin(point_labels, (WALL, EMPTY)) & (points[:, 2] > 0.2) & (points[:, 2] < (ceiling or 99) - 0.15)
+    upright = (points[:, 2] > 0.2) & (points[:, 2] < (ceiling or 99) - 0.15)
+    is_wall = ((labels == WALL) | (labels == WINDOW)) & wall_columns(labels, visibility, grid)[..., None]
+    evidence = _Evidence(
+        grid,
+        tops=(is_wall * (layer_heights(grid) + grid.voxel_size / 2)).max(2),
+        seen=seen_wall_columns(labels, visibility),
+        # Points just in front of a wall's voxels count too: without them the wall would seem further away.
+        points=points[np.isin(point_labels, (WALL, EMPTY)) & upright & inside, :2],
+        height=height,
     )
-    is_wall = ((labels == WALL) | (labels == WINDOW)) & wall_columns(labels, grid)[..., None]
-    tops = (is_wall * (layer_heights(grid) + grid.voxel_size / 2)).max(2)
-    seen_wall = seen_wall_columns(labels, visibility)
+    walls, outline = _enclosure(region, evidence, [])
 
-    sides, findings = [], []
-    for side in trace(region, grid):
-        top = _beyond(side, tops, grid)
+    centres = (np.argwhere(region) + 0.5) * grid.voxel_size + grid.origin[:2]
+    air = (visibility == SEEN_FREE).sum(2)[region]
+    # A point past the grid is the room's if the room runs up to the grid's edge there.
+    near = ndimage.maximum_filter(region, 7)[index[:, 0], index[:, 1]]
+    ours = np.where(inside, near, region[index[:, 0], index[:, 1]])
+    flat = points[ours & upright & np.isin(point_labels, (EMPTY, WALL, WINDOW, OBJECTS, TV))]
+    surrounded = all_round(points, camera)
+    ends = []
+    for direction, edge in zip(DIRECTIONS, (region[0], region[-1], region[:, 0], region[:, -1]), strict=True):
+        least = _reach(centres @ direction, air, surrounded) - RECESS
+        end = _last_wall(walls, direction, least)
+        end = _last_corner(walls, direction, least) if end is None else end
+        if surrounded and (end is None or edge.any()):
+            plane = outermost_plane(flat[flat[:, :2] @ direction > least], direction)
+            end = plane if plane is not None and (end is None or plane > end + RECESS) else end
+        ends.append(end)
+
+    limits = [(direction, end) for direction, end in zip(DIRECTIONS, ends, strict=True) if end is not None]
+    for direction, end in limits:
+        if (centres @ direction).max() > end + RECESS:
+            region[tuple(np.argwhere(region)[centres @ direction > end - grid.voxel_size / 2].T)] = False
+            centres = (np.argwhere(region) + 0.5) * grid.voxel_size + grid.origin[:2]
+    walls, outline = _enclosure(region, evidence, limits)
+    spans = tuple(None if low is None or high is None else (-low, high) for low, high in (ends[:2], ends[2:]))
+    return Layout(region, outline, walls, spans, Size(*_length_and_width(spans, outline), height))
+
+
+@dataclass(frozen=True, eq=False)
+class _Evidence:
+    """What is known of the walls."""
+
+    grid: Grid
+    tops: np.ndarray  # (X, Y): the height of each column's wall, or 0
+    seen: np.ndarray  # bool (X, Y)
+    points: np.ndarray  # (N, 2) measured on them
+    height: float | None  # of the ceiling
+
+
+def _enclosure(
+    region: np.ndarray, evidence: _Evidence, limits: list[tuple[np.ndarray, float]]
+) -> tuple[tuple[Wall, ...], np.ndarray]:
+    """A region's walls and outline. A side on one of the room's `limits` is a wall, whatever covers it."""
+    grid, sides, findings = evidence.grid, [], []
+    # A notch of two or three voxels is a stub or stray wall voxels, and would break a wall in two.
+    smoothed = ndimage.minimum_filter(ndimage.maximum_filter(np.pad(region, 4), 5), 5)[4:-4, 4:-4]
+    for side in trace(smoothed, grid):
+        top = _beyond(side, evidence.tops, grid)
+        share = float(_beyond(side, evidence.seen, grid).mean())
+        limit = [end for way, end in limits if side.normal @ way == 1 and abs(end - side.offset) < RECESS]
         walled = (top > 0).mean() >= 0.5
         # A wall's face lies inside the first voxel past the region, on average at its centre.
         side = replace(side, offset=side.offset + grid.voxel_size * (1 if walled else 0.5))
-        share = float(_beyond(side, seen_wall, grid).mean())
-        sides.append(_refined(side, points[on_wall, :2]) if walled and share > 0 else side)
-        findings.append((min(float(np.median(top[top > 0])), height or np.inf), share) if walled else None)
+        if walled:
+            sides.append(_refined(side, evidence.points) if share > 0 else side)
+            findings.append((min(float(np.median(top[top > 0])), evidence.height or np.inf), share))
+        elif limit and evidence.height:
+            sides.append(replace(side, offset=limit[0]))
+            findings.append((evidence.height, share))
+        else:
+            sides.append(side)
+            findings.append((0, 0))
 
     ends = join(sides)
     walls = tuple(
-        Wall((float(start[0]), float(start[1])), (float(end[0]), float(end[1])), *finding)
-        for side, (start, end), finding in zip(sides, ends, findings, strict=True)
-        if finding and (end - start) @ side.along > grid.voxel_size
+        Wall((float(start[0]), float(start[1])), (float(end[0]), float(end[1])), height, share)
+        for side, (start, end), (height, share) in zip(sides, ends, findings, strict=True)
+        if height and (end - start) @ side.along > grid.voxel_size
     )
     outline = np.reshape(ends, (-1, 2))
-    outline = outline[(outline != np.roll(outline, 1, 0)).any(1)]
-    spans = tuple(_span(walls, outline, axis) for axis in np.eye(2))
-    return Layout(region, outline, walls, spans, Size(*_length_and_width(spans, outline), height))
+    return walls, outline[(outline != np.roll(outline, 1, 0)).any(1)]
 
 
 def seen_wall_columns(labels: np.ndarray, visibility: np.ndarray) -> np.ndarray:
@@ -162,22 +219,42 @@ def _refined(side: Side, points: np.ndarray) -> Side:
     )
 
 
-def _span(walls: tuple[Wall, ...], outline: np.ndarray, axis: np.ndarray) -> tuple[float, float] | None:
-    limits = []
-    for direction in (-axis, axis):
-        # The longest of the outermost walls, so that a door or window recess is not the room's end.
-        outermost = [
-            wall
-            for wall in walls
-            if wall.outwards @ direction > ALONG_AXIS
-            and wall.length * wall.seen >= MIN_SEEN
-            and max(wall.start @ direction, wall.end @ direction) > (outline @ direction).max() - 0.35
-        ]
-        if not outermost:
-            return None
-        wall = max(outermost, key=lambda wall: wall.length)
-        limits.append(float(np.add(wall.start, wall.end) @ axis) / 2)
-    return limits[0], limits[1]
+def _reach(offsets: np.ndarray, air: np.ndarray, surrounded: bool) -> float:
+    """How far the room goes at the least, from its columns' `offsets` and the `air` seen in each.
+
+    In a view all round, a small spur with hardly any seen air is wrong depth, a mirror or a glimpse outside.
+    """
+    if len(offsets) == 0:
+        return np.inf
+    if not surrounded:
+        return float(offsets.max())
+    by_air = np.quantile(offsets, 0.98, weights=air + 1e-6, method="inverted_cdf")
+    return float(max(by_air, np.quantile(offsets, 0.85)))
+
+
+def _last_wall(walls: tuple[Wall, ...], direction: np.ndarray, least: float) -> float | None:
+    """The longest of the outermost seen walls, so that a door or window recess is not the room's end."""
+    ends = {
+        wall: float(np.add(wall.start, wall.end) @ direction) / 2
+        for wall in walls
+        if wall.outwards @ direction > ALONG_AXIS
+        and wall.length * wall.seen >= MIN_SEEN
+        and max(wall.start @ direction, wall.end @ direction) > least
+    }
+    outermost = [wall for wall, end in ends.items() if end > max(ends.values()) - RECESS]
+    return ends[max(outermost, key=lambda wall: wall.length)] if outermost else None
+
+
+def _last_corner(walls: tuple[Wall, ...], direction: np.ndarray, least: float) -> float | None:
+    """Where a slanting wall, and no square one, ends the room."""
+    corners = [
+        float(before.end @ direction)
+        for before, wall in zip(walls[-1:] + walls[:-1], walls, strict=True)
+        if before.end == wall.start
+        and min(before.seen, wall.seen) > 0.7
+        and min(before.length, wall.length) > 1
+    ]
+    return max((corner for corner in corners if corner > least + RECESS), default=None)
 
 
 def _length_and_width(

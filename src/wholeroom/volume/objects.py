@@ -1,4 +1,4 @@
-"""From noisy labelled voxels to objects: mend patches of a wrong class, group, and part chairs."""
+"""From noisy labelled voxels to objects: mend patches of a wrong class, group, part, and drop specks."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,23 +8,28 @@ from scipy import ndimage
 
 from wholeroom.classes import BED, CHAIR, FURNITURE, OBJECTS, SOFA, TABLE, TV, WINDOW
 from wholeroom.volume.boxes import Box, enclosing_rectangle
-from wholeroom.volume.columns import EIGHT_WAY
+from wholeroom.volume.columns import EIGHT_WAY, layer_heights
 from wholeroom.volume.grid import SEEN_SURFACE, Grid
+from wholeroom.volume.layout import Layout
 
 # The least that an object of each class can be: litres of voxels, length and height of its top in metres.
 SMALLEST = {
-    CHAIR: (10, 0.24, 0.3),
+    CHAIR: (20, 0.3, 0.38),
     BED: (150, 0.9, 0.2),
     SOFA: (100, 0.65, 0.35),
-    TABLE: (12, 0.28, 0.25),
+    TABLE: (20, 0.3, 0.25),
     TV: (6, 0.25, 0),
-    FURNITURE: (15, 0.2, 0),
-    OBJECTS: (4, 0.1, 0),
-    WINDOW: (12, 0.3, 0),
+    FURNITURE: (25, 0.24, 0.2),
+    OBJECTS: (15, 0.2, 0.2),
+    WINDOW: (25, 0.3, 0),
 }
 STANDING = (CHAIR, BED, SOFA, TABLE)  # their boxes reach the floor, whether or not thin legs were predicted
-CHAIR_LENGTH, ARMCHAIR_LENGTH = 0.7, 1.15  # metres, at the most
+CHAIR_LENGTH, ARMCHAIR_LENGTH = 0.85, 1.2  # metres at the most, as predicted, which is a little too large
 MAX_CHAIRS = 40  # in one touching group
+# Confidence. More is asked of what is barely seen, and of the slivers that show through a door or a window.
+LEAST_SURE, LEAST_SURE_GLIMPSED = 0.45, 0.7
+# Metres: the least width of a bent group that is two things, and the least length of each.
+BENT = {SOFA: (2.05, 1.45), BED: (2.0, 1.7), TABLE: (0.6, 0.9)}
 _TOUCHING = np.ones((3, 3, 3), bool)
 
 
@@ -35,43 +40,61 @@ class Instances:
 
 
 def find_instances(
-    labels: np.ndarray, confidence: np.ndarray, visibility: np.ndarray, grid: Grid
+    labels: np.ndarray, confidence: np.ndarray, visibility: np.ndarray, grid: Grid, layout: Layout
 ) -> Instances:
-    mended = _mended(labels, grid)
-    under_table = (mended == TABLE).any(2)
+    # Flush lights and noise along the ceiling would join everything tall into one thing.
+    below_ceiling = layer_heights(grid) < (layout.size.height or np.inf) - 0.2
+    mended = _mended(labels * (below_ceiling | (labels != OBJECTS)), grid)
+    under_table, in_room = (mended == TABLE).any(2), ndimage.maximum_filter(layout.region, 5)
     boxes, ids = [], np.zeros(labels.shape, np.uint16)
     for label in SMALLEST:
-        groups = [
-            group for group in _groups(mended == label, label in STANDING) if _plausible(group, label, grid)
-        ]
+        groups = [_within_walls(group, layout, grid) for group in _groups(mended == label, label)]
+        groups = [group for group in groups if _plausible(group, label, grid)]
         if label == CHAIR:
-            parts = (part for group in groups for part in _part_chairs(group, under_table, grid.voxel_size))
-            groups = [part for part in parts if _plausible(part, label, grid)]
-        for voxels in sorted(groups, key=len, reverse=True):
+            parts = [part for group in groups for part in _part_chairs(group, under_table, grid.voxel_size)]
+        else:
+            parts = [part for group in groups for part in _part_at_bends(group, label, grid)]
+        for voxels in sorted(parts, key=len, reverse=True):
             where = tuple(voxels.T)
             sure = float((confidence[where] * (labels[where] == label)).mean())
-            boxes.append(_box(voxels, label, grid, sure, float((visibility[where] == SEEN_SURFACE).mean())))
-            ids[where] = len(boxes)
+            box = _box(voxels, label, grid, sure, float((visibility[where] == SEEN_SURFACE).mean()))
+            glimpsed = box.seen < 0.02 or in_room[where[:2]].mean() < 0.5
+            # Clutter that runs along walls and over furniture is no one thing, and its box is nearly all air.
+            scattered = label == OBJECTS and len(voxels) * grid.voxel_size**3 < 0.15 * np.prod(box.size)
+            least = LEAST_SURE_GLIMPSED if glimpsed else LEAST_SURE
+            if sure >= least and not scattered and _plausible(voxels, label, grid):
+                boxes.append(box)
+                ids[where] = len(boxes)
     return Instances(tuple(boxes), ids)
 
 
-def _pieces(mask: np.ndarray) -> Iterator[np.ndarray]:
-    """The indices (N, ndim) of each set of touching cells."""
-    pieces, _ = ndimage.label(mask, _TOUCHING if mask.ndim == 3 else EIGHT_WAY)
+def _pieces(mask: np.ndarray, by_corners: bool = True) -> Iterator[np.ndarray]:
+    """The indices (N, 3) of each set of touching voxels."""
+    pieces, _ = ndimage.label(mask, _TOUCHING if by_corners else None)
     for index in ndimage.value_indices(pieces, ignore_value=0).values():
         yield np.stack(index, -1)
 
 
-def _groups(mask: np.ndarray, by_footprint: bool) -> list[np.ndarray]:
+def _groups(mask: np.ndarray, label: int) -> list[np.ndarray]:
     """Touching voxels. Pieces above one another can be joined: a chair's back may float over its seat."""
-    pieces = [piece for piece in _pieces(mask) if len(piece) > 2]
-    if not by_footprint or not pieces:
+    pieces = [piece for piece in _pieces(mask, label != OBJECTS) if len(piece) > 2]
+    if label not in STANDING or not pieces:
         return pieces
     voxels = np.concatenate(pieces)
     footprint = np.zeros(mask.shape[:2], bool)
     footprint[voxels[:, 0], voxels[:, 1]] = True
     group = ndimage.label(footprint, EIGHT_WAY)[0][voxels[:, 0], voxels[:, 1]]
     return [voxels[group == index] for index in np.unique(group)]
+
+
+def _within_walls(voxels: np.ndarray, layout: Layout, grid: Grid) -> np.ndarray:
+    """Trim a thing of this room where wrong depth has carried it through a measured wall."""
+    inside = np.ones(len(voxels), bool)
+    for axis, span in enumerate(layout.spans):
+        if span:
+            position = (voxels[:, axis] + 0.5) * grid.voxel_size + grid.origin[axis]
+            inside &= (position > span[0] - 0.15) & (position < span[1] + 0.15)
+    return voxels[inside] if inside.mean() > 0.25 else voxels
 
 
 def _plausible(voxels: np.ndarray, label: int, grid: Grid) -> bool:
@@ -121,34 +144,77 @@ def _contact_needed(label: int, host: int, stands_alone: bool) -> float:
     return 0.12 if {label, host} <= {CHAIR, SOFA, BED} else 0.25
 
 
+def _part_at_bends(voxels: np.ndarray, label: int, grid: Grid) -> list[np.ndarray]:
+    """Cut an L or a U, whose box would be mostly air, into straight runs: two sofas, or kitchen units."""
+    cells, column = np.unique(voxels[:, :2], axis=0, return_inverse=True)
+    _, length, width, yaw = enclosing_rectangle(cells)
+    whole = (length + 1) * (width + 1)
+    narrowest, shortest = np.divide(BENT.get(label, (0.6, 0.5)), grid.voxel_size)
+    if width < narrowest or len(cells) > 0.8 * whole:
+        return [voxels]
+    local = cells @ np.array([[np.cos(yaw), -np.sin(yaw)], [np.sin(yaw), np.cos(yaw)]])
+    best, first = 0.8 * whole, None
+    for along in local.T:
+        order = np.argsort(along, kind="stable")
+        # The sides of the boxes round the cells before, and after, each possible cut.
+        before, after = (
+            np.maximum.accumulate(run) - np.minimum.accumulate(run) + 1
+            for run in (local[order], local[order[::-1]])
+        )
+        before, after = before[:-1], after[-2::-1]
+        area = before.prod(1) + after.prod(1)
+        area[np.minimum(before.max(1), after.max(1)) < shortest] = np.inf
+        if area.min() < best:
+            best, first = area.min(), np.isin(column.ravel(), order[: area.argmin() + 1])
+    if first is None or not all(_plausible(part, label, grid) for part in (voxels[first], voxels[~first])):
+        return [voxels]
+    return _part_at_bends(voxels[first], label, grid) + _part_at_bends(voxels[~first], label, grid)
+
+
 def _part_chairs(voxels: np.ndarray, under_table: np.ndarray, voxel_size: float) -> list[np.ndarray]:
     """Split touching chairs into the fewest clusters that each have a chair's footprint."""
-    cells, column = np.unique(voxels[:, :2], axis=0, return_inverse=True)
+    cells, column, counts = np.unique(voxels[:, :2], axis=0, return_inverse=True, return_counts=True)
+    weights = np.sqrt(counts)  # a fringe counts for little, and a back does not outweigh its seat
 
-    def is_one_chair(part: np.ndarray) -> bool:
-        _, length, width, _ = enclosing_rectangle(part)
-        full = len(part) > 0.65 * (length + 1) * (width + 1)
-        armchair = full and length < 1.5 * width and under_table[tuple(part.T)].mean() < 0.25
-        return length * voxel_size <= (ARMCHAIR_LENGTH if armchair else CHAIR_LENGTH)
+    def sides(own: np.ndarray) -> np.ndarray:
+        """Width and length, in metres, of the even rectangle that has the same spread as some cells."""
+        spread = np.linalg.eigvalsh(np.cov(cells[own].T, aweights=weights[own], bias=True))
+        return np.sqrt(12 * spread + 1) * voxel_size
 
-    fewest = int(len(cells) * voxel_size**2 / (ARMCHAIR_LENGTH + voxel_size) ** 2) + 1
+    def is_one_chair(own: np.ndarray) -> bool:
+        width, length = sides(own)
+        full = own.sum() * voxel_size**2 > 0.8 * length * width
+        armchair = full and length < 1.35 * width and under_table[tuple(cells[own].T)].mean() < 0.25
+        return bool(length <= (ARMCHAIR_LENGTH if armchair else CHAIR_LENGTH))
+
+    width, length = sides(np.ones(len(cells), bool))
+    if length > 3 * width > 1.2 and len(cells) * voxel_size**2 > 0.85 * length * width:
+        # An unbroken row shows no joints, but a chair is about as wide as it is deep.
+        count = round(length / np.clip(0.9 * width, 0.48, CHAIR_LENGTH))
+        yaw = enclosing_rectangle(cells)[3]
+        along = voxels[:, :2] @ (np.cos(yaw), np.sin(yaw))
+        seat = ((along - along.min()) / (np.ptp(along) + 1e-6) * count).astype(int)
+        return [voxels[seat == index] for index in np.unique(seat)]
+
+    fewest = int(len(cells) * voxel_size**2 / (ARMCHAIR_LENGTH + 2 * voxel_size) ** 2) + 1
     if fewest > MAX_CHAIRS:
         return [voxels]
     for count in range(fewest, min(MAX_CHAIRS, len(cells)) + 1):
-        cluster = _clusters(cells.astype(np.float64), count)
-        if all(is_one_chair(cells[cluster == index]) for index in np.unique(cluster)):
+        cluster = _clusters(cells.astype(np.float64), weights, count)
+        if all(is_one_chair(cluster == index) for index in np.unique(cluster)):
             break
     return [voxels[cluster[column.ravel()] == index] for index in np.unique(cluster)]
 
 
-def _clusters(cells: np.ndarray, count: int) -> np.ndarray:
-    """k-means from farthest points, which needs no random numbers."""
-    centres = cells[[((cells - cells.mean(0)) ** 2).sum(1).argmax()]]
+def _clusters(cells: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
+    """Weighted k-means from farthest points, which needs no random numbers."""
+    centres = cells[[(weights * ((cells - cells.mean(0)) ** 2).sum(1)).argmax()]]
     while len(centres) < count:
-        centres = np.vstack([centres, cells[((cells[:, None] - centres) ** 2).sum(2).min(1).argmax()]])
+        far = weights * ((cells[:, None] - centres) ** 2).sum(2).min(1)
+        centres = np.vstack([centres, cells[far.argmax()]])
     for _ in range(12):
         cluster = ((cells[:, None] - centres) ** 2).sum(2).argmin(1)
-        members = np.eye(count)[cluster]
+        members = np.eye(count)[cluster] * weights[:, None]
         centres = members.T @ cells / np.maximum(members.sum(0), 1)[:, None]
     return cluster
 
@@ -156,7 +222,10 @@ def _clusters(cells: np.ndarray, count: int) -> np.ndarray:
 def _box(voxels: np.ndarray, label: int, grid: Grid, confidence: float, seen: float) -> Box:
     # A voxel counts as occupied when little of it is, so an object ends near its outer voxels' centres.
     margin, step = 0.4, grid.voxel_size
-    centre, length, width, yaw = enclosing_rectangle(np.unique(voxels[:, :2], axis=0))
+    cells, counts = np.unique(voxels[:, :2], axis=0, return_counts=True)
+    # A thin fringe should not stretch or turn the box. A seat or a table top is thin by nature.
+    body = counts >= (0 if label in (CHAIR, TABLE) else np.median(counts) / 4)
+    centre, length, width, yaw = enclosing_rectangle(cells[body], 0.93 if label in STANDING else 0.8)
     x, y = (centre + 0.5) * step + grid.origin[:2]
     bottom, top = (np.array([voxels[:, 2].min() - margin / 2, voxels[:, 2].max() + margin / 2]) + 0.5) * step
     bottom, top = bottom + grid.origin[2], top + grid.origin[2]

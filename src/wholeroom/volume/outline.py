@@ -8,7 +8,7 @@ import numpy as np
 from wholeroom.volume.grid import Grid
 
 RAGGED = 2.2  # voxels by which a straight wall may wander
-SNAP = np.radians(12)
+SNAP = np.radians(6)
 
 
 @dataclass(frozen=True, eq=False)

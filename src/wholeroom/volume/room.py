@@ -86,7 +86,7 @@ class Room:
     @cached_property
     def instances(self) -> Instances:
         """Objects and windows, and the voxels of each."""
-        return find_instances(self.labels, self.confidence, self.visibility, self.grid)
+        return find_instances(self.labels, self.confidence, self.visibility, self.grid, self.layout)
 
     @property
     def objects(self) -> list[Box]:
@@ -126,7 +126,9 @@ class Room:
 
     def occupancy(self, height: float) -> np.ndarray:
         """The floor for something `height` metres tall, uint8 (X, Y): 0 free, 1 occupied, 2 unknown."""
-        return columns.occupancy(self.labels, self.confidence, self.visibility, self.grid, height)
+        return columns.occupancy(
+            self.labels, self.confidence, self.visibility, self.grid, self.points, height
+        )
 
     def free_space(self, radius: float, height: float) -> np.ndarray:
         """The columns, bool (X, Y), at whose centre an upright cylinder stands on known floor untouched."""
