@@ -127,6 +127,18 @@ def test_gravity_stands_a_sideways_camera_up(room, turns):
     assert np.mean(turned.pixel_labels == np.rot90(room.pixel_labels, turns)) > 0.97
 
 
+@pytest.mark.parametrize("turns", [1, 3])
+def test_a_phone_held_upright_needs_no_gravity(turns):
+    depth, camera = np.array(Image.open(FOLDER / "depth.png")), wholeroom.demo(colour=False).frame.camera
+    sideways = type(camera)(camera.fy, camera.fx, camera.cy, camera.cx, camera.height, camera.width)
+    upright, turned = (
+        wholeroom.complete(depth, camera=camera),
+        wholeroom.complete(np.rot90(depth, turns), camera=sideways),
+    )
+    np.testing.assert_array_equal(turned.labels, upright.labels)
+    np.testing.assert_array_equal(turned.pixel_labels, np.rot90(upright.pixel_labels, turns))
+
+
 def test_a_given_pose_and_origin_are_used_as_they_are():
     room = wholeroom.complete(DEPTH, camera=CAMERA, world_from_camera=POSE, origin=(0.2, 0.1, -0.05))
     np.testing.assert_array_equal(room.world_from_camera, POSE)

@@ -49,8 +49,8 @@ def complete(
     from wholeroom.capture.listing import is_many
 
     options: dict[str, Any] = {
-        "camera": camera, "depth_unit": depth_unit, "baseline": baseline, "gravity": _vector(gravity),
-        "camera_height": camera_height, "world_from_camera": pose, "origin": _vector(origin), "model": model,
+        "camera": camera, "depth_unit": depth_unit, "baseline": baseline, "gravity": parse_vector(gravity),
+        "camera_height": camera_height, "world_from_camera": pose, "origin": parse_vector(origin), "model": model,
         "device": device, "backbone": backbone, "method": method,
     }  # fmt: skip
     if is_many(depth):
@@ -68,7 +68,7 @@ def demo(
     _save(wholeroom.demo(colour=colour), output)
 
 
-def _vector(text: str | None) -> list[str] | None:
+def parse_vector(text: str | None) -> list[str] | None:
     return None if text is None else text.strip("()[] ").replace(",", " ").split()
 
 

@@ -1,6 +1,8 @@
 """`wholeroom evaluate`."""
 
 import json
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,6 +13,7 @@ from typer import Argument, Option
 
 from wholeroom.classes import CLASSES
 from wholeroom.cli.progress import progress_bar
+from wholeroom.errors import InputError
 
 
 def evaluate(
@@ -20,6 +23,7 @@ def evaluate(
     output: Annotated[Path | None, Option("-o", "--output", help="Folder for scores.json.")] = None,
     model: Annotated[Path | None, Option(help="A folder from `wholeroom train`.")] = None,
     masks: Annotated[Path | None, Option(help="A folder with SSCNet's official *_vol_d4.mat.")] = None,
+    stanford: Annotated[bool, Option("--stanford", help="The folder is Stanford 2D-3D-S.")] = False,
     depth_only: Annotated[bool, Option("--depth-only", help="Ignore the colour images.")] = False,
     method: Annotated[str, Option(help="For panoramas: one-pass or eight-views.")] = "one-pass",
     backbone: Annotated[
@@ -33,16 +37,38 @@ def evaluate(
 
     if output:
         check_replaceable(output, ["scores.json"])
+    options: dict[str, Any] = {"model": model, "method": method, "backbone": backbone, "device": device}
     with progress_bar() as progress:
-        scores = evaluation.evaluate(
-            data, masks=masks, depth_only=depth_only, progress=progress,
-            model=model, method=method, backbone=backbone, device=device,
-        )  # fmt: skip
-    Console().print(_table(scores))
+        if stanford:
+            scores, table = _stanford(data, not depth_only, partial(progress, "panoramas"), options)
+        else:
+            scores = evaluation.evaluate(
+                data, masks=masks, depth_only=depth_only, progress=progress, **options
+            )
+            table = _table(scores)
+    Console().print(table)
     if output:
-        typer.echo(
-            write_files(output, {"scores.json": json.dumps({MARK: True} | scores, indent=1).encode()})[0]
-        )
+        content = json.dumps({MARK: True} | scores, indent=1).encode()
+        typer.echo(write_files(output, {"scores.json": content})[0])
+
+
+def _stanford(
+    data: list[Path], colour: bool, progress: Callable[[int, int], None], options: dict[str, Any]
+) -> tuple[dict[str, Any], Table]:
+    from wholeroom.learning.stanford import evaluate_stanford
+
+    if len(data) != 1:
+        raise InputError("--stanford takes one folder: the one that holds the areas, or one area.")
+    own = evaluate_stanford(data[0], colour=colour, progress=progress, **options)
+    for name, reason in own.skipped.items():
+        typer.echo(f"skipped {name}: {reason}", err=True)
+    table = Table(f"{own.scored} panoramas", own.protocol, box=None)
+    for name, iou in (
+        own.iou | {"mIoU": own.mean_iou, "mIoU of the commonest class": own.baseline_mean_iou}
+    ).items():
+        table.add_row(name, f"{iou:.1f}")
+    fields = "protocol", "scored", "skipped", "iou", "mean_iou", "baseline_mean_iou"
+    return {name: getattr(own, name) for name in fields}, table
 
 
 def _table(scores: dict[str, Any]) -> Table:

@@ -7,7 +7,7 @@ import typer
 from typer import Option
 
 import wholeroom
-from wholeroom.cli.complete import _vector
+from wholeroom.cli.complete import parse_vector
 from wholeroom.cli.progress import progress_bar
 from wholeroom.cli.track import Camera, Height, Unit, Video, report_skipped, required
 
@@ -41,7 +41,7 @@ def fuse(
     with progress_bar() as progress:
         room = wholeroom.fuse(
             sequence, camera=camera, depth_unit=depth_unit, poses=poses, track=track, model=model,
-            gravity=_vector(gravity), camera_height=camera_height, device=device, backbone=backbone,
+            gravity=parse_vector(gravity), camera_height=camera_height, device=device, backbone=backbone,
             progress=progress,
         )  # fmt: skip
     room.save(output)

@@ -35,6 +35,24 @@ def stood_upright(frame: Frame, hints: Hints) -> Frame:
     return frame.turned(turns) if turns else frame
 
 
+def turns_to_upright(frame: Frame, found: Alignment, read: Callable[[Frame, np.ndarray], Reading]) -> int:
+    """The quarter turns that stand up a pinhole frame from a camera on its side, as phones record them.
+
+    `read` must use depth alone, which is how the 2D head learned what that looks like. Doubt gives 0.
+    """
+    small = Frame(found.reading.depth, None, found.reading.camera)
+    upright = (
+        found.reading.upright if frame.rgb is None else read(small, found.world_from_frame[:3, :3]).upright
+    )
+    if upright > _SURE:
+        return 0
+    scores = [max(upright, -_SURE) + 1.5 * _SURE]
+    for turned in map(small.turned, (1, 2, 3)):
+        scores.append(read(turned, room_axes(turned.depth, turned.camera)[0]).upright)
+    scores[2] -= _SURE  # cameras are seldom upside down
+    return int(np.argmax(scores))
+
+
 def align(frame: Frame, hints: Hints, read: Reader) -> Alignment:
     if hints.world_from_camera is not None:
         return _as_given(frame, hints.world_from_camera @ frame.camera_from_captured.T, read)

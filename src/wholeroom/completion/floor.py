@@ -58,9 +58,10 @@ def _fitted(points: np.ndarray, votes: np.ndarray, level: float, *, relevel: boo
     """(a, b, c) of the plane z = a x + b y + c. A small patch says little of its slope, so stays level."""
     points, votes = points[votes > 0.05], votes[votes > 0.05]
     design, plane = np.column_stack([points[:, :2], np.ones(len(points))]), np.array([0, 0, level])
+    noise = 0.004 * (points**2).sum(1)  # a depth camera's grows with the square of the range
     stiffness = np.diag([1, 1, 0]) * (0.15 if relevel else 1e9)
     for band in (2 * _BAND, _BAND, _BAND, _BAND / 2):
-        weights = votes * np.exp(-(((points[:, 2] - design @ plane) / band) ** 2))
+        weights = votes * np.exp(-(((points[:, 2] - design @ plane) / (band + noise)) ** 2))
         if weights.sum() < 1e-3:
             break
         weighted = design.T * (weights / weights.sum())

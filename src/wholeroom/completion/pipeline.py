@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from wholeroom.cameras import Panorama
 from wholeroom.capture import CameraSource, Frame, ImageSource, read_frame
-from wholeroom.completion.alignment import align, stood_upright
+from wholeroom.completion.alignment import Alignment, align, stood_upright, turns_to_upright
 from wholeroom.completion.eight_views import eight_views
 from wholeroom.completion.extent import fit_grid
 from wholeroom.completion.hints import Hints, read_hints
@@ -94,17 +94,13 @@ def complete_frame(
     hints, chosen = hints or read_hints(), choose_device(device)
     check_range(frame)
     networks = load_model(model, chosen)
+    encoder = None if frame.rgb is None else load_backbone(backbone, chosen)
     captured = stood_upright(frame, hints)
-    frame = _tidied(captured)
-    read = Reader(networks, None if frame.rgb is None else load_backbone(backbone, chosen))
-    try:
-        aligned = align(frame, hints, partial(read, frame))
-    except InputError:
-        if hints.world_from_camera is not None:  # a right pose contradicts depth in the wrong unit too
-            rotation = (hints.world_from_camera @ frame.camera_from_captured.T)[:3, :3]
-            if not frame.unit_stated and (reading := read(frame, rotation)).upright > 0:
-                check_scale(captured, reading, rotation, partial(read, world_from_frame=rotation))
-        raise
+    frame, aligned, read = _placed(captured, hints, Reader(networks, encoder))
+    may_lie = hints.up is None and not isinstance(frame.camera, Panorama)
+    if may_lie and (turns := turns_to_upright(frame, aligned, Reader(networks, None))):
+        captured = captured.turned(turns)
+        frame, aligned, read = _placed(captured, hints, Reader(networks, encoder))
     pose, reading = aligned.world_from_frame, aligned.reading
     in_other_unit = partial(read, world_from_frame=pose[:3, :3])
     check_scale(captured, reading, pose, in_other_unit, height_given=hints.camera_height is not None)
@@ -145,9 +141,22 @@ class Reader:
         views = views_of(frame, world_from_frame)
         if not self._features or isinstance(frame.camera, Panorama):
             self._features = [
-                None if self._backbone is None else features_of(view, self._backbone) for view in views
+                features_of(view, self._backbone) if self._backbone and view.rgb is not None else None
+                for view in views
             ]
         return read_pixels(self._model.pixels, frame, views, self._features, world_from_frame)
+
+
+def _placed(captured: Frame, hints: Hints, read: Reader) -> tuple[Frame, Alignment, Reader]:
+    frame = _tidied(captured)
+    try:
+        return frame, align(frame, hints, partial(read, frame)), read
+    except InputError:
+        if hints.world_from_camera is not None:  # a right pose contradicts depth in the wrong unit too
+            rotation = (hints.world_from_camera @ frame.camera_from_captured.T)[:3, :3]
+            if (reading := read(frame, rotation)).upright > 0:
+                check_scale(captured, reading, rotation, partial(read, world_from_frame=rotation))
+        raise
 
 
 def _tidied(frame: Frame) -> Frame:

@@ -45,7 +45,8 @@ def views_of(frame: Frame, world_from_frame: np.ndarray) -> list[View]:
             frame_from_view = world_from_frame.T @ turn @ tilt @ LEVEL
             ranges = _cut_out(depth, frame, camera, frame_from_view, cv2.INTER_NEAREST)
             picture = None
-            if rgb is not None:
+            # Straight down, real panoramas show a tripod, a logo or a blank, so depth alone speaks there.
+            if rgb is not None and dip < 90:
                 large = camera.resized(PATCH * patches, PATCH * patches)
                 picture = _cut_out(rgb, frame, large, frame_from_view, cv2.INTER_LINEAR)
             z = ranges / np.linalg.norm(pixel_rays(camera), axis=-1)

@@ -28,6 +28,7 @@ class Prepared:
         self.path = path
         with np.load(path) as stored:
             numbers = stored["camera"].tolist()
+            self.views_in_colour = sum(name.startswith("features") for name in stored)
             self.world_from_camera: np.ndarray = stored["world_from_camera"]
             self.posed, self.has_colour, self.has_voxels = (
                 bool(stored["posed"]),
@@ -97,7 +98,9 @@ def prepare(source: Path, cache: Path, backbone: Callable[[], Backbone]) -> Prep
         arrays["edges"] = np.packbits(find_edges(frame.rgb, frame.camera), axis=1)
     if truth := example.truth:
         arrays |= {"labels": truth.labels, "origin": truth.origin, "whole": np.array(truth.whole)}
-    for index, view in enumerate(views if frame.rgb is not None else ()):
+    for index, view in enumerate(views):
+        if view.rgb is None:
+            continue
         with torch.inference_mode():
             features = features_of(view, backbone()).permute(1, 2, 0).float().cpu()
         scale = features.abs().amax((0, 1)).clamp(min=1e-6) / 127

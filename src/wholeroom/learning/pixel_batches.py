@@ -11,6 +11,7 @@ from scipy.spatial.transform import Rotation
 from torch import Tensor
 from torch.nn import functional
 
+from wholeroom.capture import Frame
 from wholeroom.completion.pixel_cues import pixel_cues
 from wholeroom.completion.pixels import pooled_height
 from wholeroom.completion.views import View
@@ -23,6 +24,7 @@ from wholeroom.volume.axes import UPRIGHT, level_rotation
 # Unlabelled, then ceiling to objects. Walls and floors are plentiful and easy.
 _CLASS_WEIGHTS = torch.tensor([0, 1.0, 0.7, 0.5, 1.4, 1.5, 1.2, 1.4, 1.3, 2.0, 1.0, 1.3])
 _MISTILTED, _MISSCALED = 0.06, 0.06  # shares of samples that teach the head to notice those faults
+_SIDEWAYS = 0.1  # and to notice, from depth alone, a picture on its side; only narrow crops have the space
 _MIRROR = np.diag([-1.0, 1, 1])
 
 
@@ -51,6 +53,14 @@ class PixelBatches:
     def _sample(
         self, example: Prepared, view: View, labels: np.ndarray, patches: np.ndarray, rng: np.random.Generator
     ) -> dict[str, Any]:
+        rotation, turns = example.world_from_camera[:3, :3], 0
+        if self.augment and rng.random() < _SIDEWAYS:
+            turns = int(rng.choice([1, 3, 1, 3, 1, 3, 2]))
+            turns *= bool((np.array(np.rot90(labels, turns).shape) >= CELLS * patches).all())
+        if turns:
+            frame = Frame(view.depth, None, view.camera).turned(turns)
+            view, labels = replace(view, depth=frame.depth, camera=frame.camera), np.rot90(labels, turns)  # type: ignore[arg-type]
+            rotation = _on_a_wall(rotation @ frame.camera_from_captured[:3, :3].T)
         top, left = rng.integers(np.array(labels.shape) // CELLS - patches + 1)
         rows, columns = slice(top, top + patches[0]), slice(left, left + patches[1])
         window = tuple(slice(CELLS * part.start, CELLS * part.stop) for part in (rows, columns))
@@ -59,11 +69,11 @@ class PixelBatches:
             view.camera, cx=view.camera.cx - CELLS * left, cy=view.camera.cy - CELLS * top,
             width=depth.shape[1], height=depth.shape[0],
         )  # fmt: skip
-        if example.has_colour and rng.random() < self.colour_share:
+        if example.has_colour and not turns and rng.random() < self.colour_share:
             features = example.features().permute(1, 2, 0)[rows, columns]
         else:
             features = torch.zeros(*patches, len(TAPS) * WIDTH)
-        rotation, scale, wrong_scale, upright = example.world_from_camera[:3, :3], 1.0, 1.0, True
+        scale, wrong_scale, upright = 1.0, 1.0, not turns
         if self.augment:
             if rng.random() < 0.5:
                 depth, labels, features = depth[:, ::-1], labels[:, ::-1], features.flip(1)
@@ -76,10 +86,10 @@ class PixelBatches:
             yaw = rng.uniform(-0.8, 0.8) if rng.random() < 0.1 else 0
             rotation = Rotation.from_rotvec(rng.normal([0, 0, yaw], 0.012)).as_matrix() @ rotation
             fault = rng.random()
-            if fault < _MISTILTED and example.posed:
-                rotation, upright = level_rotation(_false_up(rotation, rng)), False
+            if fault < _MISTILTED and example.posed and not turns:
+                rotation, upright = _mistilted(rotation, rng), False
             elif fault > 1 - _MISSCALED:
-                wrong_scale = np.exp(rng.choice([-1, 1, 1]) * rng.uniform(0.55, 2.3))
+                wrong_scale = np.exp(rng.choice([-1, 1]) * rng.uniform(0.55, 2.3))
         sound = upright and wrong_scale == 1
         return {
             "cues": pixel_cues(depth * np.float32(scale * wrong_scale), camera, rotation),
@@ -98,8 +108,8 @@ def pixel_loss(net: PixelNet, batch: dict[str, Tensor]) -> tuple[Tensor, Tensor,
     out = net(batch["cues"], batch["features"])
     logits, labels = out.logits.flatten(2), batch["labels"].flatten(1)
     loss = class_loss(logits, (labels - 1).clamp(min=0), _CLASS_WEIGHTS.to(labels.device)[labels])
-    loss += 0.3 * functional.binary_cross_entropy_with_logits(out.upright, batch["upright"])
-    loss += 0.3 * functional.smooth_l1_loss(out.log_scale, batch["log_scale"], beta=0.5)
+    loss += 0.5 * functional.binary_cross_entropy_with_logits(out.upright, batch["upright"])
+    loss += 0.5 * functional.smooth_l1_loss(out.log_scale, batch["log_scale"], beta=0.5)
     if (known := batch["height"].isfinite()).any():
         truth, measured = batch["height"][known], (batch["cues"][known, 2] > 0).flatten(1)
         heights, doubts = out.height[known].flatten(1), out.doubt[known].flatten(1)
@@ -139,13 +149,19 @@ def warped(depth: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return depth
 
 
-def _false_up(world_from_camera: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Mostly the wall's normal that could best pass for up; otherwise any clearly wrong direction."""
+def _mistilted(world_from_camera: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Mostly with a wall taken for the floor; otherwise with any clearly wrong direction for up."""
     if rng.random() < 0.6:
-        normals = np.vstack([world_from_camera[:2], -world_from_camera[:2]])
-        return normals[(normals @ UPRIGHT + 0.5 * np.abs(normals[:, 2])).argmax()]
+        return _on_a_wall(world_from_camera)
+    if rng.random() < 0.4:
+        return world_from_camera * [[-1], [1], [-1]]
     tilt, heading = rng.uniform(0.4, np.pi), rng.uniform(0, 2 * np.pi)
-    return (
-        np.array([np.sin(tilt) * np.cos(heading), np.sin(tilt) * np.sin(heading), np.cos(tilt)])
-        @ world_from_camera
-    )
+    up = np.array([np.sin(tilt) * np.cos(heading), np.sin(tilt) * np.sin(heading), np.cos(tilt)])
+    return level_rotation(up @ world_from_camera)
+
+
+def _on_a_wall(world_from_camera: np.ndarray) -> np.ndarray:
+    """The room's axes, with the wrong one up that could best pass for it."""
+    x, y, z = world_from_camera
+    options = np.array([(y, z, x), (z, y, -x), (z, x, y), (x, z, -y), (y, x, -z)])
+    return options[(options[:, 2] @ UPRIGHT).argmax()]

@@ -62,7 +62,9 @@ class VoxelBatches:
         frame, pose, truth = example.frame(), example.world_from_camera.copy(), example.truth()
         views, colour = views_of(frame, pose[:3, :3]), example.has_colour and rng.random() < self.colour_share
         features = [
-            example.features(i).to(self.pixels.stem.weight.dtype) if colour else None
+            example.features(i).to(self.pixels.stem.weight.dtype)
+            if colour and i < example.views_in_colour
+            else None
             for i in range(len(views))
         ]
         with torch.inference_mode():

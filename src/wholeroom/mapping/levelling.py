@@ -5,7 +5,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from wholeroom.classes import FLOOR
 from wholeroom.mapping.mesh import LabelledMesh
-from wholeroom.volume.axes import _refine_up, _turned_to_walls
+from wholeroom.volume.axes import refine_up, turned_to_walls
 from wholeroom.volume.grid import FINE_SIZE
 
 _LEAST_FLOOR = 0.1 / FINE_SIZE**2  # vertices
@@ -22,7 +22,7 @@ def level(
     sample = normals[:: len(normals) // 40_000 + 1].astype(float)
     weights = np.full(len(sample), 1 / len(sample))
     pose = np.eye(4)
-    pose[:3, :3] = _turned_to_walls(_refine_up(up, sample, weights), sample, weights)
+    pose[:3, :3] = turned_to_walls(refine_up(up, sample, weights), sample, weights)
     heights, eye_heights = mesh.vertices @ pose[2, :3], eyes @ pose[2, :3]
     on_floor = heights[
         (mesh.labels == FLOOR) & (normals @ pose[2, :3] > 0.85) & (heights < eye_heights.min())

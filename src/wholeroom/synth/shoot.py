@@ -74,6 +74,7 @@ class Shoot:
     ) -> Iterator[tuple[float, np.ndarray, np.ndarray, np.ndarray]]:
         path = random_trajectory(self._scene, self._rng, seconds=len(folders) / fps)
         sensor, colour = self._draw_devices()
+        serial = int(self._rng.integers(2**31))  # one depth sensor, with its flaws, for the whole video
         colour = replace(colour, shutter=min(colour.shutter, 0.5 / fps))
         colour = colour.metered(self._irradiance(camera.resized(64, 32), path.room_from_camera(0)))
         for index, folder in enumerate(folders):
@@ -82,7 +83,7 @@ class Shoot:
             def pose_at(offset: float, now: float = now) -> np.ndarray:
                 return path.room_from_camera(now + offset)
 
-            view, rgb, depth = self._frame(folder, camera, pose_at, _SUB_FRAMES, sensor, colour)
+            view, rgb, depth = self._frame(folder, camera, pose_at, _SUB_FRAMES, sensor, colour, serial)
             next_from_this = np.linalg.inv(pose_at(1 / fps)) @ pose_at(0)
             flow, valid = optical_flow(
                 view.depth, camera, next_from_this, self._renderer.view(camera, pose_at(1 / fps)).depth
@@ -98,6 +99,7 @@ class Shoot:
         sub_frames: tuple[float, ...],
         sensor: str,
         colour: ColourCamera,
+        serial: int | None = None,
     ) -> tuple[View, np.ndarray, np.ndarray]:
         rng, settings, room_from_camera = self._rng, self._settings, pose_at(0)
         view = self._renderer.view(camera, room_from_camera, None if self._path_tracer else rng)
@@ -106,7 +108,14 @@ class Shoot:
         others = [pose_at(share * colour.shutter) for share in sub_frames]
         rgb = colour.expose([light, *(self._irradiance(camera, other) for other in others)], rng)
         depth = measure(
-            sensor, view.depth, view.normals, view.albedo.mean(-1).clip(0, 1), view.glass, camera, rng
+            sensor,
+            view.depth,
+            view.normals,
+            view.albedo.mean(-1).clip(0, 1),
+            view.glass,
+            camera,
+            rng,
+            serial=serial,
         )
         folder.mkdir()
         Image.fromarray(rgb).save(folder / "rgb.jpg", quality=92)

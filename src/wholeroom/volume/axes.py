@@ -20,7 +20,7 @@ def room_axes(depth: np.ndarray, camera: Camera, up: np.ndarray | None = None) -
     """
     normals, weights = _sample_normals(depth, camera)
     if up is not None:
-        return [_turned_to_walls(up, normals, weights)]
+        return [turned_to_walls(up, normals, weights)]
     ranked: list[tuple[float, np.ndarray]] = []
     for support, axes in _square_frames(normals[::4], weights[::4] * 4):
         for axis in (*axes, *-axes):
@@ -33,8 +33,8 @@ def room_axes(depth: np.ndarray, camera: Camera, up: np.ndarray | None = None) -
     ups: list[np.ndarray] = []
     for _, axis in sorted(ranked, key=lambda pair: -pair[0]):
         if len(ups) < 3 and all(axis @ other < 0.95 for other in ups):
-            ups.append(_refine_up(axis, normals, weights))
-    return [_turned_to_walls(axis, normals, weights) for axis in ups or [UPRIGHT]]
+            ups.append(refine_up(axis, normals, weights))
+    return [turned_to_walls(axis, normals, weights) for axis in ups or [UPRIGHT]]
 
 
 def squareness(depth: np.ndarray, camera: Camera, ups: list[np.ndarray]) -> list[float]:
@@ -80,13 +80,13 @@ def _square_frames(normals: np.ndarray, weights: np.ndarray) -> list[tuple[float
         peak = seeds[density.argmax()]
         density[np.abs(seeds @ peak) > np.cos(np.radians(15))] = -1
         near = weights * _kernel(1 - (normals @ peak) ** 2) * np.sign(normals @ peak)
-        axes = _turned_to_walls(near @ normals, normals, weights)
+        axes = turned_to_walls(near @ normals, normals, weights)
         frames.append((float(weights @ _kernel(1 - (normals @ axes.T) ** 2).sum(1)), axes))
     best = max(support for support, _ in frames)
     return [frame for frame in frames if frame[0] > 0.7 * best]
 
 
-def _refine_up(up: np.ndarray, normals: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def refine_up(up: np.ndarray, normals: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Make walls upright and tops level, whatever angle the walls meet at."""
     for tolerance in (1.5, 1.0, 1.0, 0.7, 0.7, 0.5):
         rise = (normals @ up) ** 2
@@ -100,7 +100,7 @@ def _refine_up(up: np.ndarray, normals: np.ndarray, weights: np.ndarray) -> np.n
     return up
 
 
-def _turned_to_walls(up: np.ndarray, normals: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def turned_to_walls(up: np.ndarray, normals: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Of the four quarter turns, the one nearest the camera's heading."""
     level = level_rotation(up)
     x, y, z = level @ normals.T
