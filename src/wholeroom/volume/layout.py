@@ -242,7 +242,8 @@ def _last_wall(walls: tuple[Wall, ...], direction: np.ndarray, least: float) -> 
         and max(wall.start @ direction, wall.end @ direction) > least
     }
     outermost = [wall for wall, end in ends.items() if end > max(ends.values()) - RECESS]
-    return ends[max(outermost, key=lambda wall: wall.length)] if outermost else None
+    square = [wall for wall in outermost if wall.outwards @ direction > 0.999]  # not a curtain that bellies
+    return ends[max(square or outermost, key=lambda wall: wall.length)] if outermost else None
 
 
 def _last_corner(walls: tuple[Wall, ...], direction: np.ndarray, least: float) -> float | None:
