@@ -1,4 +1,4 @@
-"""Check seeded rooms for overlaps, escapes, blocked doors and hovering, and their voxels against their pixels."""
+"""Check seeded rooms for overlaps, escapes, blocked doors and hovering, and their voxels against pixels."""
 
 import argparse
 from pathlib import Path

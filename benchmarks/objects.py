@@ -25,7 +25,7 @@ import wholeroom
 from wholeroom.cameras import Panorama, transform
 from wholeroom.capture.frame import Frame
 from wholeroom.export.archive import room_npz
-from wholeroom.export.ownership import write_files
+from wholeroom.ownership import write_files
 from wholeroom.volume.boxes import Box
 from wholeroom.volume.grid import Grid
 from wholeroom.volume.room import Room

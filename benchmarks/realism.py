@@ -32,7 +32,7 @@ def main() -> None:
     for name, settings in variants.items():
         frames, model = args.work / name / "frames", args.work / name / "model"
         generate(frames, args.rooms, settings, workers=args.workers)
-        train([frames], model, Recipe(pixel_steps=args.steps, voxel_steps=0, held_out=0))
+        train([frames], model, Recipe(pixel_steps=args.steps, voxel_steps=1, held_out=0))
         scores = [
             evaluate([args.real], model=model, depth_only=alone)["pixels"]["miou"] for alone in (False, True)
         ]

@@ -1,9 +1,9 @@
 """An asymmetric room of boxes with known measures, and its depth from any camera."""
 
 import numpy as np
+from box_rooms import cast
 from scipy.spatial.transform import Rotation
 
-from box_rooms import cast
 from wholeroom.cameras import Pinhole, transform
 
 CAMERA = Pinhole.from_fov(70, 320, 240)

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from wholeroom.volume.room import Room
 
 __all__ = [
-    "CLASSES", "InputError", "Mapper", "Room", "complete", "complete_many", "demo", "fuse", "geometry", "load",
-    "track",
+    "CLASSES", "InputError", "Mapper", "Room", "complete", "complete_many", "demo", "fuse", "geometry",
+    "load", "track",
 ]  # fmt: skip
 
 # Imported on first use, so that the command line starts without torch.

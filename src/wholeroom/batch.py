@@ -1,7 +1,9 @@
 """Complete many captures, reading the next and writing the last while the networks run."""
 
+import ctypes
 import hashlib
 import os
+import platform
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -14,13 +16,14 @@ from wholeroom import export
 from wholeroom.atomic import nearest_folder, staged
 from wholeroom.capture import CameraSource, Frame, read_calibration, read_frame
 from wholeroom.capture.listing import Listed, list_captures
+from wholeroom.capture.units import unit_name
 from wholeroom.completion.hints import read_hints
-from wholeroom.completion.pipeline import Method, PathLike, complete_frame
+from wholeroom.completion.pipeline import Method, PathLike, check_method, complete_frame
 from wholeroom.errors import InputError
-from wholeroom.models import choose_device, load_backbone, load_model
+from wholeroom.models import SHIPPED, choose_device, load_backbone, load_model
 from wholeroom.volume.room import Room
 
-_STAMP = ".source"  # a digest of what a room was made from, so that a changed input or option is not skipped
+_STAMP = ".source"  # what a room was made from, so that a changed input or option is not skipped
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class Outcome:
     folder: Path
     status: Literal["written", "skipped", "failed"]
     total: int  # captures in the run
+    colour: bool  # whether it has a colour image
     reason: str | None = None  # why it failed
 
 
@@ -57,23 +61,30 @@ def complete_many(
     captures, hints = list_captures(depth, rgb), read_hints(gravity, camera_height, world_from_camera, origin)
     # Whatever would fail every capture is raised once, here.
     nearest_folder(Path(output))
-    if not any(_camera_of(capture, camera) != camera for capture in captures):
+    check_method(method)
+    if depth_unit is not None:
+        unit_name(depth_unit)
+    if all(_camera_of(capture, camera) is camera for capture in captures):
         read_calibration(camera)
     load_model(model, choose_device(device))
     if any(capture.rgb for capture in captures):
         load_backbone(backbone, choose_device(device))
-    settings = depth_unit, baseline, hints, method, model and _state(Path(model, "model.safetensors"))
+    settings = depth_unit, baseline, hints, method, _state(Path(model or SHIPPED, "model.safetensors"))
 
-    def stamp(capture: Listed) -> str:
-        sources = map(_state, (capture.depth, capture.rgb, _camera_of(capture, camera)))
-        return hashlib.sha256(repr((settings, *sources)).encode()).hexdigest()
+    def stamp(capture: Listed) -> list[str]:
+        """Digests of the depth's path, of its content, and of all else that the room rests on."""
+        others = settings, _state(capture.rgb), _state(_camera_of(capture, camera))
+        parts = os.fsencode(capture.depth.resolve()), capture.depth.read_bytes(), repr(others).encode()
+        return [hashlib.sha256(part).hexdigest() for part in parts]
 
     def read(capture: Listed) -> Frame | None:
         folder = Path(output, capture.name)
-        if all((folder / name).exists() for name in (*export.FILES, _STAMP)) and (
-            folder / _STAMP
-        ).read_text() == stamp(capture):
-            return None
+        if (folder / _STAMP).exists() and (folder / "room.npz").exists():
+            before, now = (folder / _STAMP).read_text().split(), stamp(capture)
+            if before[1:] == now[1:] and all((folder / name).exists() for name in export.FILES):
+                return None
+            if not set(before) & set(now[:2]):
+                raise InputError(f"{folder} holds the room of another capture. Choose another output folder.")
         if capture.fault:
             raise InputError(capture.fault)
         export.check_folder(folder)
@@ -89,7 +100,7 @@ def complete_many(
         try:
             room.save(outcome.folder)
             with staged(outcome.folder) as scratch:
-                (scratch / _STAMP).write_text(stamp(capture))
+                (scratch / _STAMP).write_text("\n".join(stamp(capture)))
         except (InputError, OSError) as error:
             return replace(outcome, status="failed", reason=str(error))
         return outcome
@@ -102,7 +113,9 @@ def complete_many(
                 current, room = reading, None
                 if index + 1 < len(captures):
                     reading = reader.submit(read, captures[index + 1])
-                outcome = Outcome(capture.depth, Path(output, capture.name), "skipped", len(captures))
+                outcome = Outcome(
+                    capture.depth, Path(output, capture.name), "skipped", len(captures), bool(capture.rgb)
+                )
                 try:
                     if frame := current.result():
                         room = complete_frame(
@@ -112,6 +125,7 @@ def complete_many(
                     outcome = replace(outcome, status="failed", reason=str(error))
                 if writing:  # one at a time, so that memory stays flat and outcomes keep their order
                     yield writing.result()
+                _release_memory()
                 if room:
                     writing = writer.submit(write, room, capture, replace(outcome, status="written"))
                 else:
@@ -124,8 +138,17 @@ def complete_many(
 
 
 def _camera_of(capture: Listed, camera: CameraSource) -> CameraSource:
-    beside = capture.depth.parent / camera if isinstance(camera, str | os.PathLike) else None
-    return beside if beside and not Path(str(camera)).is_absolute() and os.path.isfile(beside) else camera  # noqa: PTH113
+    """The file of that name beside the depth image or beside its folder, if there is one."""
+    if not isinstance(camera, str | os.PathLike) or Path(camera).is_absolute():
+        return camera
+    near = (folder / camera for folder in capture.depth.parents[:2])
+    return next((path for path in near if os.path.isfile(path)), camera)  # noqa: PTH113
+
+
+def _release_memory() -> None:
+    """Grids differ in size, so glibc would keep ever more of what they leave behind."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _state(source: Any) -> Any:

@@ -107,6 +107,12 @@ def test_a_batch_reports_bad_files_carries_on_and_skips_what_is_done(run, tmp_pa
 
     assert statuses(frames) == [("2", "written"), ("9", "skipped"), ("10", "skipped")]
     assert statuses(frames / "1*.png", camera_height=1.2) == [("10", "written")]
+    (tmp_path / "other").mkdir()
+    Image.fromarray(MILLIMETRES + 9).save(tmp_path / "other" / "10.png")
+    (outcome,) = wholeroom.complete_many(
+        tmp_path / "other", output=out, camera=CAMERA.resized(160, 120).matrix
+    )
+    assert outcome.status == "failed" and "another capture" in outcome.reason
     assert wholeroom.load(out / "10").camera_height == 1.2
 
 
@@ -122,6 +128,19 @@ def test_a_batch_reports_bad_files_carries_on_and_skips_what_is_done(run, tmp_pa
         (
             "depth/1305031102.16.png rgb/1305031102.175.png rgb/1305031102.21.png depth/1305031109.0.png",
             {"1305031102.16": "rgb/1305031102.175.png", "1305031109.0": None},
+        ),
+        ("day1/depth/1.png day2/rgb/1.png", {"day1/1": None}),
+        ("a/depth.png a/1.jpg b/raw_depth.png b/image.jpg", {"a": None, "b/raw_depth": "b/image.jpg"}),
+        ("1_depth.png 1.png 2_depth.png 2.png", {"1_depth": "1.png", "2_depth": "2.png"}),
+        ("01.png 1.jpg 02.png 2.jpg", {"01": "1.jpg", "02": "2.jpg"}),
+        (
+            "depth00.png frame00.jpg depth01.png frame01.jpg",
+            {"depth00": "frame00.jpg", "depth01": "frame01.jpg"},
+        ),
+        ("depth/1.png rgb/2.png", {"1": None}),
+        (
+            "x_Depth_1600000000100.5.png x_Color_1600000000110.png x_Color_1600000000140.png",
+            {"x_Depth_1600000000100.5": "x_Color_1600000000110.png"},
         ),
     ],
 )

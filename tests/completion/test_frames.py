@@ -168,6 +168,7 @@ def test_a_pose_that_contradicts_the_frame_is_refused(wrong):
         ({"gravity": (0, 0, 0)}, "zero"),
         ({"gravity": (0, 1)}, "gravity"),
         ({"gravity": POSE[2, :3]}, "upside down"),
+        ({"gravity": (0, 0, -9.8)}, "on its side"),
         ({"camera_height": 140}, "metres"),
         ({"camera_height": float("nan")}, "metres"),
         ({"origin": "here"}, "origin"),

@@ -72,6 +72,10 @@ def test_a_killed_run_ends_as_a_whole_one_does_and_its_model_completes(data, tmp
     assert np.mean(room.pixel_labels == np.array(Image.open(frame / "labels.png"))) > 0.6
     with pytest.raises(InputError, match="other settings"):
         train([data], tmp_path / "cut", Recipe())
+    with pytest.raises(InputError, match="or frames"):
+        train([frame], tmp_path / "cut", recipe)
+    with pytest.raises(InputError, match="--voxel-steps"):
+        train([data], tmp_path / "new", Recipe(voxel_steps=0))
 
 
 def test_every_bad_frame_is_named_before_training(data, tmp_path):

@@ -112,6 +112,7 @@ def test_a_plan_file_reads_the_same_however_it_was_saved(tmp_path):
     plan = tmp_path / "plan.csv"
     plan.write_bytes(b"\xef\xbb\xbfx,y\r\n# metres\r\n0,0\r\n4.5\t0\r\n\r\n4.5, 3\r\n0 3\r\n")
     assert np.ptp(read_inputs(Settings(plan=str(plan))).plan, axis=0) == pytest.approx([4.5, 3])
-    plan.write_text("0 0\n4 0 1\n4 3\n")
-    with pytest.raises(InputError, match="not two numbers"):
-        read_inputs(Settings(plan=str(plan)))
+    for odd in ("4 0 1", "5m 4m"):
+        plan.write_text(f"0 0\n{odd}\n4 3\n0 3\n")
+        with pytest.raises(InputError, match="not two numbers"):
+            read_inputs(Settings(plan=str(plan)))

@@ -94,6 +94,16 @@ def test_a_users_plan_is_kept_and_a_hopeless_one_is_refused():
         generate_room(1, plan=[(0, 0), (4, 4), (4, 0), (0, 4)])
 
 
+def test_a_labelled_scene_keeps_its_type_and_a_small_plan_finds_one():
+    shell = generate_room(2, room_type="bedroom", clutter=False)
+    shell.instances = [instance for instance in shell.instances if instance.mount == "building"]
+    assert {generate_room(seed, plan=shell, clutter=False).room_type for seed in range(4)} == {"bedroom"}
+    with pytest.raises(InputError, match="--height"):
+        generate_room(0, plan=shell, height=3)
+    for seed in range(8):
+        assert faults(generate_room(seed, plan=[(0, 0), (2.2, 0), (2.2, 1.8), (0, 1.8)], clutter=False)) == []
+
+
 def test_a_tilted_box_falls_flat_on_the_floor():
     brick = box((-0.2, -0.15, 0), (0.2, 0.15, 0.1))
     dropped = replace(brick, room_from_asset=pose((2, 2, 0.3), (20, 10, 0)))

@@ -3,15 +3,18 @@
 import glob
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
+from typing import NamedTuple
 
 from wholeroom.errors import InputError
 
 _DEPTH_TYPES = (".png", ".tif", ".tiff", ".exr", ".pfm", ".npy")
 _COLOUR_TYPES = (".jpg", ".jpeg", ".png", ".npy")
-_COLOUR_WORDS = "rgb|colou?r|images?|img"
+_DEPTH, _COLOUR = "depth(?:s|maps?)?", "rgb|colou?r|images?|img"
+_NEITHER = "labels?|masks?|instances?|normals?|conf(?:idence)?|seg(?:mentation)?|ir|infrared"
 _MOST_DELAY = 0.03  # seconds between a depth image and its colour, where names are timestamps
 
 
@@ -23,99 +26,141 @@ class Listed:
     fault: str | None = None  # why it has no colour although others have
 
 
+class _Key(NamedTuple):
+    """A path without the words that tell depth from colour."""
+
+    folder: tuple[str, ...]
+    name: tuple[str, ...]
+    seconds: float  # of a timestamp in the name, or 0
+
+
 def is_many(source: str | os.PathLike[str]) -> bool:
     path = Path(source).expanduser()
-    return path.is_dir() or (not path.exists() and any(sign in str(source) for sign in "*?["))
+    return path.is_dir() or (not path.exists() and _is_pattern(str(source)))
 
 
 def list_captures(depth: str | os.PathLike[str], rgb: str | os.PathLike[str] | None = None) -> list[Listed]:
     """Each is a folder or a pattern. A folder's own colour images are used unless `rgb` names others."""
-    depths, colours = _files(depth, _DEPTH_TYPES), [] if rgb is None else _files(rgb, _COLOUR_TYPES)
-    if (folder := Path(depth).expanduser()).is_dir():
-        depths = _depth_files(folder, depths)
-        if rgb is None:
-            colours = _named(folder, _files(folder, _COLOUR_TYPES), _COLOUR_WORDS)
-    if rgb is not None and Path(rgb).expanduser().is_dir():
-        colours = _named(Path(rgb).expanduser(), colours, _COLOUR_WORDS) or colours
-    colours = sorted(set(colours) - set(depths))
+    depths, colours, expected = _files(depth, _DEPTH_TYPES), {}, rgb is not None
+    if Path(depth).expanduser().is_dir():
+        depths = _depth_files(depths)
     if not depths:
         raise InputError(f"There is no depth image ({', '.join(_DEPTH_TYPES)}) in '{depth}'. Check the path.")
+    if Path(rgb or depth).expanduser().is_dir():
+        others = {
+            file: own for file, own in _files(rgb or depth, _COLOUR_TYPES).items() if file not in depths
+        }
+        others = {
+            file: own
+            for file, own in others.items()
+            if not _says(own, _NEITHER) and not _says(Path(own.name), _DEPTH)
+        }
+        colours = {file: own for file, own in others.items() if _says(own, _COLOUR)}
+        colours, expected = colours or others, expected or bool(colours)
+    elif rgb is not None:
+        colours = {file: own for file, own in _files(rgb, _COLOUR_TYPES).items() if file not in depths}
     if rgb is not None and not colours:
-        raise InputError(
-            f"There is no colour image in '{rgb}'. Give --rgb a folder or a quoted pattern, or leave it out."
-        )
-    root = Path(os.path.commonpath([path.parent for path in depths]))
-    by_key = defaultdict(list)
-    colour_root = Path(os.path.commonpath([path.parent for path in colours] or [root]))
-    # Colour beside the depth is keyed from the same folder, whichever frames happen to have it.
-    colour_root = root if colour_root.is_relative_to(root) else colour_root
-    for path in colours:
-        by_key[_key(path.relative_to(colour_root))].append(path)
+        raise InputError(f"There is no colour image in '{rgb}'. Give --rgb a folder or a quoted pattern.")
+    matches = _matches(depths, colours)
+    expected = expected or any(matches.values())
     listed = []
-    for path, name in zip(depths, _names([path.relative_to(root) for path in depths]), strict=True):
-        key = _key(path.relative_to(root))
-        matches = by_key.get(key) or by_key.get(_nearest_in_time(key, by_key), [])
-        fault = None
-        if colours and len(matches) != 1:
-            fault = f"{len(matches) or 'No'} colour images match its name. Give it one, or complete it on its own."
-        listed.append(Listed(name, path, matches[0] if len(matches) == 1 else None, fault))
+    for (file, own), name in zip(matches.items(), _names(list(depths.values())), strict=True):
+        fault = f"{len(own) or 'No'} colour images match its name. Give it one, or complete it on its own."
+        listed.append(
+            Listed(name, file, own[0])
+            if len(own) == 1
+            else Listed(name, file, None, fault if expected else None)
+        )
     return listed
 
 
-def _files(source: str | os.PathLike[str], types: tuple[str, ...]) -> list[Path]:
-    path = Path(source).expanduser().absolute()
-    pattern = (
-        str(Path(glob.escape(str(path)), "**", "*"))
-        if path.is_dir()
-        else os.fspath(Path(source).expanduser())
+def _is_pattern(text: str) -> bool:
+    return any(sign in text for sign in "*?[")
+
+
+def _files(source: str | os.PathLike[str], types: tuple[str, ...]) -> dict[Path, Path]:
+    """Files in natural order, each with its path from the folder, or from the pattern's fixed part."""
+    path = Path(source).expanduser()
+    if path.is_dir():
+        root, pattern = path, "**/*"
+    else:
+        root = Path(*takewhile(lambda part: not _is_pattern(part), path.parts[:-1]))
+        pattern = str(path.relative_to(root))
+    names = glob.glob(pattern, root_dir=root, recursive=True)  # noqa: PTH207 (it skips hidden files)
+    names.sort(
+        key=lambda name: [part.zfill(24) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
     )
-    found = (Path(name).absolute() for name in glob.glob(pattern, recursive=True))  # noqa: PTH207
-    files = [file for file in found if file.suffix.lower() in types and file.is_file()]
+    files = {(root / name).absolute(): Path(name) for name in names if Path(name).suffix.lower() in types}
     # Rooms that were written into the same folder are not captures.
-    files = [
-        file for file in files if not (file.name == "preview.png" and file.with_name("room.npz").exists())
-    ]
-    return sorted(
-        files,
-        key=lambda file: [
-            part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", str(file))
-        ],
+    return {
+        file: own
+        for file, own in files.items()
+        if file.is_file() and not (file.name == "preview.png" and file.with_name("room.npz").exists())
+    }
+
+
+def _says(path: Path, words: str) -> bool:
+    return bool(re.search(rf"(?<![a-z])({words})(?![a-z])", str(path).lower()))
+
+
+def _depth_files(files: dict[Path, Path]) -> dict[Path, Path]:
+    """Those with `depth` in their path, or else all but colour. One called just that is its folder's only."""
+    settled = {file.parent for file in files if file.stem.lower() == "depth"}
+    files = {
+        file: own for file, own in files.items() if file.stem.lower() == "depth" or file.parent not in settled
+    }
+    named = {file: own for file, own in files.items() if _says(own, _DEPTH)}
+    # The name outranks the folders: `depth_scans/1_rgb.png` is colour, and `images/1_depth.png` is depth.
+    named = {
+        file: own
+        for file, own in named.items()
+        if _says(Path(own.name), _DEPTH) or not _says(Path(own.name), f"{_COLOUR}|{_NEITHER}")
+    }
+    return named or {file: own for file, own in files.items() if not _says(own, f"{_COLOUR}|{_NEITHER}")}
+
+
+def _words(text: str) -> tuple[str, ...]:
+    words = re.findall(r"\d{10,}\.\d+|\d+|[^\W\d_]+", text.lower())
+    return tuple(
+        word.lstrip("0") or "0" for word in words if not re.fullmatch(f"{_DEPTH}|{_COLOUR}|frames?", word)
     )
 
 
-def _named(folder: Path, files: list[Path], words: str) -> list[Path]:
-    return [
-        file
-        for file in files
-        if re.search(rf"(?<![a-z])({words})(?![a-z])", str(file.relative_to(folder.absolute())).lower())
-    ]
+def _key(path: Path) -> _Key:
+    words = _words(path.stem)
+    stamp = next((word for word in words if re.match(r"\d{10}", word)), "")
+    # Whatever its unit, the first ten digits of a Unix time are seconds.
+    digits = stamp.replace(".", "")
+    seconds = float(f"{digits[:10]}.{digits[10:]}0") if stamp else 0.0
+    return _Key(_words(str(path.parent)), tuple(word for word in words if word != stamp), seconds)
 
 
-def _depth_files(folder: Path, files: list[Path]) -> list[Path]:
-    """Those called just `depth`, else those with the word in their path, else all that are not called colour."""
-    exact = [file for file in files if file.stem.lower() == "depth"]
-    colours = set(_named(folder, files, _COLOUR_WORDS))
-    return exact or _named(folder, files, "depths?") or [file for file in files if file not in colours]
-
-
-def _key(relative: Path) -> str:
-    """A name without the words that tell depth from colour."""
-    words = re.findall(r"\d{9,}\.\d+|\d+|[^\W\d_]+", str(relative.with_suffix("")).lower())
-    return " ".join(word for word in words if not re.fullmatch(f"depths?|{_COLOUR_WORDS}", word))
-
-
-def _nearest_in_time(key: str, keys: dict[str, list[Path]]) -> str:
-    def seconds(text: str) -> float:
-        return float(text) if re.fullmatch(r"\d{9,}\.\d+", text) else float("inf")
-
-    if (own := seconds(key)) == float("inf"):
-        return key
-    nearest = min(keys, key=lambda other: abs(seconds(other) - own), default=key)
-    return nearest if abs(seconds(nearest) - own) <= _MOST_DELAY else key
+def _matches(depths: dict[Path, Path], colours: dict[Path, Path]) -> dict[Path, list[Path]]:
+    """By name, or by nearest time; failing both, a folder's only depth takes its only colour."""
+    keys = {file: _key(own) for file, own in (depths | colours).items()}
+    by_name, by_folder = defaultdict(list), defaultdict(list)
+    for file in colours:
+        by_name[keys[file][:2]].append(file)
+        by_folder[keys[file].folder].append(file)
+    crowd, matches = Counter(keys[file].folder for file in depths), {}
+    for file in depths:
+        key = keys[file]
+        delays = {other: abs(keys[other].seconds - key.seconds) for other in by_name[key[:2]]}
+        least = min([_MOST_DELAY, *delays.values()])
+        matches[file] = [other for other, delay in delays.items() if delay <= least]
+        lone = by_folder[key.folder]
+        if not matches[file] and crowd[key.folder] == len(lone) == 1:
+            numbered = [any(word[0].isdigit() for word in k.name) or k.seconds for k in (key, keys[lone[0]])]
+            matches[file] = [] if all(numbered) else lone  # two different numbers are two different frames
+    return matches
 
 
 def _names(paths: list[Path]) -> list[str]:
-    """The shortest of: the folder, the path without its suffix, the whole path, that tells all of them apart."""
-    choices = [path.parent for path in paths], [path.with_suffix("") for path in paths]
-    distinct = (names for names in choices if Path() not in names and len(set(names)) == len(names))
-    return [name.as_posix() for name in next(distinct, paths)]
+    """Each path without its suffix and its parts that say only `depth`; whole, where two would be alike."""
+    short = [
+        "/".join(part for part in path.with_suffix("").parts if not re.fullmatch(_DEPTH, part.lower()))
+        or path.stem
+        for path in paths
+    ]
+    counts = Counter(short)
+    return [name if counts[name] == 1 else path.as_posix() for name, path in zip(short, paths, strict=True)]

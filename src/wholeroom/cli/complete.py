@@ -49,9 +49,9 @@ def complete(
     from wholeroom.capture.listing import is_many
 
     options: dict[str, Any] = {
-        "camera": camera, "depth_unit": depth_unit, "baseline": baseline, "gravity": parse_vector(gravity),
-        "camera_height": camera_height, "world_from_camera": pose, "origin": parse_vector(origin), "model": model,
-        "device": device, "backbone": backbone, "method": method,
+        "camera": camera, "depth_unit": depth_unit, "baseline": baseline, "method": method,
+        "gravity": parse_vector(gravity), "camera_height": camera_height, "world_from_camera": pose,
+        "origin": parse_vector(origin), "model": model, "device": device, "backbone": backbone,
     }  # fmt: skip
     if is_many(depth):
         _report(wholeroom.complete_many(depth, rgb, output=output, **options), output)
@@ -81,14 +81,17 @@ def _save(room: "wholeroom.Room", output: Path) -> None:
 
 def _report(outcomes: Iterable["Outcome"], output: Path) -> None:
     counts: Counter[str] = Counter()
+    in_colour = 0
     with progress_bar() as progress:
         for outcome in outcomes:
             counts[outcome.status] += 1
+            in_colour += outcome.colour
             progress("frames", counts.total(), outcome.total)
             if outcome.reason:
                 typer.echo(f"{outcome.depth}: {outcome.reason}", err=True)
     typer.echo(
-        f"{counts['written']} written to {output}, {counts['skipped']} done before, {counts['failed']} failed"
+        f"{counts.total()} captures, {in_colour} with colour: {counts['written']} written to {output}, "
+        f"{counts['skipped']} done before, {counts['failed']} failed"
     )
     if counts["failed"]:
         raise typer.Exit(2)

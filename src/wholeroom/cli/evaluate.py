@@ -32,8 +32,8 @@ def evaluate(
     device: Annotated[str | None, Option(help="cpu or cuda. Default: cuda where there is a card.")] = None,
 ) -> None:
     """Score a model under each published protocol, beside a trivial baseline."""
-    from wholeroom.export.ownership import MARK, check_replaceable, write_files
     from wholeroom.learning import evaluation
+    from wholeroom.ownership import MARK, check_replaceable, write_files
 
     if output:
         check_replaceable(output, ["scores.json"])

@@ -34,8 +34,8 @@ def fuse(
     """Fuse an RGB-D video into one room, and complete what no frame saw."""
     camera = required(camera)
     from wholeroom.export import summary
-    from wholeroom.export.ownership import check_replaceable
     from wholeroom.mapping.results import FUSE_FILES
+    from wholeroom.ownership import check_replaceable
 
     check_replaceable(output, FUSE_FILES)
     with progress_bar() as progress:

@@ -30,8 +30,8 @@ def track(
 ) -> None:
     """Follow the camera through an RGB-D video."""
     camera = required(camera)
-    from wholeroom.export.ownership import check_replaceable
     from wholeroom.mapping.results import TRACK_FILES
+    from wholeroom.ownership import check_replaceable
 
     check_replaceable(output, TRACK_FILES)
     with progress_bar() as progress:

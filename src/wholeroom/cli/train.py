@@ -16,8 +16,8 @@ def train(
     ],
     output: Annotated[Path, Option("-o", "--output", help="Folder for the model. A run in it resumes.")],
     model: Annotated[
-        str, Option(help="default, default-ftsdf, sscnet, sscnet-e or edgenet-d, -ef, -mf, -lf.")
-    ] = "default",
+        str | None, Option(help="default, default-ftsdf, sscnet, sscnet-e or edgenet-d, -ef, -mf, -lf.")
+    ] = None,
     start_from: Annotated[str | None, Option(help="Fine-tune a model's folder, or 'default'.")] = None,
     pixel_steps: Annotated[int, Option(help="Steps for the 2D head, of 12 frames.")] = 8000,
     voxel_steps: Annotated[int, Option(help="Steps for the 3D network, of 2 crops.")] = 10000,

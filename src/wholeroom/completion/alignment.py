@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -46,16 +47,25 @@ def turns_to_upright(frame: Frame, found: Alignment, read: Callable[[Frame, np.n
     )
     if upright > _SURE:
         return 0
-    scores = [max(upright, -_SURE) + 1.5 * _SURE]
+    scores = [max(upright + 1.5 * _SURE, _SURE / 2)]
     for turned in map(small.turned, (1, 2, 3)):
-        scores.append(read(turned, room_axes(turned.depth, turned.camera)[0]).upright)
+        scores.append(_most_upright(room_axes(turned.depth, turned.camera), partial(read, turned))[1].upright)
     scores[2] -= _SURE  # cameras are seldom upside down
     return int(np.argmax(scores))
 
 
+def check_upright(reading: Reading) -> None:
+    if reading.upright < -2 * _SURE:
+        raise InputError(
+            "No way of standing this frame up looks like a room. Give --gravity, the downward direction in "
+            "the camera's axes (0,1,0 if it is level), and check that --camera is this image's."
+        )
+
+
 def align(frame: Frame, hints: Hints, read: Reader) -> Alignment:
     if hints.world_from_camera is not None:
-        return _as_given(frame, hints.world_from_camera @ frame.camera_from_captured.T, read)
+        pose = hints.world_from_camera @ frame.camera_from_captured.T
+        return Alignment(pose, True, read(pose[:3, :3])) if hints.is_truth else _as_given(pose, read)
     up = hints.up_in(frame)
     candidates = room_axes(frame.depth, frame.camera, up)
     if isinstance(frame.camera, Panorama):
@@ -63,11 +73,12 @@ def align(frame: Frame, hints: Hints, read: Reader) -> Alignment:
         candidates = [_facing_open_space(frame, (level or candidates)[0])]
     rotation, reading = _most_upright(candidates, read)
     if up is not None and reading.upright < -_SURE:
-        opposite = read(room_axes(frame.depth, frame.camera, -up)[0])
-        if opposite.upright > _SURE:
+        own, better = _most_upright(room_axes(frame.depth, frame.camera), read)
+        if own[2] @ up < 0.5 and better.upright > _SURE:
             raise InputError(
-                "With that gravity the room is upside down. It must point down, 0,1,0 for a level camera; "
-                "an accelerometer at rest gives the opposite, so negate its reading."
+                f"With that gravity the room is {'upside down' if own[2] @ up < -0.5 else 'on its side'}. "
+                "It must point down in the camera's axes (x right, y down, z forward): 0,1,0 for a level camera. "
+                "An accelerometer at rest gives the opposite."
             )
     floor = find_floor(reading, rotation, relevel=up is None)
     pose = np.eye(4)
@@ -97,7 +108,7 @@ def _facing_open_space(frame: Frame, rotation: np.ndarray) -> np.ndarray:
     return np.linalg.matrix_power(np.array([[0, -1, 0], [1, 0, 0], [0, 0, 1.0]]), turns % 4) @ rotation
 
 
-def _as_given(frame: Frame, pose: np.ndarray, read: Reader) -> Alignment:
+def _as_given(pose: np.ndarray, read: Reader) -> Alignment:
     rotation, height = pose[:3, :3], pose[2, 3]
     reading = read(rotation)
     candidates = room_axes(reading.depth, reading.camera)
@@ -114,6 +125,8 @@ def _as_given(frame: Frame, pose: np.ndarray, read: Reader) -> Alignment:
     if len(heights) and (sunken := np.mean(heights < -0.3)) > 0.1:
         raise pose_error(f"it puts {sunken:.0%} of what is seen under the floor")
     floor = find_floor(reading, rotation, relevel=False)
-    if floor.seen and abs(height - floor.camera_height) > 0.25:
-        raise pose_error(f"it puts the floor that is seen at z = {height - floor.camera_height:.2f} m")
+    level = height - floor.camera_height
+    # Something at a table's height may well be a table, unless the head has no doubt.
+    if floor.seen and abs(level) > 0.25 and (floor.belief > 0.95 or not 0 < level < 1.2):
+        raise pose_error(f"it puts the floor that is seen at z = {level:.2f} m")
     return Alignment(pose, True, reading)

@@ -46,11 +46,13 @@ def _within_walls(
     """The box, about the camera, round how far the room reaches at each heading.
 
     A window or a door has wall above it; whatever is farther than that wall was seen through it.
+    A beam looks the same, but the ceiling carries on behind it.
     """
     rays = pixel_rays(reading.camera) @ world_from_camera[:3, :3].T
     ranges, heights = np.linalg.norm(away, axis=-1), rays[..., 2] * reading.depth + world_from_camera[2, 3]
     sectors = ((np.arctan2(rays[..., 1], rays[..., 0]) / (2 * np.pi) + 0.5) * 180).astype(int) % 180
     walls = reading.probabilities[..., WALL - 1] > 0.5
+    ceiling = (reading.probabilities[..., CEILING - 1] > 0.7) & (heights > 2.0)
     ends = [np.zeros(2)]
     for sector in range(180):
         own = measured & (sectors == sector)
@@ -59,7 +61,8 @@ def _within_walls(
             continue
         limit = np.quantile(far, 0.96)
         if high.sum() >= 3:
-            limit = min(limit, np.quantile(far[high], 0.3) + 0.3)
+            under_ceiling = np.quantile(far[ceiling[own]], 0.99) if ceiling[own].any() else 0
+            limit = min(limit, max(np.quantile(far[high], 0.3), under_ceiling) + 0.3)
         angle = ((sector + 0.5) / 180 - 0.5) * 2 * np.pi
         ends.append(limit * np.array([np.cos(angle), np.sin(angle)]))
     # The two farthest sectors on each side may be strays.

@@ -15,6 +15,7 @@ _BAND = 0.04  # metres either side of a level that count as on it
 _LEAST_SHARE = 0.002  # of the image
 _MOST_TILT = np.radians(4)
 _LEAST_HEIGHT = 0.05
+_LOW_CAMERA = 1.1  # metres; a surface nearer than this could be a desk under a hand-held camera
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Floor:
     world_from_camera: np.ndarray  # (3, 3), tilted a little so that a seen floor is level
     camera_height: float
     seen: bool
+    belief: float = 0.0  # the 2D head's, that the surface is floor
 
 
 def find_floor(reading: Reading, world_from_camera: np.ndarray, *, relevel: bool = True) -> Floor:
@@ -43,12 +45,14 @@ def find_floor(reading: Reading, world_from_camera: np.ndarray, *, relevel: bool
         under = (above < -0.1 - 0.02 * ranges) & (ranges < 8)
         if (
             votes[on].sum() > _LEAST_SHARE * ranges.size
-            and belief[on].mean() > 0.4
+            and belief[on].mean() > (0.4 if -plane[2] > _LOW_CAMERA else 0.8)
             and under.sum() < 0.25 * on.sum()
         ):
             normal = np.array([-plane[0], -plane[1], 1]) / np.hypot(np.hypot(*plane[:2]), 1)
             tilt = Rotation.align_vectors([0, 0, 1], normal)[0].as_matrix()
-            return Floor(tilt @ world_from_camera, float(-plane[2] * normal[2]), True)
+            return Floor(
+                tilt @ world_from_camera, float(-plane[2] * normal[2]), True, float(belief[on].mean())
+            )
     near = points[ranges < 6, 2]
     lowest = -np.quantile(near, 0.003) if len(near) else 0
     return Floor(world_from_camera, float(max(reading.camera_height, lowest, _LEAST_HEIGHT)), False)

@@ -20,6 +20,7 @@ class Hints:
     camera_height: float | None
     world_from_camera: np.ndarray | None
     origin: np.ndarray | None
+    is_truth: bool = False  # of a data set, so the networks' doubts of it are their own mistakes
 
     def up_in(self, frame: Frame) -> np.ndarray | None:
         return None if self.up is None else frame.camera_from_captured[:3, :3] @ self.up

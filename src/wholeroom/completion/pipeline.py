@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from wholeroom.cameras import Panorama
 from wholeroom.capture import CameraSource, Frame, ImageSource, read_frame
-from wholeroom.completion.alignment import Alignment, align, stood_upright, turns_to_upright
+from wholeroom.completion.alignment import Alignment, align, check_upright, stood_upright, turns_to_upright
 from wholeroom.completion.eight_views import eight_views
 from wholeroom.completion.extent import fit_grid
 from wholeroom.completion.hints import Hints, read_hints
@@ -87,8 +87,7 @@ def complete_frame(
     method: Method = "one-pass",
 ) -> Room:
     """`complete`, for a capture that has been read."""
-    if method not in _METHODS:
-        raise InputError(f"There is no method '{method}'. Choose from {', '.join(_METHODS)}.")
+    check_method(method)
     if method != "one-pass" and not isinstance(frame.camera, Panorama):
         raise InputError(f"The method '{method}' is for panoramas. Leave it out, or add --camera panorama.")
     hints, chosen = hints or read_hints(), choose_device(device)
@@ -103,7 +102,10 @@ def complete_frame(
         frame, aligned, read = _placed(captured, hints, Reader(networks, encoder))
     pose, reading = aligned.world_from_frame, aligned.reading
     in_other_unit = partial(read, world_from_frame=pose[:3, :3])
-    check_scale(captured, reading, pose, in_other_unit, height_given=hints.camera_height is not None)
+    if not hints.is_truth:
+        check_scale(captured, reading, pose, in_other_unit, height_given=hints.camera_height is not None)
+        if may_lie:
+            check_upright(reading)
 
     pixel_labels, cells = on_pixels(reading, frame.depth)
     seen = Labelled(
@@ -128,6 +130,11 @@ def complete_frame(
         captured.as_captured(pixel_labels),
         frame=replace(frame, stored=None),
     )
+
+
+def check_method(method: str) -> None:
+    if method not in _METHODS:
+        raise InputError(f"There is no method '{method}'. Choose from {', '.join(_METHODS)}.")
 
 
 class Reader:

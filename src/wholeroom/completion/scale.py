@@ -75,8 +75,8 @@ def _fault(reading: Reading, up: np.ndarray, limits: _Limits) -> str | None:
     ranges = reading.depth[measured]
     median = np.median(ranges)
     near = ranges < 2.5 * median  # not what is seen through a window
-    heights = (back_project(reading.depth, reading.camera)[measured] @ up)[near]
-    low, high = np.quantile(heights, (0.03, 0.97))
+    points = back_project(reading.depth, reading.camera)[measured][near]
+    low, high = np.quantile(points @ up, (0.03, 0.97))
     if -low > limits.drop:
         return f"the camera is at least {-low:.1f} m above the floor"
     if high - low > limits.span:
@@ -87,7 +87,10 @@ def _fault(reading: Reading, up: np.ndarray, limits: _Limits) -> str | None:
     if min(shares) > 0.04 and high - low < limits.ceiling:
         return f"the room is only {high - low:.1f} m high"
     large = reading.log_scale > 0
-    if abs(reading.log_scale) > np.log(limits.factor) and (median > 3.2 if large else median < 1.2):
+    # A bare wall or floor has no size, however near it is.
+    spreads = np.linalg.svd(points[::7] - points.mean(0), compute_uv=False)
+    small = median < 1.2 and spreads[-1] > 0.05 * spreads[0]
+    if abs(reading.log_scale) > np.log(limits.factor) and (median > 3.2 if large else small):
         return f"what is seen is {median:.1f} m away, and far too {'large' if large else 'small'} for a room"
     return None
 

@@ -15,7 +15,7 @@ from wholeroom.cameras import Camera, Panorama, Pinhole
 from wholeroom.capture.frame import Frame
 from wholeroom.classes import CLASSES
 from wholeroom.errors import InputError
-from wholeroom.export.ownership import MARK
+from wholeroom.ownership import MARK
 from wholeroom.volume.grid import OUT_OF_VIEW
 from wholeroom.volume.room import Room
 

@@ -6,11 +6,11 @@ from pathlib import Path
 from wholeroom.export.archive import room_npz
 from wholeroom.export.cutaway import cut_bits
 from wholeroom.export.gltf import Y_UP_FROM_Z_UP, room_glb
-from wholeroom.export.ownership import check_replaceable, write_files
 from wholeroom.export.page import room_html
 from wholeroom.export.plan import plan_svg
 from wholeroom.export.preview import preview_png
 from wholeroom.export.report import room_json
+from wholeroom.ownership import check_replaceable, write_files
 from wholeroom.volume.room import Room
 
 FILES = ("room.npz", "room.glb", "preview.png", "room.html", "plan.svg", "room.json")

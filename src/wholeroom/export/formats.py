@@ -10,8 +10,8 @@ from wholeroom.errors import InputError
 from wholeroom.export.gltf import Y_UP_FROM_Z_UP, room_glb
 from wholeroom.export.grids import benchmark_npz, ros_map
 from wholeroom.export.meshes import mesh_obj, mesh_ply, points_ply
-from wholeroom.export.ownership import write_files
 from wholeroom.export.page import room_html
+from wholeroom.ownership import write_files
 from wholeroom.volume.room import Room
 
 Format = Literal["ply", "points", "obj", "glb", "ros", "benchmark", "html"]

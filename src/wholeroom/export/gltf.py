@@ -9,8 +9,8 @@ from scipy import ndimage
 
 from wholeroom.cameras import transform
 from wholeroom.classes import CLASSES, COLOURS
-from wholeroom.export.ownership import MARK
 from wholeroom.export.surface import surface
+from wholeroom.ownership import MARK
 from wholeroom.volume.grid import Grid
 from wholeroom.volume.room import Room
 

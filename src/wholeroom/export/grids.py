@@ -7,7 +7,7 @@ import numpy as np
 import yaml
 from scipy import ndimage
 
-from wholeroom.export.ownership import MARK
+from wholeroom.ownership import MARK
 from wholeroom.volume.columns import UNKNOWN
 from wholeroom.volume.room import Room
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from wholeroom.cameras import transform
 from wholeroom.classes import CLASSES, COLOURS
-from wholeroom.export.ownership import MARK
 from wholeroom.export.surface import Surface, surface, well_composed
+from wholeroom.ownership import MARK
 from wholeroom.volume.room import Room
 
 _POSITION = [("x", "<f4"), ("y", "<f4"), ("z", "<f4")]

@@ -11,8 +11,8 @@ from scipy import ndimage
 from wholeroom.cameras import Pinhole
 from wholeroom.classes import CHAIR, CLASSES, COLOURS, EMPTY, OBJECTS, TV, WINDOW
 from wholeroom.export.marker import CAMERA_COLOUR
-from wholeroom.export.ownership import MARK
 from wholeroom.export.report import facts
+from wholeroom.ownership import MARK
 from wholeroom.volume.boxes import Box
 from wholeroom.volume.columns import EIGHT_WAY, indoor_columns, layer_heights, wall_columns
 from wholeroom.volume.grid import SEEN_SURFACE

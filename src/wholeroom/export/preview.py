@@ -12,8 +12,8 @@ from wholeroom.capture.frame import Frame
 from wholeroom.classes import CLASSES, COLOURS
 from wholeroom.export.cutaway import cut_mask
 from wholeroom.export.marker import CAMERA_COLOUR, camera_lines
-from wholeroom.export.ownership import MARK
 from wholeroom.export.render import BACKGROUND, Projection, render
+from wholeroom.ownership import MARK
 from wholeroom.volume.room import Room
 
 MARGIN, CAPTION = 20, 30

@@ -7,7 +7,7 @@ from typing import Any
 
 from wholeroom.classes import FURNITURE, OBJECTS, TV
 from wholeroom.export.archive import FORMAT_VERSION
-from wholeroom.export.ownership import MARK
+from wholeroom.ownership import MARK
 from wholeroom.volume.boxes import Box
 from wholeroom.volume.room import Room
 

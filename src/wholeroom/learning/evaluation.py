@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -44,9 +44,8 @@ def evaluate(
         frame, truth, pose = example.frame, example.scored_truth, example.world_from_camera
         origin = None if truth is None or isinstance(frame.camera, Panorama) else truth.origin
         try:
-            room = complete_frame(
-                frame, read_hints(world_from_camera=None if truth is None else pose, origin=origin), **options
-            )
+            hints = read_hints(world_from_camera=None if truth is None else pose, origin=origin)
+            room = complete_frame(frame, replace(hints, is_truth=True), **options)
         except InputError as error:
             raise InputError(f"{source}: {error}") from error
         labelled = example.pixel_labels > 0

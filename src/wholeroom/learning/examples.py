@@ -120,6 +120,11 @@ def read_example(path: Path, *, colour: bool = True) -> Example:
     )
     if pose is None and (path / "pose.txt").exists():
         pose = read_pose(path / "pose.txt")
+        heights = transform(pose, back_project(frame.depth, frame.camera)[frame.depth > 0])[:, 2]
+        if not 0 < pose[2, 3] < 6 or pose[2, 1] > 0.1 or np.mean(heights < -0.3) > 0.1:
+            raise InputError(
+                f"{path / 'pose.txt'} must have z up and the floor at z = 0. Mend it or delete it."
+            )
     if (path / "labels.png").exists():
         return Example(frame, pose, _read_labels(path / "labels.png", frame.depth.shape), truth, scored)
     if pose is None or truth is None:

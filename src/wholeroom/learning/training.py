@@ -1,6 +1,7 @@
 """From folders of frames to a model's folder: the 2D head first, then the 3D network behind it."""
 
 import copy
+import hashlib
 import json
 import os
 from collections.abc import Sequence
@@ -40,7 +41,7 @@ _CPU = torch.device("cpu")
 
 @dataclass(frozen=True)
 class Recipe:
-    model: str = "default"  # one of ARCHITECTURES
+    model: str | None = None  # one of ARCHITECTURES; None is that of `start_from`, or "default"
     start_from: str | None = None  # a model's folder, or "default" for the shipped weights
     pixel_steps: int = 8000  # of 12 frames
     voxel_steps: int = 10000  # of 2 crops; 3 for the thesis's networks
@@ -50,7 +51,7 @@ class Recipe:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        if self.model not in ARCHITECTURES:
+        if self.model and self.model not in ARCHITECTURES:
             raise InputError(f"There is no model '{self.model}'. Choose from {', '.join(ARCHITECTURES)}.")
         if min(self.pixel_steps, self.voxel_steps, self.seed) < 0 or not 0 <= self.held_out < 1:
             raise InputError("Steps and --seed must be at least 0, and --held-out a share from 0 to under 1.")
@@ -80,18 +81,22 @@ def train(
     recipe, output, chosen = recipe or Recipe(), Path(output), choose_device(device)
     sources, cache_folder = find_examples(map(Path, data)), Path(cache or output / "cache")
     model, tuning = _initial(recipe)
-    _check_folder(output, recipe)
-    check_examples([source for source in sources if not cached_path(source, cache_folder).exists()], progress)
-    if (
-        not tuning
-        and recipe.voxel_steps
-        and not any(s.is_file() or (s / "voxels.npz").exists() for s in sources)
-    ):
+    if not tuning and not recipe.voxel_steps:
+        raise InputError(
+            "A new 3D network must be trained. Give --voxel-steps, or fine-tune with --start-from."
+        )
+    cached = [cached_path(source, cache_folder) for source in sources]
+    record = _as_text(recipe, cached)
+    _check_folder(output, record)
+    check_examples(
+        [source for source, path in zip(sources, cached, strict=True) if not path.exists()], progress
+    )
+    if not tuning and not any(s.is_file() or (s / "voxels.npz").exists() for s in sources):
         raise InputError(
             "No frame has voxel labels, so only the 2D head can learn. Add --start-from default."
         )
     with staged(output) as scratch:
-        (scratch / "recipe.json").write_text(_as_text(recipe))
+        (scratch / "recipe.json").write_text(record)
     training: list[Prepared] = []
     validation: list[Prepared] = []
     for done, source in enumerate(sources, 1):
@@ -157,25 +162,28 @@ def _initial(recipe: Recipe) -> tuple[Model, bool]:
     earlier = None
     if recipe.start_from:
         earlier = read_model(SHIPPED if recipe.start_from == "default" else Path(recipe.start_from))
-        if earlier.config.name == recipe.model:
+        if recipe.model in (None, earlier.config.name):
             return earlier, True
     with torch.random.fork_rng([]):
         torch.manual_seed(recipe.seed)
-        model = Model(replace(earlier.config if earlier else Config(), name=recipe.model)).channels_last()
+        model = Model(
+            replace(earlier.config if earlier else Config(), name=recipe.model or "default")
+        ).channels_last()
     if earlier:
         model.pixels = earlier.pixels
     return model, False
 
 
-def _as_text(recipe: Recipe) -> str:
-    return json.dumps(asdict(recipe), indent=1) + "\n"
+def _as_text(recipe: Recipe, cached: list[Path]) -> str:
+    data = hashlib.sha256(" ".join(path.name for path in cached).encode()).hexdigest()
+    return json.dumps({**asdict(recipe), "frames": len(cached), "data": data}, indent=1) + "\n"
 
 
-def _check_folder(output: Path, recipe: Recipe) -> None:
+def _check_folder(output: Path, wanted: str) -> None:
     record = output / "recipe.json"
-    if record.exists() and record.read_text() != _as_text(recipe):
+    if record.exists() and record.read_text() != wanted:
         raise InputError(
-            f"{output} holds a run with other settings (see its recipe.json). "
+            f"{output} holds a run with other settings or frames (see its recipe.json). "
             "Repeat them, or choose another folder."
         )
     if not record.exists() and any(output.glob("[!.]*")):

@@ -13,8 +13,8 @@ from scipy.spatial.transform import Rotation
 from wholeroom.capture.trajectories import LOST
 from wholeroom.export import FILES
 from wholeroom.export.meshes import _ply
-from wholeroom.export.ownership import MARK, check_replaceable, write_files
 from wholeroom.mapping.mesh import LabelledMesh
+from wholeroom.ownership import MARK, check_replaceable, write_files
 from wholeroom.volume.layout import Layout, find_layout
 from wholeroom.volume.room import Room
 

@@ -33,7 +33,7 @@ class ChessboardFit:
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write OpenCV YAML, to `path` if it ends in .yml or .yaml and else to camera.yml in that folder."""
-        from wholeroom.export.ownership import MARK, write_files
+        from wholeroom.ownership import MARK, write_files
 
         path = Path(path)
         path = path if path.suffix.lower() in (".yml", ".yaml") else path / "camera.yml"

@@ -28,7 +28,7 @@ class StereoDepth:
 
         Only an earlier result is replaced, and not even that if it was an input.
         """
-        from wholeroom.export.ownership import MARK, MARK_WITHIN, check_replaceable
+        from wholeroom.ownership import MARK, MARK_WITHIN, check_replaceable
 
         folder = Path(folder)
         depth, rgb, camera = (folder / name for name in ("depth.npy", "rgb.png", "camera.txt"))

@@ -43,13 +43,19 @@ def generate_room(
     """
     rng = np.random.default_rng(seed)
     check_terms(terms)
-    room_type = room_type or plans.random_type(rng)
+    if isinstance(plan, Scene):
+        if height is not None:
+            raise InputError("a labelled OBJ has its own ceiling; leave out --height")
+        room_type = room_type or plan.room_type
+    any_type, room_type = room_type is None, room_type or plans.random_type(rng)
     if room_type not in plans.ROOM_TYPES:
         raise InputError(f"there is no room type {room_type!r}; choose from {', '.join(plans.ROOM_TYPES)}")
     if height is not None and not 2.2 <= height <= 6:
         raise InputError(f"a room's height must be 2.2 to 6 m, not {height:g}")
     stock = Stock(catalogue or Catalogue(), Finishes(rng, pictures), rng)
-    for _ in range(_ATTEMPTS):
+    for attempt in range(_ATTEMPTS):
+        if any_type and plan is not None and attempt > 2:  # the plan may not suit the type that was drawn
+            room_type = plans.random_type(rng)
         if isinstance(plan, Scene):
             scene = replace(plan, room_type=room_type, instances=list(plan.instances), lights=[])
         else:

@@ -52,7 +52,9 @@ def _plan(path: Path) -> np.ndarray | Scene:
     if path.suffix.lower() == ".obj":
         return labelled_obj.load(path)
     try:
-        rows = [row for row in split_lines(read_text(path)) if any(isinstance(cell, float) for cell in row)]
+        rows = [row for row in split_lines(read_text(path)) if row]
+        if rows and not any(sign.isdigit() for cell in rows[0] for sign in str(cell)):
+            del rows[0]  # a heading
         if odd := next((row for row in rows if [type(cell) for cell in row] != [float, float]), None):
             raise InputError(f"the line {' '.join(map(str, odd))[:40]!r} is not two numbers")
     except InputError as error:

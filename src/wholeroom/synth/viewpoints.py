@@ -7,13 +7,14 @@ from wholeroom.cameras import Camera, Panorama
 from wholeroom.classes import CHAIR, OBJECTS, WALL
 from wholeroom.errors import InputError
 from wholeroom.synth.decor import obstacles
-from wholeroom.synth.footprints import deepest_overlap, protrusion
+from wholeroom.synth.footprints import box_of, deepest_overlap, protrusion
 from wholeroom.synth.renderer import Renderer
 from wholeroom.synth.scene import Scene
 from wholeroom.volume.axes import LEVEL
 
 HAND_HEIGHTS, ROBOT_HEIGHTS = (1.05, 1.75), (0.25, 1.0)
-_ROBOT_SHARE = 0.12
+_ROBOT_SHARE, _CLOSE_UP_SHARE = 0.12, 0.1
+_TOPS = ("desk", "table", "kitchen_run", "island", "bed", "coffee_table", "dresser")
 
 
 def random_viewpoint(
@@ -26,23 +27,38 @@ def random_viewpoint(
     steep = rng.random() < 0.22
     # Most people step back to get the room in; a robot or a video takes what comes.
     candidates, wanted = [], 12 if rng.random() < 0.7 else 3
-    for _ in range(400):
+    # A desk from close by, with no floor in view, must not pass for the floor seen by a robot.
+    tops = [box_of(instance) for instance in scene.instances if instance.asset.kind in _TOPS]
+    close_up = bool(tops) and not panorama and rng.random() < _CLOSE_UP_SHARE
+    for attempt in range(400):
         x, y = rng.uniform(scene.outline.min(0), scene.outline.max(0))
         z, margin = rng.uniform(*heights), 0.35 if panorama else 0.15
+        yaw, top = rng.uniform(0, 360), tops[rng.integers(len(tops))] if close_up and attempt < 200 else None
+        if top is not None:
+            away, z = rng.uniform(0.35, 1.1), rng.uniform(*HAND_HEIGHTS)
+            x, y = (
+                top[:2]
+                + rng.normal(0, 0.15, 2)
+                - away * np.array([np.cos(np.radians(yaw)), np.sin(np.radians(yaw))])
+            )
         body = np.array([x, y, 0, margin, margin, z - 0.4, z + 0.2])
         if protrusion(body, scene.outline) or deepest_overlap(body, boxes):
             continue
         if panorama:
             dip, roll = rng.normal(0, 4 if steep else 0.5, 2)
+        elif top is not None:
+            dip, roll = np.degrees(np.arctan2(z - 0.75, away)) + rng.normal(-6, 8), rng.normal(0, 12)
         elif steep:
             dip, roll = rng.triangular(-30, 30, 55) * (1 if z > 0.8 else 0.5), rng.normal(0, 7)
         else:
             dip, roll = rng.normal(9 if z > 0.8 else 0, 8), rng.normal(0, 2)
         room_from_camera = np.eye(4)
         room_from_camera[:3, :3] = (
-            Rotation.from_euler("ZYX", [rng.uniform(0, 360), dip, roll], degrees=True).as_matrix() @ LEVEL
+            Rotation.from_euler("ZYX", [yaw, dip, roll], degrees=True).as_matrix() @ LEVEL
         )
         room_from_camera[:3, 3] = x, y, z
+        if top is not None:
+            return room_from_camera
         candidates.append((_interest(renderer, camera, room_from_camera), room_from_camera))
         if len(candidates) == wanted:
             break

@@ -9,7 +9,7 @@ UPRIGHT = np.array([0.0, -1.0, 0.0])  # up, for a level camera
 LEVEL = np.array([[0, 0, 1], [-1, 0, 0], [0, -1, 0.0]])  # world_from_camera of one that looks along +x
 _SAMPLES = 20_000
 _TOLERANCE = np.radians(6)  # of a normal about its surface's true direction
-_MOST_ROLL, _MOST_PITCH = np.radians(38), np.radians(85)
+_MOST_ROLL, _MOST_PITCH = np.radians(47), np.radians(85)
 
 
 def room_axes(depth: np.ndarray, camera: Camera, up: np.ndarray | None = None) -> list[np.ndarray]:
