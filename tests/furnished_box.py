@@ -5,10 +5,12 @@ from box_rooms import cast
 from scipy.spatial.transform import Rotation
 
 from wholeroom.cameras import Pinhole, transform
+from wholeroom.classes import FURNITURE, OBJECTS
 
 CAMERA = Pinhole.from_fov(70, 320, 240)
 SIZE = (5.2, 4.0, 2.6)
 WARDROBE = ((3.0, 3.4, 0), (4.2, 4.0, 2.0))
+BOX = (FURNITURE, OBJECTS)  # a plain box of that size is a wardrobe or a fridge
 TABLE_TOP = ((1.3, 2.0, 0.71), (2.7, 2.9, 0.75))
 LEGS = [((x, y, 0), (x + 0.06, y + 0.06, 0.71)) for x in (1.35, 2.59) for y in (2.05, 2.79)]
 

@@ -146,7 +146,7 @@ def test_a_batch_reports_bad_files_carries_on_and_skips_what_is_done(run, tmp_pa
 )
 def test_depth_is_paired_with_its_own_colour(tmp_path, files, pairs):
     for name in files.split():
-        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
     listed = list_captures(tmp_path)
     assert [(c.name, c.rgb and c.rgb.relative_to(tmp_path).as_posix()) for c in listed] == list(pairs.items())

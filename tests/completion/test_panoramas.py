@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
-from furnished_box import SIZE, agreement, depth_from, labels_at, pose
+from furnished_box import BOX, SIZE, agreement, depth_from, labels_at, pose
 from scipy.spatial.transform import Rotation
 
 import wholeroom
 from wholeroom.cameras import Panorama, back_project, pixel_rays, transform
 from wholeroom.capture import Frame
-from wholeroom.classes import CEILING, EMPTY, FLOOR, FURNITURE, WALL
+from wholeroom.classes import CEILING, EMPTY, FLOOR, WALL
 from wholeroom.completion.eight_views import frustums
 from wholeroom.completion.views import views_of
 from wholeroom.volume.grid import Grid
@@ -22,8 +22,9 @@ def complete(depth, **options):
 
 def assert_is_the_room(room, true=POSE):
     assert [room.size.length, room.size.width, room.size.height] == pytest.approx(SIZE, abs=0.06)
-    points = [(3.7, 3.65, 1.0), (1.0, 3.65, 1.5), (3.7, 0.35, 1.0), (2.9, 1.2, 0.0)]
-    assert labels_at(room, true, points).tolist() == [FURNITURE, EMPTY, EMPTY, FLOOR]
+    points = [(1.0, 3.65, 1.5), (3.7, 0.35, 1.0), (2.9, 1.2, 0.0)]
+    assert labels_at(room, true, points).tolist() == [EMPTY, EMPTY, FLOOR]
+    assert labels_at(room, true, (3.7, 3.65, 1.0)) in BOX
     assert CEILING in labels_at(room, true, [(2.9, 1.2, z) for z in (2.58, 2.62, 2.66)])
 
 

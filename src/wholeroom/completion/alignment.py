@@ -16,7 +16,7 @@ from wholeroom.volume.axes import UPRIGHT, room_axes, squareness
 from wholeroom.volume.surface import resample_depth
 
 Reader = Callable[[np.ndarray], Reading]  # runs the 2D head, given a rotation world_from_frame
-_SURE = 2.0  # logit
+_SURE, _CLEAR_LEAD = 2.0, 5.0  # logits
 _PANORAMA_TILT = np.radians(40)
 
 
@@ -36,22 +36,43 @@ def stood_upright(frame: Frame, hints: Hints) -> Frame:
     return frame.turned(turns) if turns else frame
 
 
-def turns_to_upright(frame: Frame, found: Alignment, read: Callable[[Frame, np.ndarray], Reading]) -> int:
+def turns_to_upright(found: Alignment, read: Callable[[Frame, np.ndarray], Reading]) -> int:
     """The quarter turns that stand up a pinhole frame from a camera on its side, as phones record them.
 
     `read` must use depth alone, which is how the 2D head learned what that looks like. Doubt gives 0.
     """
     small = Frame(found.reading.depth, None, found.reading.camera)
-    upright = (
-        found.reading.upright if frame.rgb is None else read(small, found.world_from_frame[:3, :3]).upright
-    )
+    upright = read(small, found.world_from_frame[:3, :3]).upright
     if upright > _SURE:
         return 0
-    scores = [max(upright + 1.5 * _SURE, _SURE / 2)]
+    scores = [max(upright + _CLEAR_LEAD, _SURE)]
     for turned in map(small.turned, (1, 2, 3)):
-        scores.append(_most_upright(room_axes(turned.depth, turned.camera), partial(read, turned))[1].upright)
+        # Any wall can pass for a floor seen from straight above, so that reading does not count here.
+        level = [
+            rotation for rotation in room_axes(turned.depth, turned.camera) if rotation[2] @ UPRIGHT > 0.4
+        ]
+        scores.append(_most_upright(level, partial(read, turned))[1].upright if level else -np.inf)
     scores[2] -= _SURE  # cameras are seldom upside down
     return int(np.argmax(scores))
+
+
+def check_given_up(
+    frame: Frame, hints: Hints, found: Alignment, read: Callable[[Frame, np.ndarray], Reading]
+) -> None:
+    """Refuse a gravity or pose if `frame`, as it was read, clearly stands another way. `read` as above."""
+    small = Frame(found.reading.depth, None, found.reading.camera)
+    given, up = read(small, found.world_from_frame[:3, :3]).upright, hints.up_in(frame)
+    if given > _SURE or up is None:
+        return
+    own, better = _most_upright(room_axes(frame.depth, frame.camera), partial(read, frame))
+    if own[2] @ up < 0.5 and better.upright > max(given + 0.8 * _CLEAR_LEAD, _SURE):
+        lies = "upside down" if own[2] @ up < -0.5 else "on its side"
+        if hints.world_from_camera is not None:
+            raise pose_error(f"it puts the room {lies}")
+        raise InputError(
+            f"With that gravity the room is {lies}. It must point down in the camera's axes (x right, "
+            "y down, z forward): 0,1,0 for a level camera. An accelerometer at rest gives the opposite."
+        )
 
 
 def check_upright(reading: Reading) -> None:
@@ -72,14 +93,6 @@ def align(frame: Frame, hints: Hints, read: Reader) -> Alignment:
         level = [rotation for rotation in candidates if rotation[2] @ UPRIGHT > np.cos(_PANORAMA_TILT)]
         candidates = [_facing_open_space(frame, (level or candidates)[0])]
     rotation, reading = _most_upright(candidates, read)
-    if up is not None and reading.upright < -_SURE:
-        own, better = _most_upright(room_axes(frame.depth, frame.camera), read)
-        if own[2] @ up < 0.5 and better.upright > _SURE:
-            raise InputError(
-                f"With that gravity the room is {'upside down' if own[2] @ up < -0.5 else 'on its side'}. "
-                "It must point down in the camera's axes (x right, y down, z forward): 0,1,0 for a level camera. "
-                "An accelerometer at rest gives the opposite."
-            )
     floor = find_floor(reading, rotation, relevel=up is None)
     pose = np.eye(4)
     pose[:3, :3], pose[2, 3] = floor.world_from_camera, hints.camera_height or floor.camera_height
@@ -92,7 +105,7 @@ def _most_upright(candidates: list[np.ndarray], read: Reader) -> tuple[np.ndarra
     judged = []
     for rank, rotation in enumerate(candidates):
         reading = read(rotation)
-        judged.append((reading.upright - 2 * bool(rank), rotation, reading))
+        judged.append((reading.upright - bool(rank), rotation, reading))
         if reading.upright > _SURE:
             break
     return max(judged, key=lambda entry: entry[0])[1:]
@@ -117,9 +130,6 @@ def _as_given(pose: np.ndarray, read: Reader) -> Alignment:
         given, best = squareness(reading.depth, reading.camera, [rotation[2], candidates[0][2]])
         if best > 0.4 and given < 0.75 * best:
             raise pose_error(f"it tilts the room by {tilt:.0f}°")
-    other_way = candidates[0][2] @ rotation[2] < 0.8
-    if reading.upright < -_SURE and other_way and read(candidates[0]).upright > 0:
-        raise pose_error("it lays the room on its side or upside down")
     near = (reading.depth > 0) & (reading.depth < 6)
     heights = back_project(reading.depth, reading.camera)[near] @ rotation[2] + height
     if len(heights) and (sunken := np.mean(heights < -0.3)) > 0.1:

@@ -53,6 +53,8 @@ def _within_walls(
     sectors = ((np.arctan2(rays[..., 1], rays[..., 0]) / (2 * np.pi) + 0.5) * 180).astype(int) % 180
     walls = reading.probabilities[..., WALL - 1] > 0.5
     ceiling = (reading.probabilities[..., CEILING - 1] > 0.7) & (heights > 2.0)
+    if ceiling.any():
+        ceiling &= np.abs(heights - np.median(heights[ceiling])) < 0.3
     ends = [np.zeros(2)]
     for sector in range(180):
         own = measured & (sectors == sector)

@@ -11,7 +11,14 @@ from numpy.typing import ArrayLike
 
 from wholeroom.cameras import Panorama
 from wholeroom.capture import CameraSource, Frame, ImageSource, read_frame
-from wholeroom.completion.alignment import Alignment, align, check_upright, stood_upright, turns_to_upright
+from wholeroom.completion.alignment import (
+    Alignment,
+    align,
+    check_given_up,
+    check_upright,
+    stood_upright,
+    turns_to_upright,
+)
 from wholeroom.completion.eight_views import eight_views
 from wholeroom.completion.extent import fit_grid
 from wholeroom.completion.hints import Hints, read_hints
@@ -94,10 +101,10 @@ def complete_frame(
     check_range(frame)
     networks = load_model(model, chosen)
     encoder = None if frame.rgb is None else load_backbone(backbone, chosen)
-    captured = stood_upright(frame, hints)
+    as_read, captured, by_depth = frame, stood_upright(frame, hints), Reader(networks, None)
     frame, aligned, read = _placed(captured, hints, Reader(networks, encoder))
     may_lie = hints.up is None and not isinstance(frame.camera, Panorama)
-    if may_lie and (turns := turns_to_upright(frame, aligned, Reader(networks, None))):
+    if may_lie and (turns := turns_to_upright(aligned, by_depth)):
         captured = captured.turned(turns)
         frame, aligned, read = _placed(captured, hints, Reader(networks, encoder))
     pose, reading = aligned.world_from_frame, aligned.reading
@@ -106,6 +113,8 @@ def complete_frame(
         check_scale(captured, reading, pose, in_other_unit, height_given=hints.camera_height is not None)
         if may_lie:
             check_upright(reading)
+        elif hints.up is not None:
+            check_given_up(as_read, hints, aligned, by_depth)
 
     pixel_labels, cells = on_pixels(reading, frame.depth)
     seen = Labelled(
@@ -146,7 +155,7 @@ class Reader:
 
     def __call__(self, frame: Frame, world_from_frame: np.ndarray) -> Reading:
         views = views_of(frame, world_from_frame)
-        if not self._features or isinstance(frame.camera, Panorama):
+        if len(self._features) != len(views) or isinstance(frame.camera, Panorama):
             self._features = [
                 features_of(view, self._backbone) if self._backbone and view.rgb is not None else None
                 for view in views

@@ -42,6 +42,7 @@ class Stage:
     rate: float
     schedule: Callable[[int, int], float] = plateau
     optimiser: Callable[[nn.Module, float], torch.optim.Optimizer] = Muon
+    mixed_precision: bool = True  # where the device has bfloat16
 
 
 def fit(
@@ -54,7 +55,9 @@ def fit(
         trainer = lightning.Trainer(
             accelerator=device.type,
             devices=[device.index or 0] if device.type == "cuda" else 1,
-            precision="bf16-mixed" if fastest_dtype(device) == torch.bfloat16 else "32-true",
+            precision="bf16-mixed"
+            if stage.mixed_precision and fastest_dtype(device) == torch.bfloat16
+            else "32-true",
             max_epochs=1,
             logger=TensorBoardLogger(folder, "curves", stage.name, default_hp_metric=False),
             val_check_interval=min(

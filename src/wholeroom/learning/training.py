@@ -145,6 +145,8 @@ def _voxel_stage(
     held_out = replace(batches, examples=other, colour_share=1, augment=False).draw if other else None
     rate = recipe.rate or (_TUNING_RATE if tuning else _RATE)
     stage = Stage("voxels", model.voxels, voxel_loss, batches.draw, held_out, recipe.voxel_steps, rate)
+    # On a level only one or two voxels wide, the CPU's bfloat16 kernels give weights garbage for gradients.
+    stage = replace(stage, mixed_precision=recipe.crop >= 32)
     if isinstance(model.voxels, VoxelNet):
         return stage
     return replace(  # the thesis's networks get the thesis's recipe (4.4.2)
