@@ -41,12 +41,13 @@ def find_floor(reading: Reading, world_from_camera: np.ndarray, *, relevel: bool
         plane = _fitted(points, votes, level, relevel=relevel)
         above = points[:, 2] - points[:, :2] @ plane[:2] - plane[2]
         on = facing_up & (np.abs(above) < _BAND)
-        # Reflections in a shiny floor, and a stairwell, put a few points under a true one.
+        # Reflections in a shiny floor, and a stairwell, put some points under a true one.
         under = (above < -0.1 - 0.02 * ranges) & (ranges < 8)
+        low = -plane[2] < _LOW_CAMERA
         if (
             votes[on].sum() > _LEAST_SHARE * ranges.size
-            and belief[on].mean() > (0.4 if -plane[2] > _LOW_CAMERA else 0.8)
-            and under.sum() < 0.25 * on.sum()
+            and belief[on].mean() > (0.8 if low else 0.4)
+            and under.sum() < (0.25 if low else 0.5) * on.sum()
         ):
             normal = np.array([-plane[0], -plane[1], 1]) / np.hypot(np.hypot(*plane[:2]), 1)
             tilt = Rotation.align_vectors([0, 0, 1], normal)[0].as_matrix()

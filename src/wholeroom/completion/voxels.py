@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from numba import njit
 
-from wholeroom.classes import CLASSES, EMPTY
-from wholeroom.completion.voxel_cues import OFFSET, Labelled, voxel_cues, within_reach
+from wholeroom.classes import CLASSES, EMPTY, WALL
+from wholeroom.completion.voxel_cues import HIDDEN_REACH, OFFSET, Labelled, voxel_cues, within_reach
 from wholeroom.models import STRIDE, Model
 from wholeroom.volume.ftsdf import encode
 from wholeroom.volume.grid import VOXEL_SIZE, Grid
@@ -87,13 +87,25 @@ def decide(shares: np.ndarray, sight: Sight[np.ndarray]) -> tuple[np.ndarray, np
     """Labels and confidence. A voxel seen to be wholly free is empty, and one with several points is not."""
     labels, confidence = np.empty(shares.shape[:3], np.uint8), np.empty(shares.shape[:3], np.float32)
     flat = shares.reshape(-1, len(CLASSES))
-    _decide(flat, sight.wholly_free.ravel(), sight.points.ravel(), labels.ravel(), confidence.ravel())
+    _decide(
+        flat,
+        sight.wholly_free.ravel(),
+        sight.points.ravel(),
+        sight.behind.ravel(),
+        labels.ravel(),
+        confidence.ravel(),
+    )
     return labels, confidence
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _decide(
-    shares: np.ndarray, free: np.ndarray, points: np.ndarray, labels: np.ndarray, confidence: np.ndarray
+    shares: np.ndarray,
+    free: np.ndarray,
+    points: np.ndarray,
+    behind: np.ndarray,
+    labels: np.ndarray,
+    confidence: np.ndarray,
 ) -> None:
     for i in range(len(shares)):
         if free[i]:
@@ -107,8 +119,13 @@ def _decide(
         if points[i] >= SEVERAL_POINTS:
             labels[i], confidence[i] = best, min(max(shares[i, best] / (occupied + 1e-30), 1e-3), 1.0)
         else:
-            # Doubt between two classes is not doubt that something is there.
-            labels[i] = best if occupied > shares[i, EMPTY] else EMPTY
+            if points[i] or behind[i] < HIDDEN_REACH or best <= WALL:
+                found = (
+                    occupied > shares[i, EMPTY]
+                )  # doubt between two classes is no doubt that something is there
+            else:
+                found = shares[i, best] > 0.5  # far from all that was seen, a vague guess is only litter
+            labels[i] = best if found else EMPTY
             confidence[i] = min(shares[i, labels[i]], 1.0)
 
 

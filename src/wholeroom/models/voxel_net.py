@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from torch import Tensor, nn
+from torch.nn import functional
 
 from wholeroom.classes import CLASSES
 from wholeroom.models.layers import Pointwise, Residual
@@ -26,7 +27,9 @@ class VoxelNet(nn.Module):
         self.bottom = Residual(nn.Conv3d, widths[-1])
         self.up = nn.ModuleList(nn.ConvTranspose3d(b, a, 2, 2) for a, b in reversed(steps))
         # Most of the cost would be at full size, so that level has a single, narrow convolution.
-        self.merge = nn.ModuleList([*(Residual(nn.Conv3d, a) for a in widths[-2:0:-1]), nn.ReLU()])
+        self.merge = nn.ModuleList(
+            [*(Residual(nn.Conv3d, a) for a in widths[-2:0:-1]), nn.ReLU(inplace=True)]
+        )
         self.neighbours = nn.Conv3d(first, first // 2, 3, padding=1)
         self.out_neighbours = Pointwise(first // 2, len(CLASSES))
         self.out_own = Pointwise(first, len(CLASSES))
@@ -36,11 +39,25 @@ class VoxelNet(nn.Module):
         x = self.stem(cues)
         if self.from_ftsdf is not None:
             x = x + self.from_ftsdf(ftsdf)
-        x, skips = x.relu(), []
+        x, skips = functional.relu(x, inplace=not x.requires_grad), []
         for down in self.down:
             skips.append(x)
             x = down(x)
         x = self.bottom(x)
         for up, merge in zip(self.up, self.merge, strict=True):
-            x = merge(up(x).add_(skips.pop()))
+            x = merge(_raised(up, x, skips.pop()))
         return self.out_own(x) + self.out_neighbours(self.neighbours(x).relu_())
+
+
+def _raised(up: nn.Module, x: Tensor, skip: Tensor) -> Tensor:
+    """`up(x) + skip`. For inference it is one product added into `skip`, in a fraction of the time."""
+    if x.requires_grad:
+        return up(x).add_(skip)
+    assert isinstance(up, nn.ConvTranspose3d) and up.bias is not None
+    eights = functional.linear(
+        x.movedim(1, -1), up.weight.permute(2, 3, 4, 1, 0).flatten(0, 3), up.bias.repeat(8)
+    )
+    count, length, width, height, _ = eights.shape
+    blocks = skip.movedim(1, -1).view(count, length, 2, width, 2, height, 2, -1)
+    blocks.add_(eights.unflatten(-1, (2, 2, 2, -1)).permute(0, 1, 4, 2, 5, 3, 6, 7))
+    return skip
