@@ -26,8 +26,6 @@ def main() -> None:
         "no clutter": replace(full, without=("clutter",)),
         "no shadows": replace(full, without=("shadows",)),
         "perfect sensors": replace(full, without=("camera",), sensors=("clean",)),
-        "built-in assets only": replace(full, assets=()),
-        "everything, other rooms": replace(full, seed=11),
     }
     for name, settings in variants.items():
         frames, model = args.work / name / "frames", args.work / name / "model"
