@@ -104,6 +104,14 @@ def test_a_labelled_scene_keeps_its_type_and_a_small_plan_finds_one():
         assert faults(generate_room(seed, plan=[(0, 0), (2.2, 0), (2.2, 1.8), (0, 1.8)], clutter=False)) == []
 
 
+def test_no_lamp_hangs_in_the_swing_of_a_door():
+    for seed in range(12):
+        scene = generate_room(
+            seed, room_type="bathroom", plan=[(0, 0), (1.7, 0), (1.7, 1.7), (0, 1.7)], height=2.2
+        )
+        assert faults(scene) == []
+
+
 def test_a_tilted_box_falls_flat_on_the_floor():
     brick = box((-0.2, -0.15, 0), (0.2, 0.15, 0.1))
     dropped = replace(brick, room_from_asset=pose((2, 2, 0.3), (20, 10, 0)))

@@ -52,6 +52,10 @@ def obstacles(scene: Scene) -> np.ndarray:
     return np.array(boxes).reshape(-1, 7)
 
 
+def _obstacles_and_doorways(scene: Scene) -> np.ndarray:
+    return np.vstack([obstacles(scene), *(box_round(quad, 0.0, 2.15) for quad in scene.doorways)])
+
+
 def decorate(scene: Scene, stock: Stock) -> None:
     _hang_ceiling_lamps(scene, stock)
     _hang_shower_curtains(scene, stock)
@@ -62,7 +66,7 @@ def decorate(scene: Scene, stock: Stock) -> None:
 def _hang_on_walls(scene: Scene, stock: Stock) -> None:
     rng, walls = stock.rng, walls_of(scene.outline)
     lengths = np.array([wall.length for wall in walls])
-    taken = np.vstack([obstacles(scene), *(box_round(quad, 0.0, 2.15) for quad in scene.doorways)])
+    taken = _obstacles_and_doorways(scene)
 
     def hang(asset: Asset, room_from_asset: np.ndarray) -> bool:
         nonlocal taken
@@ -107,7 +111,11 @@ def _hang_shower_curtains(scene: Scene, stock: Stock) -> None:
         hung = tub.room_from_asset @ pose(0, 0.08 - depth / 2, 0, rim + 0.005)
         instance = Instance(replace(curtain, label=OBJECTS), hung, "wall")
         box = box_of(instance)
-        if stock.chance(0.7) and box[6] < scene.height and not deepest_overlap(box, obstacles(scene)):
+        if (
+            stock.chance(0.7)
+            and box[6] < scene.height
+            and not deepest_overlap(box, _obstacles_and_doorways(scene))
+        ):
             scene.instances.append(instance)
 
 
@@ -118,7 +126,7 @@ def _hang_ceiling_lamps(scene: Scene, stock: Stock) -> None:
         lamp, spacing = stock.draw("ceiling_lamp"), 4.0
     low, extent = scene.outline.min(0), np.ptp(scene.outline, axis=0)
     across, along = np.maximum(np.rint(extent / spacing), 1).astype(int)
-    taken, bottom = obstacles(scene), scene.height - lamp.size[2]
+    taken, bottom = _obstacles_and_doorways(scene), scene.height - lamp.size[2]
     for cell in np.ndindex(across, along):
         x, y = low + (np.array(cell) + 0.5) / (across, along) * extent
         instance = Instance(lamp, pose(x, y, 0, bottom), "ceiling")
