@@ -145,3 +145,30 @@ def test_bad_pose_files_name_the_cause(text, cause, tmp_path):
     (tmp_path / "poses.txt").write_text(text)
     with pytest.raises(InputError, match=cause):
         read_poses(tmp_path / "poses.txt", timed(tmp_path, [1.0]))
+
+
+def test_names_in_seconds_from_the_start_are_times(tmp_path):
+    times = [0.0, 0.25, 0.5, 10.0]
+    folder_of(tmp_path, *(f"depth/{t}.png" for t in times), *(f"color/{t + 0.005:.3f}.jpg" for t in times))
+    sequence = list_sequence(tmp_path)
+    assert sequence.timed and [float(shot.depth.stem) for shot in sequence.shots] == times
+    assert [shot.time for shot in sequence.shots] == pytest.approx(np.add(times, 0.005))
+
+
+@pytest.mark.parametrize(
+    ("names", "cause"),
+    [
+        ("depth/1.png depth/1.npy depth/2.png depth/2.npy", "named as one frame"),
+        ("depth/1-0.png rgb/1-0.jpg depth/2-33.png rgb/2-35.jpg depth/3-66.png rgb/3-70.jpg", "2 of 3"),
+    ],
+)
+def test_doubled_frames_and_mostly_unpaired_colour_are_refused(tmp_path, names, cause):
+    with pytest.raises(InputError, match=cause):
+        list_sequence(folder_of(tmp_path, *names.split()))
+
+
+def test_frame_numbers_are_not_looked_up_as_seconds(tmp_path):
+    sequence = list_sequence(folder_of(tmp_path, "depth/1.png", "depth/2.png"))
+    (tmp_path / "poses.txt").write_text(lines([[step / 10, *ROWS[0]] for step in range(30)]))
+    with pytest.raises(InputError, match="30"):
+        read_poses(tmp_path / "poses.txt", sequence)

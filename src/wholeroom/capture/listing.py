@@ -127,6 +127,8 @@ def _words(text: str) -> tuple[str, ...]:
 
 
 def _key(path: Path) -> _Key:
+    if re.fullmatch(r"\d+\.\d+", path.stem):
+        return _Key(_words(str(path.parent)), (), float(path.stem))
     words = _words(path.stem)
     stamp = next((word for word in words if re.match(r"\d{10}", word)), "")
     # Whatever its unit, the first ten digits of a Unix time are seconds.

@@ -42,12 +42,18 @@ def list_sequence(folder: str | os.PathLike[str]) -> Sequence:
         raise InputError(
             f"The depth images in {folder} are not named as one video's. Name a folder with one: {_LAYOUTS}."
         )
-    if all(capture.fault for capture in listed):
+    by_numbers: dict[tuple[str, ...], Path] = {}
+    for depth in (capture.depth for capture in listed):
+        digits = tuple(re.findall(r"\d+", str(depth.relative_to(folder.absolute()))))
+        if digits and by_numbers.setdefault(digits, depth) != depth:
+            raise InputError(f"{by_numbers[digits]} and {depth} are named as one frame. Move one kind away.")
+    timed, unpaired = all(_seconds(c.depth) >= 0 for c in listed), sum(bool(c.fault) for c in listed)
+    if unpaired == len(listed) or (not timed and 2 * unpaired > len(listed)):  # timed depth may outrun colour
         raise InputError(
-            f"No depth image in {folder} has one colour image of the same name or time. "
-            "Name them alike, or list them in depth.txt and rgb.txt as TUM does."
+            f"{unpaired} of {len(listed)} depth images in {folder} have no colour image of the same name "
+            "or time. Name them alike, or list them in depth.txt and rgb.txt as TUM does."
         )
-    if all(_seconds(capture.depth) for capture in listed):
+    if timed:
         colours = sorted({(_seconds(c.rgb), c.rgb) for c in listed if c.rgb})
         return Sequence(folder, _paired(sorted((_seconds(c.depth), c.depth) for c in listed), colours), True)
     numbers = [frame_number(capture.depth.relative_to(folder.absolute())) for capture in listed]
@@ -69,8 +75,9 @@ def _pattern(relative: Path) -> tuple[str, ...]:
 
 
 def _seconds(path: Path) -> float:
-    found = re.search(r"\d{9,}\.\d+", path.stem)
-    return float(found[0]) if found else 0.0
+    """The time in a file's name, or -1."""
+    found = re.search(r"\d{9,}\.\d+|^\d+\.\d+$", path.stem)
+    return float(found[0]) if found else -1.0
 
 
 def _read_index(file: Path) -> list[tuple[float, Path]]:

@@ -137,7 +137,8 @@ def _by_time(times: np.ndarray, poses: Poses, sequence: Sequence, path: Path) ->
     rising, first = np.unique(times, return_index=True)
     ordered, nearest = [poses[index] for index in first], nearest_times(wanted, rising)
     offsets = np.abs(rising[nearest] - wanted)
-    if (offsets < 1e-4).all():
+    # Frames with only numbers can be looked up in a file of numbers, but not in one of seconds.
+    if (offsets < 1e-4).all() and (sequence.timed or (rising == rising.round()).all()):
         return [ordered[index] for index in nearest]
     if not sequence.timed:
         return _in_order(ordered, sequence, str(path))
