@@ -4,12 +4,12 @@ NUMBA_NUM_THREADS=2 python benchmarks/distance_transform.py
 """
 
 import sys
-import time
 from collections.abc import Callable
 
 import edt
 import numba
 import numpy as np
+from timing import compare
 
 from wholeroom.volume.distance import TRUNCATION, squared_distance
 from wholeroom.volume.grid import BENCHMARK_SHAPE, FINE
@@ -38,20 +38,9 @@ def main() -> int:
     if not np.array_equal(rivals["wholeroom"](), np.minimum(rivals["edt"](), TRUNCATION**2)):
         sys.exit("The two transforms disagree within the truncation.")
 
-    seconds: dict[str, list[tuple[float, float]]] = {name: [] for name in rivals}
-    for _ in range(ROUNDS):  # taken in turns, so that a change in load falls on both
-        for name, run in rivals.items():
-            wall, cpu = time.perf_counter(), time.process_time()
-            run()
-            seconds[name].append((time.perf_counter() - wall, time.process_time() - cpu))
-    medians = {name: np.median(times, axis=0) for name, times in seconds.items()}
-
-    print(f"{mask.shape} cells, {threads} thread(s), median of {ROUNDS}; equal up to {TRUNCATION} cells")
-    for name, (wall, cpu) in medians.items():
-        print(f"{name:10} {wall * 1000:7.1f} ms, {cpu * 1000:7.1f} ms of CPU")
-    wall, cpu = medians["edt"] / medians["wholeroom"]
-    print(f"{wall:.1f}x faster ({cpu:.1f}x by CPU time); the target is {TARGET}x. edt does not truncate.")
-    return int(wall < TARGET)
+    print(f"{mask.shape} cells, {threads} thread(s), median of {ROUNDS}")
+    print(f"Equal up to {TRUNCATION} cells; edt does not truncate.")
+    return int(not compare(rivals, TARGET, rounds=ROUNDS))
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ _DEPTH_TYPES = (".png", ".tif", ".tiff", ".exr", ".pfm", ".npy")
 _COLOUR_TYPES = (".jpg", ".jpeg", ".png", ".npy")
 _DEPTH, _COLOUR = "depth(?:s|maps?)?", "rgb|colou?r|images?|img"
 _NEITHER = "labels?|masks?|instances?|normals?|conf(?:idence)?|seg(?:mentation)?|ir|infrared"
-_MOST_DELAY = 0.03  # seconds between a depth image and its colour, where names are timestamps
+MOST_DELAY = 0.03  # seconds between a depth image and its colour, where names are timestamps
 
 
 @dataclass(frozen=True)
@@ -148,7 +148,7 @@ def _matches(depths: dict[Path, Path], colours: dict[Path, Path]) -> dict[Path, 
     for file in depths:
         key = keys[file]
         delays = {other: abs(keys[other].seconds - key.seconds) for other in by_name[key[:2]]}
-        least = min([_MOST_DELAY, *delays.values()])
+        least = min([MOST_DELAY, *delays.values()])
         matches[file] = [other for other, delay in delays.items() if delay <= least]
         lone = by_folder[key.folder]
         if not matches[file] and crowd[key.folder] == len(lone) == 1:

@@ -7,11 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from wholeroom.capture.listing import list_captures
+from wholeroom.capture.listing import MOST_DELAY, list_captures
 from wholeroom.capture.text import read_text
 from wholeroom.errors import InputError
 
-_MOST_DELAY = 0.03  # seconds between a depth image and its colour
 _LAYOUTS = "TUM's depth.txt and rgb.txt, 7-Scenes' frame-N.depth.png, or color/ beside depth/"
 
 
@@ -108,11 +107,11 @@ def _paired(depths: list[tuple[float, Path]], colours: list[tuple[float, Path]])
     partners, back = nearest_times(depth_times, colour_times), nearest_times(colour_times, depth_times)
     for index, partner in enumerate(partners):
         time, rgb = colours[partner]
-        if back[partner] == index and abs(time - depth_times[index]) <= _MOST_DELAY:
+        if back[partner] == index and abs(time - depth_times[index]) <= MOST_DELAY:
             shots[index] = Shot(time, shots[index].depth, rgb)
     if not any(shot.rgb for shot in shots):
         raise InputError(
-            f"None of the {len(depths)} depth images is within {_MOST_DELAY} s of one of the {len(colours)} "
+            f"None of the {len(depths)} depth images is within {MOST_DELAY} s of one of the {len(colours)} "
             "colour images. Put both on one clock, in seconds."
         )
     return tuple(shots)

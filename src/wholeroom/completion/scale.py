@@ -87,12 +87,16 @@ def _fault(reading: Reading, up: np.ndarray, limits: _Limits) -> str | None:
     if min(shares) > 0.04 and high - low < limits.ceiling:
         return f"the room is only {high - low:.1f} m high"
     large = reading.log_scale > 0
-    # A bare wall or floor has no size, however near it is.
-    spreads = np.linalg.svd(points[::7] - points.mean(0), compute_uv=False)
-    small = median < 1.2 and spreads[-1] > 0.05 * spreads[0]
-    if abs(reading.log_scale) > np.log(limits.factor) and (median > 3.2 if large else small):
+    doubted = abs(reading.log_scale) > np.log(limits.factor)
+    if doubted and (median > 3.2 if large else median < 1.2 and _has_relief(points)):
         return f"what is seen is {median:.1f} m away, and far too {'large' if large else 'small'} for a room"
     return None
+
+
+def _has_relief(points: np.ndarray) -> bool:
+    """A bare wall or floor has none, and so no size, however near it is."""
+    spreads = np.linalg.svd(points[::7] - points.mean(0), compute_uv=False)
+    return bool(spreads[-1] > 0.05 * spreads[0])
 
 
 def _refusal(frame: Frame, fault: str, likely: list[str], confirm: str) -> InputError:

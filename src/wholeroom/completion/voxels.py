@@ -120,9 +120,8 @@ def _decide(
             labels[i], confidence[i] = best, min(max(shares[i, best] / (occupied + 1e-30), 1e-3), 1.0)
         else:
             if points[i] or behind[i] < HIDDEN_REACH or best <= WALL:
-                found = (
-                    occupied > shares[i, EMPTY]
-                )  # doubt between two classes is no doubt that something is there
+                # Doubt between two classes is no doubt that something is there.
+                found = occupied > shares[i, EMPTY]
             else:
                 found = shares[i, best] > 0.5  # far from all that was seen, a vague guess is only litter
             labels[i] = best if found else EMPTY

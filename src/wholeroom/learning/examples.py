@@ -15,7 +15,7 @@ from wholeroom.capture import Frame, read_frame, read_pose, sscnet
 from wholeroom.classes import CLASSES, EMPTY
 from wholeroom.errors import InputError
 from wholeroom.volume.downsample import downsample_labels
-from wholeroom.volume.grid import Grid
+from wholeroom.volume.grid import Grid, window
 
 UNKNOWN = 255
 _BENCHMARK_CAMERA = "518.8579,518.8579,320,240"
@@ -42,12 +42,7 @@ class Truth:
     def on(self, grid: Grid) -> np.ndarray:
         """The labels on another grid of the same lattice."""
         start = np.rint((np.array(grid.origin) - self.origin) / grid.voxel_size).astype(int)
-        low = np.clip(start, 0, self.labels.shape)
-        high = np.clip(start + grid.shape, low, self.labels.shape)
-        labels = np.full(grid.shape, EMPTY if self.whole else UNKNOWN, np.uint8)
-        if (high > low).all():
-            labels[tuple(map(slice, low - start, high - start))] = self.labels[tuple(map(slice, low, high))]
-        return labels
+        return window(self.labels, start, grid.shape, EMPTY if self.whole else UNKNOWN)
 
 
 @dataclass(frozen=True, eq=False)

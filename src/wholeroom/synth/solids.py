@@ -12,7 +12,7 @@ from wholeroom.synth.assets.mesh import Asset
 from wholeroom.synth.footprints import UNIT_CUBE
 from wholeroom.synth.scene import Instance, Scene
 from wholeroom.volume.downsample import downsample_labels
-from wholeroom.volume.grid import FINE_SIZE, GRID_BOTTOM, VOXEL_SIZE, Grid
+from wholeroom.volume.grid import FINE_SIZE, GRID_BOTTOM, VOXEL_SIZE, Grid, window
 
 _FLAT = 0.08  # a thing on a wall that is thinner than this takes the wall's place, as in the benchmark
 _solids: WeakKeyDictionary[Asset, "Cells"] = WeakKeyDictionary()
@@ -34,12 +34,7 @@ class Cells:
     def window(self, origin: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
         """The cells of another box on the same lattice."""
         start = np.rint((origin - self.origin) / FINE_SIZE).astype(int)
-        low = np.clip(start, 0, self.labels.shape)
-        high = np.clip(start + shape, low, self.labels.shape)
-        out = np.zeros(shape, np.uint8)
-        if (high > low).all():
-            out[tuple(map(slice, low - start, high - start))] = self.labels[tuple(map(slice, low, high))]
-        return out
+        return window(self.labels, start, shape)
 
     def voxels(self, through: np.ndarray) -> tuple[np.ndarray, Grid]:
         """All of it at 8 cm, by the benchmark's rule, with a corner at the lattice point `through` (x, y)."""

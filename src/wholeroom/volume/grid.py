@@ -35,3 +35,13 @@ class Grid:
         """Voxel indices (..., 3) of world points (..., 3), and which of them are inside the grid."""
         index = np.floor((points - np.asarray(self.origin)) / self.voxel_size).astype(np.int64)
         return index, ((index >= 0) & (index < self.shape)).all(-1)
+
+
+def window(labels: np.ndarray, start: np.ndarray, shape: tuple[int, ...], outside: int = 0) -> np.ndarray:
+    """The uint8 box of `shape` whose first cell is `labels[start]`. It may reach past any side."""
+    low = np.clip(start, 0, labels.shape)
+    high = np.clip(start + shape, low, labels.shape)
+    box = np.full(shape, outside, np.uint8)
+    if (high > low).all():
+        box[tuple(map(slice, low - start, high - start))] = labels[tuple(map(slice, low, high))]
+    return box
