@@ -29,6 +29,7 @@ Loss = Callable[[Any, dict[str, Tensor]], tuple[Tensor, Tensor, Tensor]]  # loss
 Progress = Callable[[str, int, int], None]  # what is being done, how much is done, and of how much
 _SAVE_EVERY = 60.0  # seconds
 _VALIDATION_BATCHES = 24
+_MEAN = "average"  # names a weight's running mean in the state, beside its optimiser's moments
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Stage:
     schedule: Callable[[int, int], float] = plateau
     optimiser: Callable[[nn.Module, float], torch.optim.Optimizer] = Muon
     mixed_precision: bool = True  # where the device has bfloat16
+    averaged: float = 0.0  # the share of the last steps whose mean weights are the result
 
 
 def fit(
@@ -105,6 +107,7 @@ class _Module(lightning.LightningModule):
         self.stage, self.net, self.state_file, self.progress = stage, stage.net, state_file, progress
         self.done, self.score, self.saved_at = 0, float("nan"), time.monotonic()
         self.optimiser = stage.optimiser(self.net, stage.rate)
+        self.means: dict[str, Tensor] = {}
         if state_file.exists():
             self._restore()
 
@@ -122,6 +125,7 @@ class _Module(lightning.LightningModule):
 
     def on_train_batch_end(self, *_: Any) -> None:
         self.done += 1
+        self._average()
         self.progress(self.stage.name, self.done, self.stage.steps)
         if time.monotonic() - self.saved_at > _SAVE_EVERY:
             self.save()
@@ -141,10 +145,19 @@ class _Module(lightning.LightningModule):
         state = {"done": torch.tensor(self.done), "score": torch.tensor(self.score), **self.net.state_dict()}
         for name, weight in self.net.named_parameters():
             state |= {f"{name}/{key}": value for key, value in self.optimiser.state[weight].items()}
+        state |= {f"{name}/{_MEAN}": mean for name, mean in self.means.items()}
         content = save({name: tensor.cpu().contiguous() for name, tensor in state.items()})
         with staged(self.state_file.parent) as scratch:
             (scratch / self.state_file.name).write_bytes(content)
         self.saved_at = time.monotonic()
+
+    @torch.no_grad()
+    def _average(self) -> None:
+        count = self.done - round((1 - self.stage.averaged) * self.stage.steps)
+        for name, weight in self.net.named_parameters() if count > 0 else ():
+            self.means[name] = self.means.get(name, weight).to(weight.device).lerp(weight, 1 / count)
+            if self.done == self.stage.steps:
+                weight.copy_(self.means[name])
 
     def _restore(self) -> None:
         try:
@@ -153,7 +166,10 @@ class _Module(lightning.LightningModule):
             self.net.load_state_dict({name: tensor for name, tensor in state.items() if "/" not in name})
             for name, key in (path.split("/") for path in state if "/" in path):
                 moment = torch.empty_like(weights[name]).copy_(state[f"{name}/{key}"])
-                self.optimiser.state[weights[name]][key] = moment
+                if key == _MEAN:
+                    self.means[name] = moment
+                else:
+                    self.optimiser.state[weights[name]][key] = moment
         except (OSError, SafetensorError, KeyError, RuntimeError) as error:
             raise InputError(
                 f"The checkpoint {self.state_file} is damaged. Delete it to train that part again."
