@@ -20,7 +20,10 @@ for row, (room_type, seed) in enumerate([("living_room", 3), ("bedroom", 5)]):
     for column, (name, terms) in enumerate(COLUMNS.items()):
         scene = generate_room(seed, room_type=room_type, plan=PLAN, height=2.4, terms=terms, clutter=False)
         roofless = replace(
-            scene, instances=[i for i in scene.instances if i.asset.kind not in ("ceiling", "beam")]
+            scene,
+            instances=[
+                i for i in scene.instances if i.asset.kind not in ("ceiling", "beam", "slope", "duct")
+            ],
         )
         roofless.outdoors = None
         rng = np.random.default_rng(0)

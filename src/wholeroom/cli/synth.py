@@ -19,6 +19,7 @@ def synth(
     assets: Annotated[
         list[Path] | None, Option(help="A .sh3f library, a folder of them, or class folders.")
     ] = None,
+    library_share: Annotated[float, Option(help="The chance of a model from --assets, if one fits.")] = 0.5,
     textures: Annotated[Path | None, Option(help="A folder of images to mix into the materials.")] = None,
     room_type: Annotated[
         list[str] | None, Option(help="Only this type, such as bedroom. Repeatable.")
@@ -61,6 +62,7 @@ def synth(
         plan=str(plan) if plan else None,
         height=height,
         assets=tuple(map(str, assets or ())),
+        library_share=library_share,
         textures=str(textures) if textures else None,
         without=tuple(without or ()),
         samples=samples,

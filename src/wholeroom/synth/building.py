@@ -1,4 +1,4 @@
-"""The empty room: floor, ceiling, walls, doors, windows, columns, beams and skirting."""
+"""The empty room: floor, ceiling, walls, doors, windows and skirting."""
 
 from dataclasses import dataclass
 
@@ -13,10 +13,9 @@ from wholeroom.synth.footprints import pose
 from wholeroom.synth.plans import PUBLIC, Wall, random_type, walls_of
 from wholeroom.synth.scene import Instance, Scene
 from wholeroom.synth.stock import Stock
+from wholeroom.synth.structure import SLAB, add_structure, block
 
-SLAB = 0.035  # thickness of floor, walls and ceiling: one or two voxels of truth
 _REVEAL = 0.14  # depth of a window or door opening
-_BOX_FACES = ((0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3))
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,8 @@ def build_shell(room_type: str, outline: np.ndarray, height: float, stock: Stock
     scene = Scene(room_type, outline, height, [])
     finishes, walls = stock.finishes, walls_of(outline)
     paint, trim = finishes.wall(room_type), finishes.trim()
-    _add_floor_and_ceiling(scene, outline, room_type, stock)
+    ceiling = paint if stock.chance(0.15) else finishes.ceiling(room_type)
+    _add_floor_and_ceiling(scene, outline, finishes.floor(room_type), ceiling)
     openings = _choose_openings(room_type, walls, height, stock)
     skirting = stock.rng.uniform(0.06, 0.15) if stock.chance(0.85) else 0.0
     covering = stock.pick({"none": 3, "blind": 4, "curtain": 0.4 if room_type in (*PUBLIC, "kitchen") else 4})
@@ -47,26 +47,8 @@ def build_shell(room_type: str, outline: np.ndarray, height: float, stock: Stock
                     _add_room_beyond(scene, wall, opening, trim, stock)
             else:
                 _add_door(scene, wall, opening, trim, stock, may_open=len(own) == 1)
-    _add_structure(scene, walls, openings, paint, stock)
+    add_structure(scene, walls, [not own for own in openings], paint, ceiling, stock)
     return scene
-
-
-def _block(
-    low: tuple[float, ...], high: tuple[float, ...], material: Material, label: int | None = None
-) -> Part:
-    """A box whose texture continues from block to block."""
-    eight = np.array(
-        [(x, y, z) for x in (low[0], high[0]) for y in (low[1], high[1]) for z in (low[2], high[2])]
-    )
-    vertices = eight[list(_BOX_FACES)]
-    uv = (
-        np.concatenate([np.delete(side, index // 2, 1) for index, side in enumerate(vertices)])
-        / BUILDING_REPEAT
-    )
-    faces = (np.arange(6)[:, None, None] * 4 + [[0, 1, 2], [0, 2, 3]]).reshape(-1, 3)
-    return Part(
-        vertices.reshape(-1, 3).astype("f4"), faces.astype("i4"), uv.astype("f4"), material, label=label
-    )
 
 
 def _add(
@@ -80,14 +62,14 @@ def _add(
     scene.instances.append(Instance(Asset(kind, label, tuple(parts)), room_from_asset, mount))
 
 
-def _add_floor_and_ceiling(scene: Scene, outline: np.ndarray, room_type: str, stock: Stock) -> None:
+def _add_floor_and_ceiling(scene: Scene, outline: np.ndarray, floor: Material, ceiling: Material) -> None:
     # They run on under the walls, so that no light leaks in at the joints.
     plan = shapely.Polygon(outline).buffer(SLAB, join_style="mitre")
     triangles = shapely.get_coordinates(shapely.constrained_delaunay_triangles(plan)).reshape(-1, 4, 2)[:, :3]
     flat = np.tile(triangles.reshape(-1, 2), (2, 1))
     for kind, label, levels, material in (
-        ("floor", FLOOR, (0.0, -SLAB), stock.finishes.floor(room_type)),
-        ("ceiling", CEILING, (scene.height, scene.height + SLAB), stock.finishes.ceiling(room_type)),
+        ("floor", FLOOR, (0.0, -SLAB), floor),
+        ("ceiling", CEILING, (scene.height, scene.height + SLAB), ceiling),
     ):
         vertices = np.column_stack([flat, np.repeat(levels, len(flat) // 2)]).astype("f4")
         faces = np.arange(len(flat), dtype="i4").reshape(-1, 3)
@@ -124,6 +106,8 @@ def _choose_openings(room_type: str, walls: list[Wall], height: float, stock: St
             if kind == "window" and attempt < 3 and stock.chance(0.7):
                 index = outer_wall
             width = rng.uniform(0.72, 0.98) if kind == "door" else window_width
+            if kind == "door" and lengths[index] > 3.2 and stock.chance(0.18):
+                width *= 2  # double doors, or an archway
             if lengths[index] < width + 0.4:
                 continue
             left = rng.uniform(0.2, lengths[index] - width - 0.2)
@@ -142,21 +126,21 @@ def _add_wall(
     parts, start, height = [], 0.0, scene.height
     for hole in openings:
         parts += [
-            _block((start, 0, 0), (hole.left, SLAB, height), paint),
-            _block((hole.left, 0, hole.top), (hole.right, SLAB, height), paint),
-            _block((hole.left - 0.01, SLAB, hole.bottom), (hole.left, _REVEAL, hole.top), paint),
-            _block((hole.right, SLAB, hole.bottom), (hole.right + 0.01, _REVEAL, hole.top), paint),
-            _block((hole.left, SLAB, hole.top), (hole.right, _REVEAL, hole.top + 0.01), paint),
+            block((start, 0, 0), (hole.left, SLAB, height), paint),
+            block((hole.left, 0, hole.top), (hole.right, SLAB, height), paint),
+            block((hole.left - 0.01, SLAB, hole.bottom), (hole.left, _REVEAL, hole.top), paint),
+            block((hole.right, SLAB, hole.bottom), (hole.right + 0.01, _REVEAL, hole.top), paint),
+            block((hole.left, SLAB, hole.top), (hole.right, _REVEAL, hole.top + 0.01), paint),
         ]
         if hole.bottom:
-            parts.append(_block((hole.left, 0, 0), (hole.right, SLAB, hole.bottom), paint))
+            parts.append(block((hole.left, 0, 0), (hole.right, SLAB, hole.bottom), paint))
             parts.append(
-                _block((hole.left, SLAB, hole.bottom - 0.01), (hole.right, _REVEAL, hole.bottom), trim)
+                block((hole.left, SLAB, hole.bottom - 0.01), (hole.right, _REVEAL, hole.bottom), trim)
             )
         else:
-            parts.append(_block((hole.left, SLAB, -SLAB), (hole.right, _REVEAL, 0), trim, FLOOR))
+            parts.append(block((hole.left, SLAB, -SLAB), (hole.right, _REVEAL, 0), trim, FLOOR))
         start = hole.right
-    parts.append(_block((start, 0, 0), (wall.length, SLAB, height), paint))
+    parts.append(block((start, 0, 0), (wall.length, SLAB, height), paint))
     if skirting:
         stops = [
             0,
@@ -164,8 +148,7 @@ def _add_wall(
             wall.length,
         ]
         parts += [
-            _block((a, -0.01, 0), (b, 0, skirting), trim)
-            for a, b in zip(stops[::2], stops[1::2], strict=True)
+            block((a, -0.01, 0), (b, 0, skirting), trim) for a, b in zip(stops[::2], stops[1::2], strict=True)
         ]
     _add(scene, "wall", WALL, parts, wall.room_from_wall)
 
@@ -187,7 +170,7 @@ def _add_window(scene: Scene, wall: Wall, hole: _Opening, covering: str, stock: 
 def _add_door(
     scene: Scene, wall: Wall, hole: _Opening, trim: Material, stock: Stock, *, may_open: bool
 ) -> None:
-    width, middle = hole.right - hole.left, (hole.left + hole.right) / 2
+    width = hole.right - hole.left
     swing = [
         (hole.left - 0.05, -0.8, 0),
         (hole.right + 0.05, -0.8, 0),
@@ -196,18 +179,21 @@ def _add_door(
     ]
     scene.doorways.append(transform(wall.room_from_wall, np.array(swing, float))[:, :2])
     architrave = [
-        _block((hole.left - 0.07, -0.014, 0), (hole.left, 0, hole.top), trim),
-        _block((hole.right, -0.014, 0), (hole.right + 0.07, 0, hole.top), trim),
-        _block((hole.left - 0.07, -0.014, hole.top), (hole.right + 0.07, 0, hole.top + 0.07), trim),
+        block((hole.left - 0.07, -0.014, 0), (hole.left, 0, hole.top), trim),
+        block((hole.right, -0.014, 0), (hole.right + 0.07, 0, hole.top), trim),
+        block((hole.left - 0.07, -0.014, hole.top), (hole.right + 0.07, 0, hole.top + 0.07), trim),
     ]
     _add(scene, "architrave", WALL, architrave, wall.room_from_wall)
-    leaf = stock.draw("door", width, 0.07, hole.top)
-    if not (may_open and stock.chance(0.45) and _add_room_beyond(scene, wall, hole, trim, stock)):
-        scene.instances.append(Instance(leaf, wall.at(middle, -0.05), "wall"))
+    leaves = 1 + (width > 1.2)
+    leaf = stock.draw("door", width / leaves, 0.07, hole.top)
+    if not (may_open and stock.chance(0.4 * leaves) and _add_room_beyond(scene, wall, hole, trim, stock)):
+        for index in range(leaves):
+            along = hole.left + (index + 0.5) * width / leaves
+            scene.instances.append(Instance(leaf, wall.at(along, -0.05), "wall"))
         # Real doors sit against a stop; without it daylight would outline the leaf.
-        stop = _block((hole.left, 0.09, 0), (hole.right, 0.095, hole.top), trim)
+        stop = block((hole.left, 0.09, 0), (hole.right, 0.095, hole.top), trim)
         _add(scene, "door_stop", OBJECTS, [stop], wall.room_from_wall)
-    elif stock.chance(0.7):
+    elif leaves == 1 and stock.chance(0.7):
         hinge = wall.at(hole.left + 0.04, -_REVEAL - 0.04, yaw=stock.rng.uniform(0.9, 1.6))
         scene.instances.append(Instance(leaf, hinge @ pose(width / 2, 0, 0), "wall"))
 
@@ -227,7 +213,7 @@ def _add_room_beyond(scene: Scene, wall: Wall, hole: _Opening, trim: Material, s
     scene.beyond.append(outline)
     room_type = random_type(rng)
     paint, sides = stock.finishes.wall(room_type), walls_of(outline)
-    _add_floor_and_ceiling(scene, outline, room_type, stock)
+    _add_floor_and_ceiling(scene, outline, stock.finishes.floor(room_type), stock.finishes.ceiling(room_type))
     for index, side in enumerate(sides):
         way_in = (
             [_Opening("door", right - hole.right, right - hole.left, hole.bottom, hole.top)]
@@ -240,33 +226,3 @@ def _add_room_beyond(scene: Scene, wall: Wall, hole: _Opening, trim: Material, s
         along = rng.uniform(piece.size[0] / 2, right - left - piece.size[0] / 2)
         scene.instances.append(Instance(piece, sides[2].at(along, piece.size[1] / 2 + 0.01), "floor"))
     return True
-
-
-def _add_structure(
-    scene: Scene, walls: list[Wall], openings: list[list[_Opening]], paint: Material, stock: Stock
-) -> None:
-    """Pilasters and beams, which count as wall, and free columns, which the benchmark counts as objects."""
-    rng, height, plan = stock.rng, scene.height, shapely.Polygon(scene.outline)
-
-    def add(kind: str, label: int, size: tuple[float, float, float], room_from_asset: np.ndarray) -> None:
-        block = _block((-size[0] / 2, -size[1] / 2, 0), (size[0] / 2, size[1] / 2, size[2]), paint)
-        footprint = shapely.MultiPoint(transform(room_from_asset, block.vertices)[:, :2]).convex_hull
-        in_the_way = kind != "beam" and any(
-            footprint.intersects(shapely.Polygon(quad)) for quad in scene.doorways
-        )
-        if plan.buffer(0.01).contains(footprint) and not in_the_way:
-            _add(scene, kind, label, [block], room_from_asset)
-
-    for wall, own in zip(walls, openings, strict=True):
-        if not own and wall.length > 2.5 and stock.chance(0.15):
-            width, depth = rng.uniform(0.25, 0.7), rng.uniform(0.1, 0.3)
-            along = rng.choice([width / 2, rng.uniform(width, wall.length - width)])
-            add("column", WALL, (width, depth, height), wall.at(along, depth / 2))
-        if height > 2.5 and all(hole.kind == "door" for hole in own) and stock.chance(0.12):
-            width, drop = rng.uniform(0.2, 0.5), rng.uniform(0.15, 0.33)
-            out = width / 2 + rng.choice([0, rng.uniform(1, 2.5)])
-            add("beam", WALL, (wall.length, width, drop), wall.at(wall.length / 2, out, height - drop))
-    if plan.area > 26 and stock.chance(0.4):
-        x, y = np.array(plan.centroid.coords[0]) + rng.uniform(-1.2, 1.2, 2)
-        side = rng.uniform(0.25, 0.5)
-        add("column", OBJECTS, (side, side, height), pose(x, y, 0))

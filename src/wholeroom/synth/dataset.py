@@ -98,7 +98,7 @@ def _claimed(folder: Path, settings: Settings) -> Iterator[None]:
     """Start a data set in an empty folder, or carry on with the same one."""
     manifest = folder / "dataset.json"
     wanted = json.dumps({"format_version": FORMAT_VERSION, "settings": asdict(settings)}, indent=1)
-    if manifest.exists() and manifest.read_text() != wanted:
+    if manifest.exists() and not _same_settings(manifest, wanted):
         raise InputError(
             f"{folder} holds a data set made with other settings (see its dataset.json); "
             "repeat them or choose another folder"
@@ -115,6 +115,16 @@ def _claimed(folder: Path, settings: Settings) -> Iterator[None]:
         if not any(folder.glob("room*")):
             manifest.unlink()  # or it would refuse the corrected command
         raise
+
+
+def _same_settings(manifest: Path, wanted: str) -> bool:
+    """A setting that the manifest is too old to name had its default."""
+    try:
+        stored = json.loads(manifest.read_bytes())
+        stored["settings"] = json.loads(json.dumps(asdict(Settings()))) | stored["settings"]
+    except (ValueError, TypeError, KeyError):
+        return False
+    return bool(stored == json.loads(wanted))
 
 
 @contextmanager

@@ -12,7 +12,8 @@ from wholeroom.synth.plans import PUBLIC, walls_of
 from wholeroom.synth.scene import Instance, Scene
 from wholeroom.synth.stock import Stock
 
-_AT_HOME = {"picture": 7, "mirror": 0.6, "wall_shelf": 1, "clock": 0.5, "switch": 2, "wall_tv": 0.4}
+_AT_HOME = {"picture": 7, "mirror": 0.6, "wall_shelf": 1, "clock": 0.5, "switch": 2, "wall_tv": 0.5}
+_AT_HOME |= {"posters": 0.8, "banner": 0.15, "wall_box": 0.5}
 _AT_WORK = {
     "picture": 4,
     "whiteboard": 2,
@@ -21,18 +22,24 @@ _AT_WORK = {
     "wall_cabinet": 0.5,
     "clock": 0.6,
     "switch": 2,
-    "wall_tv": 0.3,
+    "wall_tv": 0.4,
+    "posters": 2,
+    "banner": 0.7,
+    "wall_box": 1.5,
 }
 _ON_WALLS = {
     "bedroom": _AT_HOME | {"hanging_clothes": 1.2, "noticeboard": 0.3},
-    "kitchen": {"picture": 2, "switch": 3, "wall_shelf": 1, "clock": 0.6, "towel": 0.7, "noticeboard": 0.5},
-    "bathroom": {"towel": 4, "mirror": 1, "picture": 1, "wall_shelf": 1, "switch": 1, "wall_cabinet": 0.4},
+    "kitchen": {"picture": 2, "switch": 3, "wall_shelf": 1, "clock": 0.6, "towel": 0.7, "noticeboard": 0.5}
+    | {"posters": 1, "wall_box": 1},
+    "bathroom": {"towel": 4, "mirror": 1, "picture": 1, "wall_shelf": 1, "switch": 1, "wall_cabinet": 0.4}
+    | {"wall_box": 1},
     "shop": _AT_WORK | {"hanging_clothes": 4, "whiteboard": 0.2, "wall_shelf": 3},
 } | dict.fromkeys(("office", "classroom", "corridor", "lobby", "library"), _AT_WORK)
 _CENTRE_HEIGHTS = {
     "switch": (0.3, 1.35),
     "clock": (1.8, 2.3),
     "towel": (0.9, 1.5),
+    "wall_box": (0.6, 2.1),
     "wall_cabinet": (1.7, 1.9),
 }
 _OPEN_SURFACES = ("floor", "ceiling", "wall", "architrave", "door_stop", "rug")
@@ -83,7 +90,7 @@ def _hang_on_walls(scene: Scene, stock: Stock) -> None:
 
     for vanity in [instance for instance in scene.instances if instance.asset.kind == "vanity"]:
         mirror, (width, depth, height) = (
-            stock.draw("mirror", stock.rng.uniform(0.7, 1.3) * vanity.asset.size[0]),
+            stock.draw("mirror", stock.rng.uniform(0.7, 1.8) * vanity.asset.size[0]),
             vanity.asset.size,
         )
         room_from_mirror = vanity.room_from_asset @ pose(0, (depth - mirror.size[1]) / 2, 0, height + 0.08)

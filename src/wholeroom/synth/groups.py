@@ -108,7 +108,27 @@ class Groups:
         if tops and screen.size[1] < stand.size[1] + 0.05 and screen.size[0] < stand.size[0] + 0.2:
             x, y, z = max(tops, key=lambda support: support.centre[2]).centre
             unit.members.append(Instance(screen, pose(x, y, 0, z), "furniture"))
+            if self.stock.chance(0.35):
+                unit.members += self._wall_unit(stand, screen.size[0], z + screen.size[2])
         return unit
+
+    def _wall_unit(self, stand: Asset, screen_width: float, screen_top: float) -> list[Instance]:
+        """Shelves or cupboards beside a TV, and mostly over it too."""
+        stock, members = self.stock, []
+        width, depth = max(stand.size[0], screen_width) + 0.01, stand.size[1]
+        height, deep = stock.rng.uniform(1.75, 2.1), depth * stock.rng.uniform(0.7, 1)
+        tower = stock.draw(
+            stock.pick({"bookshelf": 3, "cabinet": 1}), stock.rng.uniform(0.4, 0.85), deep, height
+        )
+        for side in stock.rng.permutation([-1, 1])[: 1 + stock.chance(0.7)]:
+            x, y = side * (width + tower.size[0]) / 2, (depth - tower.size[1]) / 2
+            members.append(Instance(tower, pose(x, y, 0), "floor"))
+        underside = screen_top + stock.rng.uniform(0.03, 0.2)
+        if height - underside > 0.2 and stock.chance(0.7):
+            kind = stock.pick({"wall_shelf": 1, "wall_cabinet": 1})
+            bridge = stock.draw(kind, width - 0.01, min(deep, 0.4), height - underside)
+            members.append(Instance(bridge, pose(0, (depth - bridge.size[1]) / 2, 0, underside), "wall"))
+        return members
 
     def kitchen_run(self, length: float, height: float, appliances: list[str]) -> Unit:
         """Base cabinets with appliances among them, and wall cabinets or a hood above."""
@@ -135,16 +155,25 @@ class Groups:
             width = piece.size[0]
             members.append(Instance(piece, pose(x + width / 2, -piece.size[1] / 2, 0), "floor"))
             if piece.kind in ("kitchen_run", "stove") and piece.size[2] < underside and stock.chance(0.8):
-                above = (
-                    stock.draw("hood", width)
-                    if piece.kind == "stove"
-                    else stock.draw("wall_cabinet", width, 0.33, upper_height)
-                )
-                z = underside + 0.15 * (piece.kind == "stove")
-                if z + above.size[2] < height:
-                    members.append(Instance(above, pose(x + width / 2, -above.size[1] / 2, 0, z), "wall"))
+                z = underside
+                for above in self._above(piece, upper_height):
+                    lift = 0.15 * (above.kind == "hood")
+                    if z + lift + above.size[2] < height:
+                        hung = pose(x + width / 2, -above.size[1] / 2, 0, z + lift)
+                        members.append(Instance(above, hung, "wall"))
+                    z += above.size[2] + 0.002
             x += width
         return Unit(members, to_wall=8.0, square=2.0, access=0.6)
+
+    def _above(self, piece: Asset, height: float) -> list[Asset]:
+        """What hangs over one piece of a kitchen run, from the bottom up."""
+        stock, width = self.stock, piece.size[0]
+        if piece.kind != "stove":
+            return [stock.draw("wall_cabinet", width, stock.rng.uniform(0.3, 0.4), height)]
+        if stock.chance(0.6):
+            return [stock.draw("hood", width)]
+        microwave = stock.draw("microwave", width, 0.38, 0.4)
+        return [microwave, stock.draw("wall_cabinet", width, 0.33, max(height - 0.4, 0.2))]
 
     def _seat(self, chair: Asset, table: Unit, x: float, y: float, yaw: float) -> Unit:
         askew = self.stock.rng.normal(

@@ -33,7 +33,7 @@ def read_inputs(settings: Settings) -> Inputs:
     return Inputs(
         _camera(settings),
         _plan(Path(settings.plan)) if settings.plan else None,
-        Catalogue([Path(path) for path in settings.assets]),
+        Catalogue([Path(path) for path in settings.assets], library_share=settings.library_share),
         _pictures(Path(settings.textures)) if settings.textures else [],
     )
 

@@ -36,6 +36,8 @@ def choose_units(scene: Scene, groups: Groups) -> list[Unit]:
     essential = _ESSENTIAL.get(room_type)
     for kind in {"bathroom": ("toilet", "vanity")}.get(room_type, (essential,) if essential else ()):
         counts[kind] = max(counts[kind], 1)
+    if room_type in ("office", "dining_room") and stock.chance(0.2):
+        counts["tv_stand"] = 1
     if room_type in ("shop", "library"):
         counts[_ESSENTIAL[room_type]] += int(area / 4)
     units = [
@@ -97,7 +99,7 @@ def _bedrooms(counts: Counter[str], groups: Groups) -> list[Unit]:
     units = []
     for _ in range(_take(counts, "bed", 2)):
         units += groups.bed(max(_take(counts, "night_stand", 2), int(groups.stock.chance(0.6))))
-    if units and groups.stock.chance(0.25):
+    if units and groups.stock.chance(0.35):
         _take(counts, "tv_stand", 1)
         units.append(groups.television(Tie(units[0], (0.0, -2.3), 0.8, in_sight=True)))
     return units

@@ -29,6 +29,7 @@ class Settings:
     without: tuple[str, ...] = ()  # layout terms and REALISM to leave out
     samples: int = 0  # paths a pixel with Mitsuba; 0 is the fast renderer
     exports: tuple[str, ...] = ()
+    library_share: float = 0.5  # the chance of a model from `assets` in place of a built-in one
 
     def __post_init__(self) -> None:
         for name, chosen, known in (

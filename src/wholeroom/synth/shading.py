@@ -79,29 +79,34 @@ def surface_at(
     return flat, smooth, albedo
 
 
-@njit(cache=True, fastmath=True, inline="always")
-def _reach(lights: np.ndarray, j: int, points: np.ndarray, normals: np.ndarray, i: int) -> float:
-    """The share of light j's intensity that point i would get with nothing in between."""
-    dx, dy, dz = lights[j, 0] - points[i, 0], lights[j, 1] - points[i, 1], lights[j, 2] - points[i, 2]
-    squared = dx * dx + dy * dy + dz * dz + 1e-6
-    inverse = 1 / np.sqrt(squared)
-    arriving = (dx * normals[i, 0] + dy * normals[i, 1] + dz * normals[i, 2]) * inverse
-    leaving = (
-        1.0 if lights[j, 15] else -(dx * lights[j, 9] + dy * lights[j, 10] + dz * lights[j, 11]) * inverse
-    )
-    return max(arriving, 0.0) * max(leaving, 0.0) / (squared + 0.35)  # a light has a size, so it has no pole
+@njit(cache=True, fastmath=True, error_model="numpy")
+def _reach(lamp: np.ndarray, points: np.ndarray, normals: np.ndarray, out: np.ndarray) -> None:
+    """The share of a light's intensity that each of the points (3, N) would get with nothing in between."""
+    x, y, z, ax, ay, az, every_way = lamp[0], lamp[1], lamp[2], lamp[9], lamp[10], lamp[11], lamp[15]
+    px, py, pz, nx, ny, nz = points[0], points[1], points[2], normals[0], normals[1], normals[2]
+    zero, one, size = np.float32(0), np.float32(1), np.float32(0.35)  # a light has a size, so it has no pole
+    for i in range(len(out)):
+        dx, dy, dz = x - px[i], y - py[i], z - pz[i]
+        squared = dx * dx + dy * dy + dz * dz + np.float32(1e-6)
+        inverse = one / np.sqrt(squared)
+        arriving = (dx * nx[i] + dy * ny[i] + dz * nz[i]) * inverse
+        leaving = every_way - (one - every_way) * (dx * ax + dy * ay + dz * az) * inverse
+        out[i] = max(arriving, zero) * max(leaving, zero) / (squared + size)
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True, fastmath=True, error_model="numpy")
 def unshadowed(lights: np.ndarray, points: np.ndarray, normals: np.ndarray) -> np.ndarray:
     """Direct light (N, 3), ignoring shadows. It has no noise; only the shadows are sampled."""
-    light = np.zeros_like(points)
-    for i in range(len(points)):
-        for j in range(len(lights)):
-            reach = _reach(lights, j, points, normals, i)
-            for k in range(3):
-                light[i, k] += reach * lights[j, 12 + k]
-    return light
+    # With a row for each coordinate, the loops over points vectorise.
+    at, facing = np.ascontiguousarray(points.T), np.ascontiguousarray(normals.T)
+    light, reach = np.zeros_like(at), np.empty(len(points), np.float32)
+    for lamp in lights:
+        _reach(lamp, at, facing, reach)
+        for k in range(3):
+            row, intensity = light[k], lamp[12 + k]
+            for i in range(len(reach)):
+                row[i] += reach[i] * intensity
+    return np.ascontiguousarray(light.T)
 
 
 @njit(cache=True, fastmath=True)
@@ -110,10 +115,14 @@ def towards_lights(
 ) -> np.ndarray:
     """Offsets (N, 3) to a spot on a light, chosen in proportion to what it gives. `random` is (N, 3)."""
     offsets, running = np.empty_like(points), np.empty(len(lights))
+    at, facing = np.ascontiguousarray(points.T), np.ascontiguousarray(normals.T)
+    reach = np.empty((len(lights), len(points)), np.float32)
+    for j in range(len(lights)):
+        _reach(lights[j], at, facing, reach[j])
     for i in range(len(points)):
         total = 0.0
         for j in range(len(lights)):
-            total += _reach(lights, j, points, normals, i) * lights[j, 13]
+            total += reach[j, i] * lights[j, 13]
             running[j] = total
         j = 0
         while j < len(lights) - 1 and running[j] <= random[i, 0] * total:
@@ -128,7 +137,7 @@ def towards_lights(
     return offsets
 
 
-@njit(cache=True, fastmath=True)
+@njit(cache=True, fastmath=True, error_model="numpy")
 def smoothed(
     values: np.ndarray,
     points: np.ndarray,

@@ -55,6 +55,9 @@ KINDS = {
     "mirror": Kind(OBJECTS, (0.65, 0.03, 0.85)),
     "whiteboard": Kind(OBJECTS, (1.7, 0.04, 1.1)),
     "noticeboard": Kind(OBJECTS, (1.0, 0.03, 0.75)),
+    "posters": Kind(OBJECTS, (0.7, 0.008, 0.6)),
+    "banner": Kind(OBJECTS, (1.5, 0.06, 1.5)),  # projection screens, maps and hangings
+    "wall_box": Kind(OBJECTS, (0.36, 0.15, 0.38)),  # dispensers, fuse boxes, extinguishers, air conditioners
     "clock": Kind(OBJECTS, (0.3, 0.04, 0.3)),
     "switch": Kind(OBJECTS, (0.08, 0.012, 0.12)),
     "towel": Kind(OBJECTS, (0.45, 0.08, 0.65)),

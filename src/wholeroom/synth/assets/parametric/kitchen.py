@@ -96,6 +96,11 @@ def wall_cabinet(k: Kit, w: float, d: float, h: float) -> None:
     k.box((0, w), (0.045, d), (0, h), fronts.material)
     for unit in divide((0, w), k.uniform(0.68, 0.9)):
         doors(k, inset(unit, reveal), 0.025, inset((0, h), reveal), fronts, 0.14, 0.4)
+        if k.chance(0.15):  # glazed, with the dark inside showing
+            for leaf in divide(inset(unit, reveal), 0.4):
+                k.face(inset(leaf, 0.06), 0.024, inset((0, h), 0.07), k.finishes.printed("dark_screen", 0.5))
+    if k.chance(0.15):
+        notes(k, (0.05, w - 0.05), 0.023, (0.05, h - 0.05), k.pick(1, 2, 4), 0.22)
     if fronts.panel != "flat":
         k.box((0, w), (0.005, 0.045), (h - 0.035, h), fronts.material)
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from wholeroom.synth.assets import shapes
-from wholeroom.synth.assets.finishes import BLACK, BRASS, CHROME, GAP, LINENS, STEEL, WHITE, WHITES
+from wholeroom.synth.assets.finishes import BLACK, BRASS, CHROME, GAP, LINENS, STEEL, WHITE, WHITES, plain
 from wholeroom.synth.assets.mesh import Material
 from wholeroom.synth.assets.parametric.kit import Kit, Span, around, divide, ends, inset, middle, recipe
 
@@ -60,6 +60,48 @@ def noticeboard(k: Kit, w: float, d: float, h: float) -> None:
     cork = k.finishes.tinted("carpet", (0xB98D5A, 0xB98D5A, 0xA67C50, 0x45588A, 0x8A8A88))
     framed(k, w, d, h, cork, k.pick(STEEL, k.finishes.wood()), 0.025)
     notes(k, (0.03, w - 0.03), 0.45 * d, (0.03, h - 0.03), min(40, int(w * h * k.uniform(8, 28)) + 1), 0.25)
+
+
+@recipe
+def posters(k: Kit, w: float, d: float, h: float) -> None:
+    """Rows of unframed sheets."""
+    pitch = k.pick(0.24, 0.24, 0.35, 0.6)
+    for x in divide((0, w), pitch):
+        for z in divide((0, h), 1.3 * pitch):
+            sheet = k.finishes.printed(k.pick("paper", "paper", "art", "packaging"))
+            k.box(
+                inset(x, k.uniform(0.005, 0.04)),
+                (0, d),
+                inset(z, k.uniform(0.005, 0.04)),
+                sheet,
+                shapes.WHOLE,
+            )
+
+
+@recipe
+def banner(k: Kit, w: float, d: float, h: float) -> None:
+    sheet = k.pick(
+        WHITE, k.finishes.printed("art"), k.finishes.printed("packaging"), k.finishes.cloth(0.5, 0.6)
+    )
+    k.box((0, w), (0, d), (h - 0.06, h), k.pick(WHITE, BLACK, STEEL))
+    k.box((0.03, w - 0.03), around(0.6 * d, 0.004), (0.02, h - 0.05), sheet, shapes.WHOLE)
+    k.box((0.02, w - 0.02), around(0.6 * d, 0.02), (0, 0.02), BLACK)
+
+
+@recipe
+def wall_box(k: Kit, w: float, d: float, h: float) -> None:
+    case = k.pick(WHITE, STEEL, k.finishes.plastic(0.3), k.finishes.tinted(None, WHITES, 0.2))
+    if k.chance(0.15):
+        tank = (0, 0), (1, 0), (1, 0.7), (0.7, 0.8), (0.25, 0.85), (0.25, 1), (0, 1)
+        k.turned(around(0.4 * w, d), (0, d), (0, h), tank, plain(0xB01C18, 0.4))
+        k.box((0, w), (0.9 * d, d), (0.8 * h, 0.95 * h), case)
+        return
+    k.soft((0, w), (0.002, d), (0, h), case, k.uniform(0.005, 0.04))
+    if k.chance(0.5):
+        for slot in divide((0.15 * h, k.uniform(0.35, 0.8) * h), 0.03):
+            k.face((0.12 * w, 0.88 * w), 0.001, inset(slot, 0.009), GAP)
+    else:
+        k.face((0.3 * w, 0.7 * w), 0.001, (0.5 * h, 0.75 * h), k.pick(GAP, k.finishes.printed("paper")))
 
 
 @recipe
