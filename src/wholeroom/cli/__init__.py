@@ -1,5 +1,8 @@
 """The `wholeroom` command. Each command imports its work only when run, so `--help` is instant."""
 
+import atexit
+import gc
+import io
 import sys
 
 import typer
@@ -38,8 +41,18 @@ app.command()(export)
 
 
 def main() -> None:
+    # PyTorch and Numba import half a million objects that last. Searching them all for garbage, several times
+    # on the way in and again on the way out, would take longer than completing a room.
+    gc.set_threshold(*gc.get_threshold()[:2], 100)
+    atexit.register(gc.freeze)
+    for stream in (sys.stdout, sys.stderr):  # so that a printed path is the bytes that it has on disk
+        if isinstance(stream, io.TextIOWrapper) and stream.encoding in ("ascii", "utf-8"):
+            stream.reconfigure(encoding="utf-8", errors="surrogateescape")
     try:
         app()
+    except MemoryError:
+        print("wholeroom: out of memory. Scale the images down, or use fewer workers.", file=sys.stderr)
+        sys.exit(2)
     except (InputError, OSError) as error:
         print(f"wholeroom: {error}", file=sys.stderr)
         sys.exit(2)

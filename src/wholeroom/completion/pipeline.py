@@ -30,7 +30,6 @@ from wholeroom.completion.voxel_cues import Labelled
 from wholeroom.completion.voxels import one_pass, predict
 from wholeroom.errors import InputError
 from wholeroom.models import Backbone, Model, choose_device, load_backbone, load_model
-from wholeroom.stereo import enhance
 from wholeroom.volume.edges import find_edges
 from wholeroom.volume.grid import BENCHMARK_SHAPE, Grid
 from wholeroom.volume.room import Room
@@ -182,5 +181,7 @@ def _tidied(frame: Frame) -> Frame:
         camera = camera.resized(round(camera.width * scale), round(camera.height * scale))
         depth = resample_depth(depth, camera.width, camera.height)
     if frame.depth_unit == "surrey":
+        from wholeroom.stereo import enhance  # slow to import
+
         depth = enhance(depth, frame.rgb, camera)
     return replace(frame, depth=depth, camera=camera)

@@ -20,8 +20,9 @@ class Residual(nn.Module):
     def __init__(self, conv: type[nn.Conv2d] | type[nn.Conv3d], width: int) -> None:
         super().__init__()
         self.first, self.second = conv(width, width, 3, padding=1), conv(width, width, 3, padding=1)
-        nn.init.kaiming_normal_(self.first.weight)
-        nn.init.zeros_(self.second.weight)
+        if not self.first.weight.is_meta:  # there it would import PyTorch's compiler, which takes a second
+            nn.init.kaiming_normal_(self.first.weight)
+            nn.init.zeros_(self.second.weight)
 
     def forward(self, x: Tensor) -> Tensor:
         return self.second(self.first(x.relu()).relu_()).add_(x)
