@@ -1,4 +1,8 @@
-"""Which way is up, and which way the walls run, from surface normals alone."""
+"""Which way is up, and which way the walls run, from surface normals alone.
+
+Products here are kept small or summed by hand. A large one wakes the threads of NumPy's BLAS, which then spin
+for a tenth of a second and halve the speed of the networks that run next.
+"""
 
 import numpy as np
 
@@ -10,6 +14,8 @@ LEVEL = np.array([[0, 0, 1], [-1, 0, 0], [0, -1, 0.0]])  # world_from_camera of 
 _SAMPLES = 20_000
 _TOLERANCE = np.radians(6)  # of a normal about its surface's true direction
 _MOST_ROLL, _MOST_PITCH = np.radians(47), np.radians(85)
+_HEADINGS = np.radians(np.arange(-178, 180, 4))  # the middles of the bins of four times a wall's heading
+_SMOOTHING = np.exp(12 * np.cos(_HEADINGS[:, None] - _HEADINGS))
 
 
 def room_axes(depth: np.ndarray, camera: Camera, up: np.ndarray | None = None) -> list[np.ndarray]:
@@ -22,7 +28,7 @@ def room_axes(depth: np.ndarray, camera: Camera, up: np.ndarray | None = None) -
     if up is not None:
         return [turned_to_walls(up, normals, weights)]
     ranked: list[tuple[float, np.ndarray]] = []
-    for support, axes in _square_frames(normals[::4], weights[::4] * 4):
+    for support, axes in _square_frames(np.asfortranarray(normals[::4]), weights[::4] * 4):
         for axis in (*axes, *-axes):
             roll, pitch = abs(np.arctan2(axis[0], -axis[1])), np.arcsin(min(abs(axis[2]), 1))
             # Looking almost straight down, roll is only a heading.
@@ -41,7 +47,7 @@ def squareness(depth: np.ndarray, camera: Camera, ups: list[np.ndarray]) -> list
     """For each direction, the share of the surface that is level or upright if that is up."""
     normals, weights = _sample_normals(depth, camera)
     rises = ((normals @ up) ** 2 for up in ups)
-    return [float(weights @ (_kernel(rise) + _kernel(1 - rise))) for rise in rises]
+    return [float((weights * (_kernel(rise) + _kernel(1 - rise))).sum()) for rise in rises]
 
 
 def level_rotation(up: np.ndarray) -> np.ndarray:
@@ -61,12 +67,13 @@ def _sample_normals(depth: np.ndarray, camera: Camera) -> tuple[np.ndarray, np.n
     weights = np.sqrt(depth / max(float(depth.mean()), 1e-6)).clip(0, 1.5)
     if isinstance(small, Panorama):
         weights = weights * np.hypot(pixel_rays(small)[..., 0], pixel_rays(small)[..., 2])
-    found = normals.any(-1)
-    return normals[found].astype(float), weights[found] / max(weights[found].sum(), 1e-9)
+    found = np.flatnonzero(np.einsum("vui,vui->vu", normals, normals))
+    normals, weights = normals.reshape(-1, 3).take(found, 0), weights.take(found)
+    return normals.astype(float, order="F"), weights / max(weights.sum(), 1e-9)
 
 
 def _kernel(sine_squared: np.ndarray, tolerance: float = _TOLERANCE) -> np.ndarray:
-    return np.exp(-sine_squared / (2 * tolerance**2))
+    return np.exp(sine_squared * float(-0.5 / tolerance**2))
 
 
 def _square_frames(normals: np.ndarray, weights: np.ndarray) -> list[tuple[float, np.ndarray]]:
@@ -74,14 +81,16 @@ def _square_frames(normals: np.ndarray, weights: np.ndarray) -> list[tuple[float
     if len(normals) < 10:
         return []
     seeds = normals[:: max(len(normals) // 150, 1)]
-    density = _kernel(1 - (seeds @ normals.T) ** 2) @ weights
+    columns, shares = normals.T.astype(np.float32, order="C"), weights.astype(np.float32)
+    few_seeds = np.array_split(seeds.astype(np.float32), 16)
+    density = np.concatenate([_kernel(1 - (few @ columns) ** 2) @ shares for few in few_seeds])
     frames = []
     for _ in range(4):
         peak = seeds[density.argmax()]
         density[np.abs(seeds @ peak) > np.cos(np.radians(15))] = -1
         near = weights * _kernel(1 - (normals @ peak) ** 2) * np.sign(normals @ peak)
         axes = turned_to_walls(near @ normals, normals, weights)
-        frames.append((float(weights @ _kernel(1 - (normals @ axes.T) ** 2).sum(1)), axes))
+        frames.append((float((_kernel(1 - (axes @ normals.T) ** 2) * weights).sum()), axes))
     best = max(support for support, _ in frames)
     return [frame for frame in frames if frame[0] > 0.7 * best]
 
@@ -107,13 +116,13 @@ def turned_to_walls(up: np.ndarray, normals: np.ndarray, weights: np.ndarray) ->
     votes = weights * _kernel(z**2, 1.5 * _TOLERANCE)
     if votes.sum() < 0.01:
         return level
-    angles = 4 * np.arctan2(y, x)  # walls a quarter turn apart vote together
-    bins = np.linspace(-np.pi, np.pi, 91)
-    centres = (bins[1:] + bins[:-1]) / 2
-    counts = np.histogram((angles + np.pi) % (2 * np.pi) - np.pi, bins, weights=votes)[0]
-    angle = centres[(np.exp(12 * np.cos(centres[:, None] - centres)) @ counts).argmax()]
-    phases = np.exp(1j * angles)
+    upright = votes > 1e-6 * votes.max()
+    votes, angles = votes[upright], 4 * np.arctan2(y[upright], x[upright])  # square walls vote together
+    bins = ((angles + 5 * np.pi) * (len(_HEADINGS) / (2 * np.pi))).astype(int) % len(_HEADINGS)
+    angle = _HEADINGS[(_SMOOTHING @ np.bincount(bins, votes, len(_HEADINGS))).argmax()]
+    cosines, sines = np.cos(angles), np.sin(angles)
     for _ in range(4):
-        angle = np.angle((votes * np.exp(20 * ((phases * np.exp(-1j * angle)).real - 1))) @ phases)
+        near = votes * np.exp(20 * (cosines * np.cos(angle) + sines * np.sin(angle) - 1))
+        angle = np.arctan2((near * sines).sum(), (near * cosines).sum())
     cos, sin = np.cos(angle / 4), np.sin(angle / 4)
     return np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]) @ level

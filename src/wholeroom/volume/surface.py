@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from wholeroom.cameras import Camera, back_project
+from wholeroom.cameras import Camera, pixel_rays
 
 
 def resample_depth(depth: np.ndarray, width: int, height: int) -> np.ndarray:
@@ -22,14 +22,18 @@ def surface_normals(depth: np.ndarray, camera: Camera, reach: int = 2) -> np.nda
 
     Tangents span `reach` pixels each way, and are averaged over as many.
     """
-    points = back_project(depth, camera)
-    tangents = []
-    for axis in (0, 1):
-        index = np.arange(depth.shape[axis])
-        after, before = np.minimum(index + reach, index[-1]), np.maximum(index - reach, 0)
-        far, near = depth.take(after, axis), depth.take(before, axis)
-        smooth = (far > 0) & (near > 0) & (np.abs(far - near) < 0.08 * reach * depth)
-        tangent = (points.take(after, axis) - points.take(before, axis)) * smooth[..., None]
-        tangents.append(cv2.blur(tangent, (2 * reach - 1, 2 * reach - 1)))
-    normals = np.cross(*tangents) * (depth > 0)[..., None]
-    return normals / np.maximum(np.linalg.norm(normals, axis=-1, keepdims=True), 1e-12)
+    # Planes of x, y, z and depth: NumPy is several times slower along a last axis of three.
+    planes = np.stack([*(pixel_rays(camera)[..., axis] * depth for axis in range(3)), depth])
+    planes = np.pad(planes, ((0, 0), (reach, reach), (reach, reach)), "edge")
+    span, inner, tangents = 2 * reach, slice(reach, -reach), []
+    for after, before in (
+        (planes[:, span:, inner], planes[:, :-span, inner]),
+        (planes[:, inner, span:], planes[:, inner, :-span]),
+    ):
+        step = after - before
+        smooth = (after[3] > 0) & (before[3] > 0) & (np.abs(step[3]) < 0.08 * reach * depth)
+        tangents.append([cv2.blur(part * smooth, (span - 1, span - 1)) for part in step[:3]])
+    (a, b, c), (d, e, f) = tangents
+    x, y, z = b * f - c * e, c * d - a * f, a * e - b * d
+    scale = (depth > 0) / np.maximum(np.sqrt(x * x + y * y + z * z), 1e-12)
+    return np.stack([x * scale, y * scale, z * scale], -1)
