@@ -42,7 +42,7 @@ def turns_to_upright(found: Alignment, read: Callable[[Frame, np.ndarray], Readi
     `read` must use depth alone, which is how the 2D head learned what that looks like. Doubt gives 0.
     """
     small = Frame(found.reading.depth, None, found.reading.camera)
-    upright = read(small, found.world_from_frame[:3, :3]).upright
+    upright = _upright_by_depth(found, read)
     if upright > _SURE:
         return 0
     scores = [max(upright + _CLEAR_LEAD, _SURE)]
@@ -60,8 +60,7 @@ def check_given_up(
     frame: Frame, hints: Hints, found: Alignment, read: Callable[[Frame, np.ndarray], Reading]
 ) -> None:
     """Refuse a gravity or pose if `frame`, as it was read, clearly stands another way. `read` as above."""
-    small = Frame(found.reading.depth, None, found.reading.camera)
-    given, up = read(small, found.world_from_frame[:3, :3]).upright, hints.up_in(frame)
+    given, up = _upright_by_depth(found, read), hints.up_in(frame)
     if given > _SURE or up is None:
         return
     own, better = _most_upright(room_axes(frame.depth, frame.camera), partial(read, frame))
@@ -73,6 +72,13 @@ def check_given_up(
             f"With that gravity the room is {lies}. It must point down in the camera's axes (x right, "
             "y down, z forward): 0,1,0 for a level camera. An accelerometer at rest gives the opposite."
         )
+
+
+def _upright_by_depth(found: Alignment, read: Callable[[Frame, np.ndarray], Reading]) -> float:
+    reading = found.reading
+    if reading.upright_by_depth is not None:
+        return reading.upright_by_depth
+    return read(Frame(reading.depth, None, reading.camera), found.world_from_frame[:3, :3]).upright
 
 
 def check_upright(reading: Reading) -> None:
@@ -124,12 +130,14 @@ def _facing_open_space(frame: Frame, rotation: np.ndarray) -> np.ndarray:
 def _as_given(pose: np.ndarray, read: Reader) -> Alignment:
     rotation, height = pose[:3, :3], pose[2, 3]
     reading = read(rotation)
-    candidates = room_axes(reading.depth, reading.camera)
-    tilt = min(np.degrees(np.arccos(np.clip(own[2] @ rotation[2], -1, 1))) for own in candidates)
-    if tilt > 8:
-        given, best = squareness(reading.depth, reading.camera, [rotation[2], candidates[0][2]])
-        if best > 0.4 and given < 0.75 * best:
-            raise pose_error(f"it tilts the room by {tilt:.0f}°")
+    (given,) = squareness(reading.depth, reading.camera, [rotation[2]])
+    if given < 0.75:  # or else no other way up could be enough better, and the search is spared
+        candidates = room_axes(reading.depth, reading.camera)
+        tilt = min(np.degrees(np.arccos(np.clip(own[2] @ rotation[2], -1, 1))) for own in candidates)
+        if tilt > 8:
+            (best,) = squareness(reading.depth, reading.camera, [candidates[0][2]])
+            if best > 0.4 and given < 0.75 * best:
+                raise pose_error(f"it tilts the room by {tilt:.0f}°")
     near = (reading.depth > 0) & (reading.depth < 6)
     heights = back_project(reading.depth, reading.camera)[near] @ rotation[2] + height
     if len(heights) and (sunken := np.mean(heights < -0.3)) > 0.1:

@@ -1,7 +1,7 @@
 """From one capture to a Room."""
 
 import os
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import partial
 from typing import Literal
 
@@ -11,34 +11,25 @@ from numpy.typing import ArrayLike
 
 from wholeroom.cameras import Panorama
 from wholeroom.capture import CameraSource, Frame, ImageSource, read_frame
-from wholeroom.completion.alignment import (
-    Alignment,
-    align,
-    check_given_up,
-    check_upright,
-    stood_upright,
-    turns_to_upright,
-)
+from wholeroom.completion.alignment import Alignment
+from wholeroom.completion.card import on_card
 from wholeroom.completion.eight_views import eight_views
-from wholeroom.completion.extent import fit_grid
 from wholeroom.completion.hints import Hints, read_hints
-from wholeroom.completion.pixels import Reading, on_pixels, read_pixels
-from wholeroom.completion.scale import check_range, check_scale
-from wholeroom.completion.sparse import densified
-from wholeroom.completion.views import features_of, views_of
+from wholeroom.completion.job import Job, numbered, place_all
+from wholeroom.completion.pixels import on_pixels
+from wholeroom.completion.reader import Reader as Reader
+from wholeroom.completion.scale import check_range
 from wholeroom.completion.voxel_cues import Labelled
-from wholeroom.completion.voxels import one_pass, predict
+from wholeroom.completion.voxels import Voxels, one_pass, predict
 from wholeroom.errors import InputError
-from wholeroom.models import Backbone, Model, choose_device, load_backbone, load_model
-from wholeroom.volume.edges import find_edges
-from wholeroom.volume.grid import BENCHMARK_SHAPE, Grid
+from wholeroom.models import choose_device, load_backbone, load_model
+from wholeroom.volume.grid import Grid
 from wholeroom.volume.room import Room
-from wholeroom.volume.surface import resample_depth
 
 PathLike = str | os.PathLike[str]
 Method = Literal["one-pass", "eight-views"]
 _METHODS = {"one-pass": one_pass, "eight-views": eight_views}
-_MOST_PIXELS = 2048 * 1024  # more tell nothing new about an 8 cm voxel
+_ENCODED_ON_HOST = ("cpu", "mps")  # Numba is faster on a CPU, and Apple's GPUs have no float64
 
 
 def complete(
@@ -82,7 +73,6 @@ def complete(
     return complete_frame(frame, hints, model=model, device=device, backbone=backbone, method=method)
 
 
-@torch.inference_mode()
 def complete_frame(
     frame: Frame,
     hints: Hints | None = None,
@@ -93,51 +83,38 @@ def complete_frame(
     method: Method = "one-pass",
 ) -> Room:
     """`complete`, for a capture that has been read."""
-    check_method(method)
-    if method != "one-pass" and not isinstance(frame.camera, Panorama):
-        raise InputError(f"The method '{method}' is for panoramas. Leave it out, or add --camera panorama.")
-    hints, chosen = hints or read_hints(), choose_device(device)
-    check_range(frame)
-    networks = load_model(model, chosen)
-    encoder = None if frame.rgb is None else load_backbone(backbone, chosen)
-    as_read, captured, by_depth = frame, stood_upright(frame, hints), Reader(networks, None)
-    frame, aligned, read = _placed(captured, hints, Reader(networks, encoder))
-    may_lie = hints.up is None and not isinstance(frame.camera, Panorama)
-    if may_lie and (turns := turns_to_upright(aligned, by_depth)):
-        captured = captured.turned(turns)
-        frame, aligned, read = _placed(captured, hints, Reader(networks, encoder))
-    pose, reading = aligned.world_from_frame, aligned.reading
-    in_other_unit = partial(read, world_from_frame=pose[:3, :3])
-    if not hints.is_truth:
-        check_scale(captured, reading, pose, in_other_unit, height_given=hints.camera_height is not None)
-        if may_lie:
-            check_upright(reading)
-        elif hints.up is not None:
-            check_given_up(as_read, hints, aligned, by_depth)
+    captures = [(frame, hints or read_hints())]
+    return complete_frames(captures, model=model, device=device, backbone=backbone, method=method)[0]
 
-    pixel_labels, cells = on_pixels(reading, frame.depth)
-    seen = Labelled(
-        frame.depth, frame.camera, pose, reading.probabilities.reshape(reading.depth.size, -1), cells
-    )
-    edges = find_edges(frame.rgb, frame.camera) if networks.config.ftsdf and frame.rgb is not None else None
-    grid = (
-        fit_grid(reading, pose)
-        if hints.origin is None
-        else Grid(tuple(hints.origin.tolist()), BENCHMARK_SHAPE)
-    )
-    voxels = predict(partial(_METHODS[method], networks, seen, edges), grid, ftsdf=networks.config.ftsdf)
-    if frame.depth.shape != captured.depth.shape:
-        pixel_labels = on_pixels(reading, captured.depth)[0]
-    return Room(
-        voxels.labels,
-        voxels.confidence,
-        voxels.visibility,
-        np.array(grid.origin),
-        pose @ frame.camera_from_captured,
-        aligned.floor_seen,
-        captured.as_captured(pixel_labels),
-        frame=replace(frame, stored=None),
-    )
+
+@torch.inference_mode()
+def complete_frames(
+    captures: Sequence[tuple[Frame, Hints]],
+    *,
+    model: PathLike | None = None,
+    device: str | torch.device | None = None,
+    backbone: PathLike | None = None,
+    method: Method = "one-pass",
+) -> list[Room]:
+    """`complete_frame` for each. On a card, captures that all have poses go through together."""
+    check_method(method)
+    chosen = choose_device(device)
+    for index, (frame, _) in enumerate(captures):
+        if method != "one-pass" and not isinstance(frame.camera, Panorama):
+            raise InputError(
+                f"The method '{method}' is for panoramas. Leave it out, or add --camera panorama."
+            )
+        with numbered(index, len(captures)):
+            check_range(frame)
+    networks = load_model(model, chosen)
+    encoder = load_backbone(backbone, chosen) if any(f.rgb is not None for f, _ in captures) else None
+    jobs = [Job(frame, hints, networks, encoder) for frame, hints in captures]
+    if chosen.type not in _ENCODED_ON_HOST:
+        return on_card(jobs, chosen, eight_views=method == "eight-views")
+    return [
+        job.room(aligned, grid, *_label_on_host(job, aligned, grid, method))
+        for job, (aligned, grid) in zip(jobs, place_all(jobs), strict=True)
+    ]
 
 
 def check_method(method: str) -> None:
@@ -145,43 +122,13 @@ def check_method(method: str) -> None:
         raise InputError(f"There is no method '{method}'. Choose from {', '.join(_METHODS)}.")
 
 
-class Reader:
-    """Runs the 2D head on one capture, under any rotation or unit. A pinhole's colour is encoded once."""
-
-    def __init__(self, model: Model, backbone: Backbone | None) -> None:
-        self._model, self._backbone = model, backbone
-        self._features: list[torch.Tensor | None] = []
-
-    def __call__(self, frame: Frame, world_from_frame: np.ndarray) -> Reading:
-        views = views_of(frame, world_from_frame)
-        if len(self._features) != len(views) or isinstance(frame.camera, Panorama):
-            self._features = [
-                features_of(view, self._backbone) if self._backbone and view.rgb is not None else None
-                for view in views
-            ]
-        return read_pixels(self._model.pixels, frame, views, self._features, world_from_frame)
-
-
-def _placed(captured: Frame, hints: Hints, read: Reader) -> tuple[Frame, Alignment, Reader]:
-    frame = _tidied(captured)
-    try:
-        return frame, align(frame, hints, partial(read, frame)), read
-    except InputError:
-        if hints.world_from_camera is not None:  # a right pose contradicts depth in the wrong unit too
-            rotation = (hints.world_from_camera @ frame.camera_from_captured.T)[:3, :3]
-            if (reading := read(frame, rotation)).upright > 0:
-                check_scale(captured, reading, rotation, partial(read, world_from_frame=rotation))
-        raise
-
-
-def _tidied(frame: Frame) -> Frame:
-    """The depth that the networks get: dense, of a useful size, and enhanced if it is raw disparity."""
-    depth, camera = densified(frame.depth), frame.camera
-    if (scale := np.sqrt(_MOST_PIXELS / depth.size)) < 1:
-        camera = camera.resized(round(camera.width * scale), round(camera.height * scale))
-        depth = resample_depth(depth, camera.width, camera.height)
-    if frame.depth_unit == "surrey":
-        from wholeroom.stereo import enhance  # slow to import
-
-        depth = enhance(depth, frame.rgb, camera)
-    return replace(frame, depth=depth, camera=camera)
+def _label_on_host(job: Job, aligned: Alignment, grid: Grid, method: Method) -> tuple[Voxels, np.ndarray]:
+    pose, reading, networks = aligned.world_from_frame, aligned.reading, job.networks
+    capture = job.capture(pose, reading.depth, reading.probabilities)
+    pixel_labels, cells = on_pixels(reading, capture.depth)
+    if capture.full_depth is not None:
+        pixel_labels = on_pixels(reading, capture.full_depth)[0]
+    classes = reading.probabilities.reshape(reading.depth.size, -1)
+    seen = Labelled(capture.depth, capture.camera, pose, classes, cells)
+    guess_on = partial(_METHODS[method], networks, seen, capture.edges)
+    return predict(guess_on, grid, ftsdf=networks.config.ftsdf), pixel_labels

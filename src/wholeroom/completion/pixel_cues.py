@@ -1,52 +1,88 @@
 """What the 2D head is told of a view's geometry. None of it needs the floor's height."""
 
-import cv2
 import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
 
-from wholeroom.cameras import Pinhole, pixel_rays
-from wholeroom.volume.surface import surface_normals
+from wholeroom.cameras import Pinhole
+from wholeroom.geometry.projection import image_rays
+from wholeroom.geometry.shapes import cross, squared_norm
+
+_BLURS = ((60, 3), (30, 7), (10, 21))  # the gain and the side, in cells, of each scale of relief
 
 
 def pixel_cues(depth: np.ndarray, camera: Pinhole, world_from_camera: np.ndarray) -> np.ndarray:
     """Float32 (H, W, 16) from depth (H, W) and a rotation (3, 3). The first is metres above the camera."""
-    rotation = world_from_camera.T.astype(np.float32)
-    valid = (depth > 0).astype(np.float32)
-    rays = pixel_rays(camera) @ rotation
-    points, normals = rays * depth[..., None], surface_normals(depth, camera, 1) @ rotation
-    sample = points[::2, ::2][depth[::2, ::2] > 0]
-    low, high = np.quantile(sample, (0.005, 0.995), axis=0) if len(sample) else np.zeros((2, 3))
-    z, above_lowest = points[..., 2], np.maximum(points[..., 2] - low[2], 0)
+    depths, rotations = (torch.from_numpy(np.array([a], np.float32)) for a in (depth, world_from_camera))
+    return batch_cues(depths, camera, rotations)[0].permute(1, 2, 0).contiguous().numpy()
+
+
+def batch_cues(depth: Tensor, camera: Pinhole, rotations: Tensor) -> Tensor:
+    """`pixel_cues` (B, 16, H, W) of depth (B, H, W) and rotations (B, 3, 3), on their device."""
+
+    def in_world(vectors: Tensor) -> Tensor:
+        return (rotations[..., None, None] * vectors[:, None]).sum(2)
+
+    depth = depth[:, None]
+    valid = (depth > 0).float()
+    own_rays = torch.stack(torch.broadcast_tensors(*image_rays(depth, camera)))[None]
+    rays, normals = in_world(own_rays), in_world(_normals(own_rays * depth))
+    points = rays * depth
+    low, high = _ends(points[..., ::2, ::2].flatten(2), depth[..., ::2, ::2].flatten(2) > 0)
+    z, rise = points[:, 2:], normals[:, 2:]
+    above_lowest = (z - low[:, 2:]).clamp(min=0)
     # The outermost points along x and y are mostly walls, unless they are only the near edge of the view.
-    gaps = [
-        side * (end[a] - points[..., a])
-        for side, end in ((-1, low), (1, high))
-        for a in (0, 1)
-        if side * end[a] > 0.5
-    ]
-    inside = np.maximum(np.min(gaps, 0), 0) if gaps else np.full_like(depth, 9)
-    log_depth = np.log(np.where(depth > 0, depth, np.float32(2.5)) / 2.5)
-    level_range = np.hypot(rays[..., 0], rays[..., 1]) + 1e-6
+    walls, along = torch.cat([-low[:, :2], high[:, :2]], 1), torch.cat([-points[:, :2], points[:, :2]], 1)
+    gaps = torch.where(walls > 0.5, walls, torch.inf) - along
+    inside = gaps.amin(1, True).clamp(min=0).nan_to_num(posinf=9)
+    log_depth = (torch.where(depth > 0, depth, 2.5) / 2.5).log()
+    level_range = torch.hypot(rays[:, :1], rays[:, 1:2]) + 1e-6
     cues = [
-        z.clip(-4, 4),
-        log_depth.clip(-3, 3) * 1.5,
+        z.clamp(-4, 4),
+        log_depth.clamp(-3, 3) * 1.5,
         valid,
-        normals[..., 2] * 1.5,
-        (normals[..., 0] * rays[..., 0] + normals[..., 1] * rays[..., 1]) / level_range,
-        np.maximum(np.abs(normals[..., 0]), np.abs(normals[..., 1])) ** 8,
-        np.minimum(above_lowest, 4),
-        np.exp(-above_lowest / 0.1),
-        np.exp(-np.maximum(high[2] - z, 0) / 0.2),
-        np.exp(-inside / 0.1),
-        np.exp(-inside / 0.6),
-        *(
-            np.tanh(gain * (log_depth - _blurred(log_depth, valid, side)))
-            for gain, side in ((60, 3), (30, 7), (10, 21))
-        ),
-        normals[..., 2] ** 8,
+        rise * 1.5,
+        (normals[:, :2] * rays[:, :2]).sum(1, True) / level_range,
+        normals[:, :2].square().amax(1, True).square().square(),
+        above_lowest.clamp(max=4),
+        (above_lowest / -0.1).exp(),
+        ((high[:, 2:] - z).clamp(min=0) / -0.2).exp(),
+        (inside / -0.1).exp(),
+        (inside / -0.6).exp(),
+        *((gain * (log_depth - _blurred(log_depth, valid, side))).tanh() for gain, side in _BLURS),
+        rise.square().square().square(),
     ]
-    elevation = rays[..., 2] / np.hypot(level_range, rays[..., 2])
-    return np.stack([*(cue * valid for cue in cues), 2 * elevation], -1, dtype=np.float32)
+    elevation = rays[:, 2:] / torch.hypot(level_range, rays[:, 2:])
+    return torch.cat([torch.cat(cues, 1) * valid, 2 * elevation], 1)
 
 
-def _blurred(image: np.ndarray, valid: np.ndarray, side: int) -> np.ndarray:
-    return cv2.blur(image * valid, (side, side)) / np.maximum(cv2.blur(valid, (side, side)), 1e-3)
+def _normals(points: Tensor) -> Tensor:
+    """`surface_normals` with a reach of one, for a pinhole's points (B, 3, H, W)."""
+    padded, depth, tangents = functional.pad(points, (1, 1, 1, 1), "replicate"), points[:, 2:], []
+    for after, before in (
+        (padded[..., 2:, 1:-1], padded[..., :-2, 1:-1]),
+        (padded[..., 1:-1, 2:], padded[..., 1:-1, :-2]),
+    ):
+        step = after - before
+        smooth = (torch.minimum(after[:, 2:], before[:, 2:]) > 0) & (step[:, 2:].abs() < 0.08 * depth)
+        tangents.append((step * smooth).unbind(1))
+    normals = cross(*tangents)
+    return torch.stack(list(normals), 1) / squared_norm(normals).sqrt().clamp(min=1e-12)[:, None]
+
+
+def _ends(values: Tensor, valid: Tensor) -> tuple[Tensor, ...]:
+    """The quantiles 0.005 and 0.995, each (B, 3, 1, 1), of the valid values (B, 3, N); 0 with none."""
+    ordered = torch.where(valid, values, torch.inf).sort().values
+    last = valid.sum(2, True) - 1
+    ranks = torch.cat([0.005 * last, 0.995 * last], 2).clamp(min=0).expand(-1, 3, -1)
+    below, above = ordered.gather(2, ranks.long()), ordered.gather(2, ranks.ceil().long())
+    return torch.where(last >= 0, below.lerp(above, ranks.frac()), 0)[..., None, None].unbind(2)
+
+
+def _blurred(image: Tensor, valid: Tensor, side: int) -> Tensor:
+    """The mean over the valid cells of a square, mirrored at the border."""
+    sums = functional.pad(torch.cat([image * valid, valid], 1), (side // 2,) * 4, "reflect")
+    for _ in range(2):
+        sums = sums.unfold(2, side, 1).sum(-1).mT.contiguous()
+    return sums[:, :1] / sums[:, 1:].clamp(min=1e-3 * side**2)

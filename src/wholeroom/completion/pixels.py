@@ -2,19 +2,28 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from numba import njit
+from torch import Tensor
 from torch.nn import functional
 
-from wholeroom.cameras import Camera, Panorama, pixel_rays
+from wholeroom.cameras import Camera, Panorama, Pinhole
 from wholeroom.capture import Frame
-from wholeroom.completion.pixel_cues import pixel_cues
+from wholeroom.completion.batching import in_batches
+from wholeroom.completion.pixel_cues import batch_cues
 from wholeroom.completion.views import View
+from wholeroom.geometry.projection import image_rays, project_components
+from wholeroom.geometry.shapes import join
 from wholeroom.models import PixelNet, PixelOutput
+from wholeroom.models.precision import repeatable
 from wholeroom.volume.surface import resample_depth
 from wholeroom.volume.threads import in_slabs
+from wholeroom.volume.torch_transfer import download, upload
 
 _PANORAMA_CELLS = Panorama(512, 256)
 
@@ -29,37 +38,108 @@ class Reading:
     camera_height: float  # metres, judged from what is seen, with or without a floor
     upright: float  # the logit that the rotation that it was given is level
     log_scale: float  # the log of how much too large the depth looks
+    upright_by_depth: float | None = None  # `upright` as it is without colour, where that was asked for
+
+
+class Shot(NamedTuple):
+    """A view as the 2D head takes it. Its float32 arrays become tensors when it is uploaded."""
+
+    camera: Pinhole
+    depth: Any
+    world_from_view: Any  # (3, 3)
+    frame_from_view: Any
+
+
+class Judgement(NamedTuple):
+    """The head's part of a `Reading`. Its tensors become arrays when it is downloaded."""
+
+    probabilities: Any
+    camera_height: Any
+    by_view: Any  # (views, 3): upright, log_scale, and upright by depth or NaN
 
 
 def read_pixels(
     net: PixelNet,
     frame: Frame,
     views: Sequence[View],
-    features: Sequence[torch.Tensor | None],
+    features: Sequence[Tensor | None],
     world_from_frame: np.ndarray,
+    *,
+    by_depth_too: bool = False,
 ) -> Reading:
     """`views` are those of `frame`, each with its features or None. The rotation is (3, 3)."""
-    weight, outputs = net.stem.weight, []
-    for view, seen in zip(views, features, strict=True):
-        cues = torch.from_numpy(pixel_cues(view.depth, view.camera, world_from_frame @ view.frame_from_view))
-        cues = cues.to(weight.device, weight.dtype).permute(2, 0, 1)[None]
-        outputs.append(PixelOutput(*(x[0].cpu() for x in net(cues, None if seen is None else seen[None]))))
-    camera: Camera
+    shots = upload(shots_of(views, world_from_frame), net.stem.weight.device)
+    (judgement,) = download(judge(net, [shots], features, by_depth_too=by_depth_too))
+    return reading_of(*cells_of(frame, views), judgement)
+
+
+def shots_of(views: Sequence[View], world_from_frame: np.ndarray) -> list[Shot]:
+    shots = []
+    for view in views:
+        arrays = view.depth, world_from_frame @ view.frame_from_view, view.frame_from_view
+        shots.append(Shot(view.camera, *(np.asarray(array, np.float32) for array in arrays)))
+    return shots
+
+
+def cells_of(frame: Frame, views: Sequence[View]) -> tuple[Camera, np.ndarray]:
+    """The camera and the depth of a capture's reading."""
     if isinstance(frame.camera, Panorama):
-        camera, logits = _PANORAMA_CELLS, _blended(views, [out.logits for out in outputs])
-        depth = resample_depth(frame.depth, camera.width, camera.height)
-    else:
-        camera, logits, depth = views[0].camera, outputs[0].logits.permute(1, 2, 0), views[0].depth
-    heights, doubts = (torch.cat([out[field].flatten() for out in outputs]) for field in (1, 2))
-    measured = torch.from_numpy(np.concatenate([view.depth.ravel() > 0 for view in views]))
+        return _PANORAMA_CELLS, resample_depth(frame.depth, _PANORAMA_CELLS.width, _PANORAMA_CELLS.height)
+    return views[0].camera, views[0].depth
+
+
+def reading_of(camera: Camera, depth: np.ndarray, judgement: Judgement) -> Reading:
+    upright, log_scale, by_depth = judgement.by_view.T
     return Reading(
         camera,
         depth,
-        logits.softmax(-1).contiguous().numpy(),
-        float(pooled_height(heights, doubts, measured)),
-        float(np.mean([out.upright for out in outputs])),
-        float(np.median([out.log_scale for out in outputs])),
+        judgement.probabilities,
+        float(judgement.camera_height),
+        float(upright.mean()),
+        float(np.median(log_scale)),
+        None if np.isnan(by_depth).any() else float(by_depth.mean()),
     )
+
+
+def judge(
+    net: PixelNet,
+    captures: Sequence[Sequence[Shot]],
+    features: Sequence[Tensor | None],
+    *,
+    by_depth_too: bool,
+) -> list[Judgement]:
+    """Run the head on the uploaded shots of some captures, with `features` for each shot in turn."""
+    jobs = list(zip(chain(*captures), features, strict=True))
+    with repeatable(net.stem.weight.device):
+        run = partial(_run_head, net, by_depth_too)
+        outputs = iter(in_batches(run, jobs, lambda job: (job[0].camera, job[1] is None)))
+    judgements = []
+    for shots in captures:
+        logits, heights, doubts, by_view = zip(*islice(outputs, len(shots)), strict=True)
+        whole = logits[0] if len(shots) == 1 else _blended(shots, logits)
+        depths = [shot.depth for shot in shots]
+        height, doubt, depth = (torch.cat([x.flatten() for x in xs]) for xs in (heights, doubts, depths))
+        probabilities = whole.softmax(0).permute(1, 2, 0).contiguous()
+        judgements.append(
+            Judgement(probabilities, pooled_height(height, doubt, depth > 0), torch.stack(by_view))
+        )
+    return judgements
+
+
+def _run_head(net: PixelNet, by_depth_too: bool, jobs: list[tuple[Shot, Any]]) -> list[tuple[Tensor, ...]]:
+    shots, features = zip(*jobs, strict=True)
+    depth, rotations = torch.stack([s.depth for s in shots]), torch.stack([s.world_from_view for s in shots])
+    cues = batch_cues(depth, shots[0].camera, rotations)
+    cues = cues.to(net.stem.weight.dtype, memory_format=torch.channels_last)
+    out: PixelOutput
+    if features[0] is None:
+        out = net(cues, None)
+        by_depth = out.upright
+    else:
+        out = net(cues, torch.stack([own.movedim(0, -1) for own in features]).movedim(-1, 1))
+        by_depth = net(cues, None).upright if by_depth_too else torch.full_like(out.upright, torch.nan)
+    by_view = torch.stack([out.upright, out.log_scale, by_depth], 1)
+    return list(zip(out.logits, out.height, out.doubt, by_view, strict=True))
 
 
 def pooled_height(heights: torch.Tensor, doubts: torch.Tensor, measured: torch.Tensor) -> torch.Tensor:
@@ -67,20 +147,24 @@ def pooled_height(heights: torch.Tensor, doubts: torch.Tensor, measured: torch.T
     return (heights * torch.where(measured, -2 * doubts, -1e4).softmax(-1)).sum(-1)
 
 
-def _blended(views: Sequence[View], logits: Sequence[torch.Tensor]) -> torch.Tensor:
-    """Logits (h, w, 11) of the panorama. A view's weight falls to nothing at its border, so no seam shows."""
-    rays = pixel_rays(_PANORAMA_CELLS).reshape(-1, 3)
-    total, weights = torch.zeros(len(rays), len(logits[0])), torch.zeros(len(rays), 1)
-    for view, own in zip(views, logits, strict=True):
-        u, v, z = view.camera.project(rays @ view.frame_from_view.astype(np.float32))
-        x, y = (2 * u + 1) / view.camera.width - 1, (2 * v + 1) / view.camera.height - 1
-        covered = np.flatnonzero((z > 0) & (np.abs(x) < 1) & (np.abs(y) < 1))
-        spots, index = torch.from_numpy(np.stack([x[covered], y[covered]], -1)), torch.from_numpy(covered)
+def _blended(shots: Sequence[Shot], logits: Sequence[Tensor]) -> Tensor:
+    """Logits (11, h, w) of the panorama. A view's weight falls to nothing at its border, so no seam shows."""
+    weights = logits[0].new_zeros(_PANORAMA_CELLS.height, _PANORAMA_CELLS.width)
+    rays = join(image_rays(weights, _PANORAMA_CELLS)).flatten(0, 1).T.contiguous()
+    total, weights = weights.new_zeros(len(logits[0]), weights.numel()), weights.flatten()
+    for shot, own in zip(shots, logits, strict=True):
+        u, v, z = project_components(
+            (shot.frame_from_view[..., None] * rays[:, None]).sum(0).unbind(), shot.camera
+        )
+        x, y = (2 * u + 1) / shot.camera.width - 1, (2 * v + 1) / shot.camera.height - 1
+        weight = ((1 - x * x).relu() * (1 - y * y).relu()) ** 2 * (z > 0) * shot.camera.fx**2
+        # A card samples every cell sooner than it could say how many the view covers.
+        covered = weight.nonzero()[:, 0] if weight.is_cpu else slice(None)
+        spots = torch.stack([x[covered], y[covered]], -1)
         sampled = functional.grid_sample(own[None], spots[None, None], "bilinear", "border", False)[0, :, 0]
-        weight = (1 - spots**2).prod(1, keepdim=True) ** 2 * view.camera.fx**2
-        total.index_add_(0, index, sampled.T * weight)
-        weights.index_add_(0, index, weight)
-    return (total / weights.clamp(min=1e-20)).view(_PANORAMA_CELLS.height, _PANORAMA_CELLS.width, -1)
+        total[:, covered] += sampled * weight[covered]
+        weights += weight
+    return (total / weights.clamp(min=1e-20)).view(-1, _PANORAMA_CELLS.height, _PANORAMA_CELLS.width)
 
 
 def on_pixels(reading: Reading, depth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -89,8 +173,9 @@ def on_pixels(reading: Reading, depth: np.ndarray) -> tuple[np.ndarray, np.ndarr
     Cells count only for pixels of a similar depth, so outlines follow the depth's edges.
     """
     labels, cells = np.empty(depth.shape, np.uint8), np.empty(depth.shape, np.int32)
-    ring = isinstance(reading.camera, Panorama)
-    in_slabs(_upsample, len(depth), depth, reading.depth, reading.probabilities, ring, labels, cells)
+    ring, probabilities = isinstance(reading.camera, Panorama), reading.probabilities
+    likeliest = probabilities.argmax(-1)
+    in_slabs(_upsample, len(depth), depth, reading.depth, probabilities, likeliest, ring, labels, cells)
     return labels, cells
 
 
@@ -101,6 +186,7 @@ def _upsample(
     depth: np.ndarray,
     cell_depth: np.ndarray,
     probabilities: np.ndarray,
+    likeliest: np.ndarray,
     ring: bool,
     labels: np.ndarray,
     cells: np.ndarray,
@@ -122,8 +208,9 @@ def _upsample(
                 cells[v, u] = above * columns + (left if a >= b else right)
             else:
                 cells[v, u] = below * columns + (left if c >= d else right)
-            best, most = 0, -1.0
-            for k in range(classes):
+            best, most = likeliest[above, left], -1.0
+            agreed = best == likeliest[above, right] == likeliest[below, left] == likeliest[below, right]
+            for k in range(0 if agreed else classes):
                 share = a * probabilities[above, left, k] + b * probabilities[above, right, k]
                 share += c * probabilities[below, left, k] + d * probabilities[below, right, k]
                 if share > most:

@@ -1,6 +1,8 @@
 """A capture as the 2D head takes it: pinhole views, on the backbone's patches."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -8,6 +10,7 @@ import torch
 
 from wholeroom.cameras import Pinhole, pixel_rays
 from wholeroom.capture import Frame
+from wholeroom.completion.batching import in_batches
 from wholeroom.models import CELLS, PATCH, Backbone
 from wholeroom.volume.axes import LEVEL
 from wholeroom.volume.surface import resample_depth
@@ -71,6 +74,17 @@ def pinhole_view(frame: Frame) -> View:
 def features_of(view: View, backbone: Backbone) -> torch.Tensor:
     """The backbone's features (768, h, w) of a view with colour."""
     return backbone(torch.from_numpy(view.rgb)[None].to(backbone.summary.device))[0]
+
+
+def features_of_pictures(
+    pictures: Sequence[torch.Tensor | None], backbone: Backbone | None
+) -> list[torch.Tensor | None]:
+    """`features_of` views' pictures that are on the backbone's device. Those of one size go together."""
+
+    def encoded(batch: list[Any]) -> Any:
+        return [None] * len(batch) if backbone is None or batch[0] is None else backbone(torch.stack(batch))
+
+    return in_batches(encoded, pictures, lambda picture: None if picture is None else picture.shape)
 
 
 def _cut_out(

@@ -10,7 +10,6 @@ from wholeroom.cameras import Camera, Panorama, pixel_rays
 from wholeroom.models import VOXEL_CUES
 from wholeroom.volume.grid import HIDDEN, OUT_OF_VIEW, SEEN_SURFACE, Grid
 from wholeroom.volume.sight import Sight, observe
-from wholeroom.volume.threads import in_slabs
 from wholeroom.volume.view import Lens, cells_from_camera
 
 # The channels. The first eleven are the classes: a surface's own, or those in front, fading with distance.
@@ -19,7 +18,7 @@ NEAR, BEHIND, FAR_BEHIND, HEIGHT, LOW, ON_FLOOR, RAY, RANGE = 21, 22, 23, 24, 25
 IN_GRID = 31  # tells a voxel from the zeros that pad a convolution
 
 HIDDEN_REACH = 1.5  # metres behind a surface, within which its object's back and the floor are sought
-_BESIDE_VIEW = 6  # voxels
+BESIDE_VIEW = 6  # voxels
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,29 +34,47 @@ class Labelled:
 
 def voxel_cues(seen: Labelled, grid: Grid) -> tuple[np.ndarray, Sight[np.ndarray]]:
     """Float32 (X, Y, Z, 32), which does not depend on the image's resolution, and the sight behind it."""
-    sight = observe(seen.depth, seen.camera, seen.world_from_camera, grid)
-    cues = np.zeros((*grid.shape, VOXEL_CUES), np.float32)
-    lens = Lens.of(seen.camera)
-    row_areas = np.full(lens.height, 1 / abs(lens.fx * lens.fy * grid.voxel_size**2))
-    if isinstance(seen.camera, Panorama):
-        row_areas *= np.sin((np.arange(lens.height) + 0.5) / lens.fy)
-    _add_points(
-        seen.depth, pixel_rays(seen.camera), cells_from_camera(seen.world_from_camera, grid), row_areas,
-        sight.voxel_of_pixel, seen.row_of_pixel, seen.probabilities, cues.reshape(-1, VOXEL_CUES),
-    )  # fmt: skip
-    eye = seen.world_from_camera[:3, 3].copy()
-    in_slabs(
-        _describe, len(cues), np.array(grid.origin, float), grid.voxel_size, eye,
-        sight.visibility, sight.wholly_free, sight.pixel, sight.behind, seen.row_of_pixel.ravel(),
-        seen.probabilities, cues,
-    )  # fmt: skip
-    return cues, sight
+    cues = Cues(seen, grid)
+    return cues[:], cues.sight
+
+
+class Cues:
+    """`voxel_cues`, worked out for a range along x when it is asked for. All at once they are tens of MB."""
+
+    def __init__(self, seen: Labelled, grid: Grid) -> None:
+        self._seen, self._grid, self.shape = seen, grid, (*grid.shape, VOXEL_CUES)
+        self.sight = observe(seen.depth, seen.camera, seen.world_from_camera, grid)
+        held = np.flatnonzero(self.sight.points > 0)
+        # For the voxels with points, in order: the channels up to COVER, as sums over the points' areas.
+        self.surfaces = np.zeros((len(held), COVER + 1), np.float32)
+        self._surface_of_voxel = np.empty(grid.shape, np.int32)
+        self._surface_of_voxel.ravel()[held] = np.arange(len(held))
+        lens = Lens.of(seen.camera)
+        row_areas = np.full(lens.height, 1 / abs(lens.fx * lens.fy * grid.voxel_size**2))
+        if isinstance(seen.camera, Panorama):
+            row_areas *= np.sin((np.arange(lens.height) + 0.5) / lens.fy)
+        _add_points(
+            seen.depth, pixel_rays(seen.camera), cells_from_camera(seen.world_from_camera, grid), row_areas,
+            self.sight.voxel_of_pixel, self._surface_of_voxel.ravel(), seen.row_of_pixel, seen.probabilities,
+            self.surfaces,
+        )  # fmt: skip
+
+    def __getitem__(self, part: slice) -> np.ndarray:
+        seen, grid, sight = self._seen, self._grid, self.sight
+        start, stop, _ = part.indices(grid.shape[0])
+        cues = np.zeros((stop - start, *self.shape[1:]), np.float32)
+        _describe(
+            start, np.array(grid.origin, float), grid.voxel_size, seen.world_from_camera[:3, 3].copy(),
+            sight.visibility, sight.wholly_free, sight.pixel, sight.behind, seen.row_of_pixel.ravel(),
+            seen.probabilities, self._surface_of_voxel, self.surfaces, cues,
+        )  # fmt: skip
+        return cues
 
 
 def within_reach(visibility: np.ndarray, behind: np.ndarray) -> np.ndarray:
     """The voxels to predict: those in view, and whole columns within half a metre of anything known."""
     known = (visibility <= SEEN_SURFACE) | (behind < HIDDEN_REACH)
-    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * _BESIDE_VIEW + 1,) * 2)
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * BESIDE_VIEW + 1,) * 2)
     return (visibility != OUT_OF_VIEW) | (cv2.dilate(np.asarray(known.any(2), np.uint8), disc) > 0)[..., None]
 
 
@@ -68,9 +85,10 @@ def _add_points(
     m: np.ndarray,
     row_areas: np.ndarray,
     voxel_of_pixel: np.ndarray,
+    surface_of_voxel: np.ndarray,
     row_of_pixel: np.ndarray,
     probabilities: np.ndarray,
-    cues: np.ndarray,
+    sums: np.ndarray,
 ) -> None:
     """Sum classes and places within the voxel, weighting each point by the area of its pixel."""
     for v in range(depth.shape[0]):
@@ -78,22 +96,21 @@ def _add_points(
             voxel, row, d = voxel_of_pixel[v, u], row_of_pixel[v, u], np.float64(depth[v, u])
             if voxel < 0:
                 continue
-            area = np.float32(d * d * row_areas[v])
-            cues[voxel, COVER] += area
+            surface, area = np.uint32(surface_of_voxel[voxel]), np.float32(d * d * row_areas[v])
+            sums[surface, COVER] += area
             for k in range(OFFSET):
-                cues[voxel, k] += area * probabilities[row, k]
+                sums[surface, k] += area * probabilities[np.uint32(row), k]
             for a in range(3):
                 place = (
                     d * (m[a, 0] * rays[v, u, 0] + m[a, 1] * rays[v, u, 1] + m[a, 2] * rays[v, u, 2])
                     + m[a, 3]
                 )
-                cues[voxel, OFFSET + a] += area * (place - int(place) - 0.5)
+                sums[surface, OFFSET + a] += area * (place - int(place) - 0.5)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _describe(
     start: int,
-    stop: int,
     origin: np.ndarray,
     size: float,
     eye: np.ndarray,
@@ -103,39 +120,51 @@ def _describe(
     behind: np.ndarray,
     row_of_pixel: np.ndarray,
     probabilities: np.ndarray,
+    surface_of_voxel: np.ndarray,
+    surfaces: np.ndarray,
     cues: np.ndarray,
 ) -> None:
-    for x in range(start, stop):
+    f = np.float32
+    layers = np.empty((cues.shape[2], 4), np.float32)
+    for z in range(len(layers)):
+        height = origin[2] + (z + 0.5) * size
+        layers[z, 0], layers[z, 1] = min(height, 4.0) / 2 - 0.5, abs(height) <= size / 2
+        layers[z, 2], layers[z, 3] = 1 / (1 + (height / 0.5) ** 2), height - eye[2]
+    for i in range(len(cues)):
+        x = np.uint32(start + i)
+        dx = f(origin[0] + (x + 0.5) * size - eye[0])
         for y in range(cues.shape[1]):
+            dy = f(origin[1] + (y + 0.5) * size - eye[1])
             for z in range(cues.shape[2]):
-                own, state, gap = cues[x, y, z], visibility[x, y, z], behind[x, y, z]
-                height = origin[2] + (z + 0.5) * size
+                own, state, gap, dz = cues[i, y, z], visibility[x, y, z], behind[x, y, z], layers[z, 3]
                 own[IN_GRID] = own[VISIBILITY + state] = 1
-                own[HEIGHT], own[ON_FLOOR] = min(height, 4.0) / 2 - 0.5, abs(height) <= size / 2
-                own[LOW] = 1 / (1 + (height / 0.5) ** 2)
+                own[HEIGHT], own[ON_FLOOR], own[LOW] = layers[z, 0], layers[z, 1], layers[z, 2]
                 if state == OUT_OF_VIEW:
                     continue
-                dx, dy = origin[0] + (x + 0.5) * size - eye[0], origin[1] + (y + 0.5) * size - eye[1]
-                distance = np.sqrt(dx * dx + dy * dy + (height - eye[2]) ** 2) + 1e-6
-                own[RAY], own[RAY + 1], own[RAY + 2] = (
-                    dx / distance,
-                    dy / distance,
-                    (height - eye[2]) / distance,
-                )
-                own[RANGE], own[WHOLLY_FREE] = min(distance, 8.0) / 4 - 0.7, wholly_free[x, y, z]
-                fade = 0.3
+                distance = np.sqrt(dx * dx + dy * dy + dz * dz) + f(1e-6)
+                own[RAY], own[RAY + 1], own[RAY + 2] = dx / distance, dy / distance, dz / distance
+                own[RANGE], own[WHOLLY_FREE] = min(distance, f(8)) / f(4) - f(0.7), wholly_free[x, y, z]
+                fade = f(0.3)
                 if np.isnan(gap):
                     own[UNMEASURED] = 1
                 else:
-                    own[NEAR] = np.sign(gap) / (1 + (gap / 0.12) ** 2)
+                    own[NEAR] = np.sign(gap) * _falling(gap, 0.12)
                     if gap > 0:
-                        own[BEHIND], own[FAR_BEHIND] = 1 / (1 + (gap / 0.4) ** 2), min(gap, 3.0) / 2
-                        fade = 1 / (1 + (gap / 0.6) ** 2)
+                        own[BEHIND], own[FAR_BEHIND] = _falling(gap, 0.4), min(gap, f(3)) / f(2)
+                        fade = _falling(gap, 0.6)
                 if state == SEEN_SURFACE:
+                    surface = surface_of_voxel[x, y, z]
+                    cover = surfaces[surface, COVER]
                     for k in range(COVER):
-                        own[k] *= 3 / max(own[COVER], 1e-12)
-                    own[COVER] = 2 * np.sqrt(min(own[COVER], 1.0))
+                        own[k] = surfaces[surface, k] * (3 / max(cover, 1e-12))
+                    own[COVER] = 2 * np.sqrt(min(cover, 1.0))
                 elif state == HIDDEN:
-                    row = row_of_pixel[pixel[x, y, z]]
+                    row = np.uint32(row_of_pixel[pixel[x, y, z]])
                     for k in range(OFFSET):
-                        own[k] = 1.5 * fade * probabilities[row, k]
+                        own[k] = f(1.5) * fade * probabilities[row, k]
+
+
+@njit(cache=True, inline="always", error_model="numpy")
+def _falling(metres: np.float32, halved_at: float) -> np.float32:
+    square = np.float32(halved_at * halved_at)
+    return square / (square + metres * metres)

@@ -3,14 +3,18 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise, product
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from numba import njit
+from torch import Tensor
 
 from wholeroom.classes import CLASSES, EMPTY, WALL
-from wholeroom.completion.voxel_cues import HIDDEN_REACH, OFFSET, Labelled, voxel_cues, within_reach
-from wholeroom.models import STRIDE, Model
+from wholeroom.completion.voxel_cues import HIDDEN_REACH, OFFSET, Cues, Labelled, within_reach
+from wholeroom.models import STRIDE, Model, VoxelNet
+from wholeroom.models.cpu_voxel_net import logits_in_slabs
+from wholeroom.models.precision import repeatable
 from wholeroom.volume.ftsdf import encode
 from wholeroom.volume.grid import VOXEL_SIZE, Grid
 from wholeroom.volume.sight import Sight
@@ -27,40 +31,43 @@ class Voxels:
     visibility: np.ndarray  # uint8
 
 
-def predict(
-    shares_on: Callable[[Grid], tuple[np.ndarray, Sight[np.ndarray]]], grid: Grid, *, ftsdf: bool = False
-) -> Voxels:
-    """Label a grid of any size. `shares_on` is `one_pass`, or its like, with all but the tile given."""
+class Guess(NamedTuple):
+    """What the network makes of a tile, and the measurements that overrule it."""
+
+    odds: np.ndarray  # float32 (X, Y, Z, 12), in proportion to each voxel's probabilities
+    surfaces: np.ndarray  # (N, 11 or more): in proportion to the pixels' classes, for each voxel with points
+    sight: Sight[np.ndarray]
+
+
+def predict(guess_on: Callable[[Grid], Guess], grid: Grid, *, ftsdf: bool = False) -> Voxels:
+    """Label a grid of any size. `guess_on` is `one_pass`, or its like, with all but the tile given."""
     labels, visibility = np.zeros(grid.shape, np.uint8), np.zeros(grid.shape, np.uint8)
     confidence, behind = np.zeros(grid.shape, np.float32), np.zeros(grid.shape, np.float32)
-    for tile, in_tile, in_grid in tiles(grid, _FTSDF_TILE_VOXELS if ftsdf else _TILE_VOXELS):
-        shares, sight = shares_on(tile)
-        own_labels, own_confidence = decide(shares, sight)
+    for tile, in_tile, in_grid in tiles_for(grid, ftsdf=ftsdf):
+        odds, surfaces, sight = guess_on(tile)
+        own_labels, own_confidence = decide(with_surfaces(odds, surfaces, sight), sight)
         labels[in_grid], confidence[in_grid] = own_labels[in_tile], own_confidence[in_tile]
         visibility[in_grid], behind[in_grid] = sight.visibility[in_tile], sight.behind[in_tile]
     reached = within_reach(visibility, behind)
     return Voxels(labels * reached, confidence * reached, visibility)
 
 
-def one_pass(
-    model: Model, seen: Labelled, edges: np.ndarray | None, grid: Grid
-) -> tuple[np.ndarray, Sight[np.ndarray]]:
-    """Float32 probabilities (X, Y, Z, 12) on a grid whose sides are multiples of STRIDE.
-
-    `edges` (H, W) are the colour's, for a model that takes the F-TSDF.
-    """
-    cues, sight = voxel_cues(seen, grid)
-    return with_surfaces(run_network(model, cues, ftsdf_for(model, seen, edges, grid)), cues, sight), sight
+def one_pass(model: Model, seen: Labelled, edges: np.ndarray | None, grid: Grid) -> Guess:
+    """On a grid whose sides are multiples of STRIDE. `edges` (H, W) are the colour's, for the F-TSDF."""
+    cues = Cues(seen, grid)
+    return Guess(run_network(model, cues, ftsdf_for(model, seen, edges, grid)), cues.surfaces, cues.sight)
 
 
-def with_surfaces(shares: np.ndarray, cues: np.ndarray, sight: Sight[np.ndarray]) -> np.ndarray:
-    """Where points rule out `empty`, its share goes to the classes of their pixels. Changes `shares`."""
-    measured = np.nonzero(sight.points >= SEVERAL_POINTS)
-    own, pixels = shares[measured], cues[measured][:, :OFFSET]
-    own[:, 1:] += own[:, :1] * pixels / np.maximum(pixels.sum(1, keepdims=True), 1e-12)
+def with_surfaces(odds: np.ndarray, surfaces: np.ndarray, sight: Sight[np.ndarray]) -> np.ndarray:
+    """Where points rule out `empty`, its share goes to the classes of their pixels. Changes `odds`."""
+    held = np.flatnonzero(sight.points > 0)
+    enough = sight.points.take(held) >= SEVERAL_POINTS
+    measured = np.unravel_index(held[enough], sight.points.shape)
+    own, pixels = odds[measured], surfaces[enough, :OFFSET]
+    own[:, 1:] += own[:, :1] * (pixels / np.maximum(pixels.sum(1, keepdims=True), 1e-12))
     own[:, EMPTY] = 0
-    shares[measured] = own
-    return shares
+    odds[measured] = own
+    return odds
 
 
 def ftsdf_for(model: Model, seen: Labelled, edges: np.ndarray | None, grid: Grid) -> np.ndarray | None:
@@ -71,22 +78,36 @@ def ftsdf_for(model: Model, seen: Labelled, edges: np.ndarray | None, grid: Grid
     )
 
 
-def run_network(model: Model, cues: np.ndarray, ftsdf: np.ndarray | None = None) -> np.ndarray:
+def run_network(model: Model, cues: np.ndarray | Cues, ftsdf: np.ndarray | None = None) -> np.ndarray:
+    """`Guess.odds`, from the host's arrays, wherever the model is."""
+    net = model.voxels
+    if not (isinstance(net, VoxelNet) and ftsdf is None and net.stem.weight.is_cpu):
+        fine = None if ftsdf is None else torch.from_numpy(ftsdf)[None]
+        return odds_of(model, torch.from_numpy(cues[:])[None], fine)[0].contiguous().numpy()
+    odds = np.empty((*cues.shape[:3], len(CLASSES)), np.float32)
+    with torch.inference_mode():
+        for slab, logits in logits_in_slabs(net, lambda part: torch.from_numpy(cues[part]), cues.shape[:3]):
+            _to_odds(torch.from_numpy(odds[slab]).copy_(logits))
+    return odds
+
+
+def odds_of(model: Model, cues: Tensor, ftsdf: Tensor | None) -> Tensor:
+    """Odds (B, X, Y, Z, 12), on the device of the cues (B, X, Y, Z, 32)."""
     weight = next(model.voxels.parameters())
-    fine = None if ftsdf is None else torch.from_numpy(ftsdf)[None].to(weight.device, weight.dtype)
-    logits = model.voxels(
-        torch.from_numpy(cues)[None].to(weight.device, weight.dtype).permute(0, 4, 1, 2, 3), fine
-    )
-    logits = logits[0].permute(1, 2, 3, 0).float()
-    # Softmax over a short last axis is several times slower than its three steps.
-    shares = logits.clamp_(-60, 60).exp_()
-    return shares.div_(shares.sum(-1, keepdim=True)).cpu().contiguous().numpy()
+    with repeatable(weight.device):
+        logits = model.voxels(cues.to(weight).movedim(-1, 1), None if ftsdf is None else ftsdf.to(weight))
+    return _to_odds(logits.movedim(1, -1).float()).to(cues.device)
 
 
-def decide(shares: np.ndarray, sight: Sight[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+def _to_odds(logits: Tensor) -> Tensor:
+    """In place. A softmax's sum over a short last axis takes longer than this, and `decide` needs none."""
+    return logits.clamp_(-60, 60).exp_()
+
+
+def decide(odds: np.ndarray, sight: Sight[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """Labels and confidence. A voxel seen to be wholly free is empty, and one with several points is not."""
-    labels, confidence = np.empty(shares.shape[:3], np.uint8), np.empty(shares.shape[:3], np.float32)
-    flat = shares.reshape(-1, len(CLASSES))
+    labels, confidence = np.empty(odds.shape[:3], np.uint8), np.empty(odds.shape[:3], np.float32)
+    flat = odds.reshape(-1, len(CLASSES))
     _decide(
         flat,
         sight.wholly_free.ravel(),
@@ -100,32 +121,38 @@ def decide(shares: np.ndarray, sight: Sight[np.ndarray]) -> tuple[np.ndarray, np
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _decide(
-    shares: np.ndarray,
+    odds: np.ndarray,
     free: np.ndarray,
     points: np.ndarray,
     behind: np.ndarray,
     labels: np.ndarray,
     confidence: np.ndarray,
 ) -> None:
-    for i in range(len(shares)):
+    for i in range(len(odds)):
         if free[i]:
             labels[i], confidence[i] = EMPTY, 1
             continue
-        best, occupied = 1, 0.0
-        for k in range(1, shares.shape[1]):
-            occupied += shares[i, k]
-            if shares[i, k] > shares[i, best]:
-                best = k
+        best, most, occupied = 1, odds[i, 1], np.float32(0)
+        for k in range(1, len(CLASSES)):
+            occupied += odds[i, k]
+            if odds[i, k] > most:
+                best, most = k, odds[i, k]
         if points[i] >= SEVERAL_POINTS:
-            labels[i], confidence[i] = best, min(max(shares[i, best] / (occupied + 1e-30), 1e-3), 1.0)
+            labels[i], confidence[i] = best, min(max(most / (occupied + 1e-30), 1e-3), 1.0)
         else:
+            total = occupied + odds[i, EMPTY] + 1e-30
             if points[i] or behind[i] < HIDDEN_REACH or best <= WALL:
                 # Doubt between two classes is no doubt that something is there.
-                found = occupied > shares[i, EMPTY]
+                found = occupied > odds[i, EMPTY]
             else:
-                found = shares[i, best] > 0.5  # far from all that was seen, a vague guess is only litter
+                found = most > total / 2  # far from all that was seen, a vague guess is only litter
             labels[i] = best if found else EMPTY
-            confidence[i] = min(shares[i, labels[i]], 1.0)
+            confidence[i] = min(odds[i, labels[i]] / total, 1.0)
+
+
+def tiles_for(grid: Grid, *, ftsdf: bool) -> Iterator[tuple[Grid, tuple[slice, ...], tuple[slice, ...]]]:
+    """The same `tiles` on every device, so that all give the same room."""
+    return tiles(grid, _FTSDF_TILE_VOXELS if ftsdf else _TILE_VOXELS)
 
 
 def tiles(grid: Grid, most_voxels: int) -> Iterator[tuple[Grid, tuple[slice, ...], tuple[slice, ...]]]:

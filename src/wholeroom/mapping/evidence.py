@@ -16,7 +16,7 @@ from wholeroom.cameras import Pinhole, back_project, transform
 from wholeroom.classes import CEILING, EMPTY, FLOOR, WALL, WINDOW
 from wholeroom.completion.extent import MOST_HEIGHT, PANORAMA_SIDE
 from wholeroom.completion.voxel_cues import COVER, HIDDEN_REACH, RANGE, WHOLLY_FREE, Labelled, voxel_cues
-from wholeroom.completion.voxels import Voxels, predict, run_network
+from wholeroom.completion.voxels import Guess, Voxels, predict, run_network
 from wholeroom.mapping.mesh import LabelledMesh
 from wholeroom.mapping.raycast import raycast
 from wholeroom.mapping.tsdf import SemanticTsdf
@@ -87,9 +87,7 @@ def without_guesses_underfoot(voxels: Voxels, grid: Grid, eyes: np.ndarray) -> V
     return Voxels(np.where(guessed, bare, voxels.labels), confidence, voxels.visibility)
 
 
-def _one_pass(
-    model: Model, views: Callable[[], Iterator[Labelled]], grid: Grid
-) -> tuple[np.ndarray, Sight[np.ndarray]]:
+def _one_pass(model: Model, views: Callable[[], Iterator[Labelled]], grid: Grid) -> Guess:
     cues, sight, chosen = merged_cues(views(), grid)
     ftsdf = None
     if model.config.ftsdf:
@@ -101,7 +99,7 @@ def _one_pass(
                 encode(view.depth, None, view.camera, view.world_from_camera, grid),
                 where=fine == index,
             )
-    return run_network(model, cues, ftsdf), sight
+    return Guess(run_network(model, cues, ftsdf), cues[sight.points > 0], sight)
 
 
 def merged_cues(views: Iterable[Labelled], grid: Grid) -> tuple[np.ndarray, Sight[np.ndarray], np.ndarray]:

@@ -36,8 +36,9 @@ class Backbone(nn.Module):
     def forward(self, rgb: Tensor) -> Tensor:
         """Features (B, 768, h, w) of uint8 pictures (B, 14 h, 14 w, 3)."""
         count, rows, columns = len(rgb), rgb.shape[1] // PATCH, rgb.shape[2] // PATCH
-        mean, spread = torch.tensor((_MEAN, _SPREAD), device=rgb.device)
-        patches = ((rgb - mean) / spread).to(self.summary.dtype).view(count, rows, PATCH, columns, PATCH, 3)
+        # A channel at a time, since a tensor of the three means would be a copy to the device, and a wait.
+        planes = [(rgb[..., channel] - _MEAN[channel]) / _SPREAD[channel] for channel in range(3)]
+        patches = torch.stack(planes, -1).to(self.summary.dtype).view(count, rows, PATCH, columns, PATCH, 3)
         x = self.embed(patches.transpose(2, 3).reshape(count, rows * columns, -1))
         x = torch.cat([self.summary.expand(count, 1, -1), x + self._positions_for(rows, columns)], 1)
         taps = []

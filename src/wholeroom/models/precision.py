@@ -1,5 +1,8 @@
 """Where the networks run, and in which floats."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 
 from wholeroom.errors import InputError
@@ -27,3 +30,18 @@ def fastest_dtype(device: torch.device) -> torch.dtype:
         features = torch.cpu.get_capabilities() if device.type == "cpu" else {}
         native = bool(features.get("avx512_bf16") or features.get("amx_bf16"))
     return torch.bfloat16 if native else torch.float32
+
+
+@contextmanager
+def repeatable(device: torch.device) -> Iterator[None]:
+    """Keep a card's convolutions to those that give the same bits every time, whatever the caller set."""
+    if device.type == "cpu":
+        yield
+        return
+    cudnn = torch.backends.cudnn
+    before = cudnn.benchmark, cudnn.deterministic
+    cudnn.benchmark, cudnn.deterministic = False, True
+    try:
+        yield
+    finally:
+        cudnn.benchmark, cudnn.deterministic = before

@@ -8,12 +8,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from wholeroom.cameras import Camera, Panorama
+from wholeroom.volume import torch_view
 from wholeroom.volume.distance import TRUNCATION, check_truncation
 from wholeroom.volume.edges import check_edges, find_edges
 from wholeroom.volume.ftsdf import BENCHMARK_DEPTH_WINDOW, FAR, ON_SURFACE, with_margin
 from wholeroom.volume.grid import Grid
-from wholeroom.volume.torch_view import cell_of_pixel, measured, on_host, pixel_of_point, slabs
-from wholeroom.volume.view import check_view
+
+SLAB_CELLS = 1 << 21  # bounds the temporary tensors, whatever the grid's size
 
 
 @torch.no_grad()
@@ -29,27 +30,42 @@ def encode(
     benchmark: bool = False,
 ) -> Tensor:
     """As `ftsdf.encode`. Canny runs on the CPU; pass `edges` to keep everything on the device."""
-    pose = check_view(depth.shape, camera, on_host(world_from_camera))
-    depth = measured(depth)
+    pose = torch_view.checked_pose(depth, camera, world_from_camera)
     if edges is None and rgb is not None:
-        edges = find_edges(on_host(rgb), camera)
+        edges = find_edges(torch_view.on_host(rgb), camera)
     if edges is not None:
         check_edges(edges.shape, camera)
+        edges = torch.as_tensor(edges, dtype=torch.bool, device=depth.device)
+    depth = torch_view.measured(depth)
+    return encode_placed(depth, edges, camera, pose, grid, depth_window=depth_window, benchmark=benchmark)
 
+
+def encode_placed(
+    depth: Tensor,
+    edges: Tensor | None,
+    camera: Camera,
+    pose: Tensor,
+    grid: Grid,
+    *,
+    depth_window: tuple[float, float] | None = None,
+    benchmark: bool = False,
+) -> Tensor:
+    """`encode`, for clean depth and a float64 pose that are on the device. It never waits for the device."""
     fine, margin = grid.fine(), 0 if benchmark else TRUNCATION - 1
     squared = torch.full((2, *fine.shape), TRUNCATION**2, dtype=torch.uint8, device=depth.device)
     squared[0] = _distance_to_points(depth, camera, pose, fine, margin)
     if edges is not None:
-        mask = torch.as_tensor(edges, dtype=torch.bool, device=depth.device)
-        squared[1] = _distance_to_points(_edge_depth(depth, mask, camera), camera, pose, fine, margin)
+        squared[1] = _distance_to_points(_edge_depth(depth, edges, camera), camera, pose, fine, margin)
 
     window = depth_window or (BENCHMARK_DEPTH_WINDOW if benchmark else None)
     if window is not None:
         depth = torch.where((depth >= window[0]) & (depth <= window[1]), depth, 0.0)
     volume = depth.new_empty(squared.shape)
-    for slab, positions in slabs(pose, fine, depth.device, 0.0 if benchmark else 0.5):
-        pixel, cell_depth = pixel_of_point(positions, camera)
-        seen = torch.where(pixel >= 0, depth.flatten()[pixel], 0.0)
+    feet, rises = torch_view.cell_positions(pose[None], [fine], 0.0 if benchmark else 0.5)
+    step = max(SLAB_CELLS // max(fine.shape[1] * fine.shape[2], 1), 1)
+    for slab in (slice(start, start + step) for start in range(0, fine.shape[0], step)):
+        pixel, cell_depth = torch_view.pixel_of_point(feet[:, slab] + rises, camera)
+        seen = torch_view.looked_up(depth[None], pixel)
         nearness = (1 - squared[:, slab].float().sqrt() / TRUNCATION).clamp(min=FAR)
         signed = torch.where(cell_depth < seen + ON_SURFACE, nearness, -nearness)
         volume[:, slab] = torch.where(squared[:, slab] == 0, 1.0, torch.where(seen > 0, signed, FAR))
@@ -70,12 +86,14 @@ def squared_distance(mask: Tensor, truncation: int = TRUNCATION) -> Tensor:
     return best
 
 
-def _distance_to_points(depth: Tensor, camera: Camera, pose: np.ndarray, grid: Grid, margin: int) -> Tensor:
+def _distance_to_points(depth: Tensor, camera: Camera, pose: Tensor, grid: Grid, margin: int) -> Tensor:
     padded = with_margin(grid, margin)
     mask = depth.new_zeros(prod(padded.shape) + 1, dtype=torch.bool)  # the spare cell takes the index -1
-    mask[cell_of_pixel(depth, camera, pose, padded)] = True
+    mask.index_fill_(
+        0, torch_view.cell_of_pixel(depth[None], camera, pose[None], [padded]).flatten() + 1, True
+    )
     inner = tuple(slice(margin, margin + count) for count in grid.shape)
-    return squared_distance(mask[:-1].view(padded.shape))[inner]
+    return squared_distance(mask[1:].view(padded.shape))[inner]
 
 
 def _edge_depth(depth: Tensor, edges: Tensor, camera: Camera) -> Tensor:

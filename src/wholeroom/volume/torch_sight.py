@@ -1,5 +1,6 @@
 """`sight.observe` in torch, on the depth's device."""
 
+from collections.abc import Sequence
 from math import pi, prod, sqrt
 
 import numpy as np
@@ -8,10 +9,10 @@ from torch import Tensor
 
 from wholeroom.cameras import Camera, Panorama, Pinhole
 from wholeroom.geometry import project
+from wholeroom.volume import torch_view
 from wholeroom.volume.grid import HIDDEN, OUT_OF_VIEW, SEEN_FREE, SEEN_SURFACE, Grid
 from wholeroom.volume.sight import Sight
-from wholeroom.volume.torch_view import cell_of_pixel, measured, on_host, pixel_of_point, slabs
-from wholeroom.volume.view import NEAREST, check_view
+from wholeroom.volume.view import NEAREST
 
 
 @torch.no_grad()
@@ -19,77 +20,87 @@ def observe(
     depth: Tensor, camera: Camera, world_from_camera: Tensor | np.ndarray, grid: Grid
 ) -> Sight[Tensor]:
     """As `sight.observe`."""
-    pose = check_view(depth.shape, camera, on_host(world_from_camera))
-    depth = measured(depth)
-    cells = cell_of_pixel(depth, camera, pose, grid)
-    points = torch.bincount(cells.flatten() + 1, minlength=prod(grid.shape) + 1)[1:].view(grid.shape)
+    pose = torch_view.checked_pose(depth, camera, world_from_camera)
+    batch = observe_batch(torch_view.measured(depth)[None], camera, pose[None], [grid])
+    return Sight(*(field[0] for field in vars(batch).values()))
 
-    centres = torch.cat([positions for _, positions in slabs(pose, grid, depth.device)])
-    pixel, centre_depth = pixel_of_point(centres, camera)
-    seen = depth.flatten()[pixel]
+
+def observe_batch(depth: Tensor, camera: Camera, poses: Tensor, grids: Sequence[Grid]) -> Sight[Tensor]:
+    """For clean depth (B, H, W), float64 poses (B, 4, 4) and grids of one shape. Each field gains an axis."""
+    shape, half = (len(depth), *grids[0].shape), grids[0].voxel_size / 2
+    cells = torch_view.cell_of_pixel(depth, camera, poses, grids)
+    ones = torch.ones_like(cells, dtype=torch.int32)[..., None]
+    points = torch_view.summed_by_cell(ones, cells, prod(shape[1:])).reshape(shape)
+
+    centres = torch.add(*torch_view.cell_positions(poses, grids))
+    pixel, centre_depth = torch_view.pixel_of_point(centres, camera)
+    seen = torch_view.looked_up(depth, pixel)
     behind = centre_depth - seen
     if isinstance(camera, Pinhole):
         behind *= centres.norm(dim=-1) / centre_depth
-    behind = torch.where((pixel >= 0) & (seen > 0), behind, torch.nan)
+    behind = torch.where(seen > 0, behind, torch.nan)
     visibility = torch.where(behind <= 0, SEEN_FREE, torch.where(pixel >= 0, HIDDEN, OUT_OF_VIEW))
     visibility = torch.where(points > 0, SEEN_SURFACE, visibility).to(torch.uint8)
 
-    free, rotation = visibility == SEEN_FREE, depth.new_tensor(pose[:3, :3])
-    wholly_free = torch.zeros_like(free)
+    # Every voxel is tried, since picking out those seen to be free would wait for their number.
+    centres, rotations = centres.flatten(1, 3), poses[:, None, :3, :3].float()
     if isinstance(camera, Panorama):
-        wholly_free[free] = _free_in_panorama(depth, camera, centres[free], rotation, grid.voxel_size / 2)
+        clear = _free_in_panorama(depth, camera, centres, rotations, half)
     else:
-        wholly_free[free] = _free_in_pinhole(depth, camera, centres[free], rotation, grid.voxel_size / 2)
-    return Sight(visibility, points.int(), pixel.int(), behind, wholly_free, cells.int())
+        clear = _free_in_pinhole(depth, camera, centres, rotations, half)
+    wholly_free = clear.view(shape) & (visibility == SEEN_FREE)
+    return Sight(visibility, points, pixel.int(), behind, wholly_free, cells.int())
 
 
 def _free_in_pinhole(
-    depth: Tensor, camera: Pinhole, centres: Tensor, rotation: Tensor, half: float
+    depth: Tensor, camera: Pinhole, centres: Tensor, rotations: Tensor, half: float
 ) -> Tensor:
-    offsets = torch.cartesian_prod(*[depth.new_tensor([-half, half])] * 3)
-    pixels, depths = project(centres[:, None] + (offsets[:, :, None] * rotation).sum(1), camera)
-    low, high = (pixels + 0.5).floor().aminmax(dim=1)
-    last = depth.new_tensor([camera.width - 1, camera.height - 1])
-    in_view = (depths.amin(1) > NEAREST) & ((low >= 0) & (high <= last)).all(1)
-    low, high = (torch.where(in_view[:, None], end, 0).long() for end in (low, high))
-    return in_view & (_least_in_rectangles(depth, low, high) > depths.amax(1))
+    corners = torch.arange(8, device=depth.device)
+    offsets = (((corners[:, None] >> corners[:3]) & 1) * 2 - 1) * half
+    pixels, depths = project(centres[:, :, None] + (offsets[:, :, None] * rotations).sum(2)[:, None], camera)
+    low, high = (pixels + 0.5).floor().aminmax(dim=2)
+    in_view = (depths.amin(2) > NEAREST) & (low >= 0).all(2)
+    in_view &= (high[..., 0] < camera.width) & (high[..., 1] < camera.height)
+    low, high = (torch.where(in_view[..., None], end, 0).long() for end in (low, high))
+    return in_view & (_least_in_rectangles(depth, low, high) > depths.amax(2))
 
 
 def _free_in_panorama(
-    depth: Tensor, camera: Panorama, centres: Tensor, rotation: Tensor, half: float
+    depth: Tensor, camera: Panorama, centres: Tensor, rotations: Tensor, half: float
 ) -> Tensor:
     pixels, distance = project(centres, camera)
     u, v = (pixels + 0.5).unbind(-1)
-    radius, level = half * sqrt(3), centres[:, ::2].norm(dim=1)
+    radius, level = half * sqrt(3), centres[..., ::2].norm(dim=-1)
     rows = torch.where(distance > radius, (radius / distance).asin(), pi) * (camera.height / pi)
-    top, bottom = (v - rows).clamp(min=0), (v + rows).clamp(max=camera.height - 1)
+    top, bottom = (end.clamp(0, camera.height - 1) for end in (v - rows, v + rows))
     columns = torch.where(level > radius, (radius / level).asin(), pi) * (camera.width / (2 * pi))
     left = (u - columns).floor()
-    right = left % camera.width + ((u + columns).floor() - left).clamp(max=camera.width - 1)
-    low, high = torch.stack([left % camera.width, top], 1).long(), torch.stack([right, bottom], 1).long()
-    far = ((centres[:, None] * rotation).sum(-1).abs() + half).norm(dim=1)
-    return _least_in_rectangles(depth.repeat(1, 2), low, high) > far  # two copies, to cross the seam
+    right = left + ((u + columns).floor() - left).clamp(max=camera.width - 1)
+    low, high = torch.stack([left, top], -1).long(), torch.stack([right, bottom], -1).long()
+    far = ((centres[:, :, None] * rotations).sum(-1).abs() + half).norm(dim=-1)
+    return _least_in_rectangles(depth, low, high) > far
 
 
 def _least_in_rectangles(depth: Tensor, low: Tensor, high: Tensor) -> Tensor:
-    """The least depth between pixels `low` and `high` (N, 2), ends included.
+    """The least depth between pixels `low` and `high` (B, N, 2), ends included. Columns wrap round.
 
     Four boxes with sides that are powers of two cover any rectangle. Their minima are tabulated by doubling.
     """
-    least = depth.new_empty(len(low))
-    if not len(low):
-        return least
-    powers = 2 ** torch.arange(1, 31, device=depth.device)
-    levels = torch.bucketize(high - low + 1, powers, right=True)
-    (left, top), (right, bottom) = low.unbind(1), (high + 1 - 2**levels).unbind(1)
-    strips = depth
-    for down in range(int(levels[:, 1].max()) + 1):
-        if down:
-            strips = torch.minimum(strips[: -(2 ** (down - 1))], strips[2 ** (down - 1) :])
-        boxes, wanted = strips, torch.where(levels[:, 1] == down, levels[:, 0], -1)
-        for across in range(int(wanted.max()) + 1):
-            if across:
-                boxes = torch.minimum(boxes[:, : -(2 ** (across - 1))], boxes[:, 2 ** (across - 1) :])
-            i = (wanted == across).nonzero()[:, 0]
-            least[i] = torch.stack([boxes[v[i], u[i]] for v in (top, bottom) for u in (left, right)]).amin(0)
+    _, height, width = depth.shape
+    strips = [depth]
+    for level in range(height.bit_length() - 1):
+        strips.append(torch.minimum(strips[-1], strips[-1].roll(-(2**level), 1)))
+    boxes = torch.cat(strips, 1)
+
+    powers = 2 ** torch.arange(31, device=depth.device)
+    levels = torch.bucketize(high - low + 1, powers[1:], right=True)
+    columns, rows = torch.stack([low, high + 1 - powers[levels]], 2).unbind(-1)
+    rows = rows + levels[..., 1:] * height
+    corners = (rows[..., None] * width + columns[..., None, :] % width).flatten(1)
+    least = depth.new_zeros(low.shape[:2])
+    for level in range(width.bit_length()):
+        if level:
+            boxes = torch.minimum(boxes, boxes.roll(-(2 ** (level - 1)), 2))
+        found = boxes.flatten(1).gather(1, corners).unflatten(1, (-1, 4)).amin(2)
+        least = torch.where(levels[..., 0] == level, found, least)
     return least
