@@ -169,7 +169,7 @@ def test_size_is_refused_from_the_header(tmp_path):
         )
         (tmp_path / "a.pfm").write_text(f"Pf\n{side} {side}\n-1.0\n")
         for name in ("a.png", "a.pfm"):
-            with pytest.raises(InputError, match=r"limit of 33\.6 million"):
+            with pytest.raises(InputError, match=r"limit of 80\.0 million"):
                 read_depth(tmp_path / name)
 
 

@@ -1,5 +1,6 @@
 """Everything that a user may give as CAMERA."""
 
+import math
 import os
 import re
 from collections.abc import Sequence
@@ -8,9 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from wholeroom.cameras import Camera, Panorama, Pinhole
+from wholeroom.capture.arrays import map_npy
 from wholeroom.capture.calibration import Calibration
 from wholeroom.capture.camera_files import read_camera_file
 from wholeroom.capture.lens import make_lens
+from wholeroom.capture.paths import user_path
 from wholeroom.capture.presets import PRESETS, find_preset
 from wholeroom.capture.text import bare_numbers
 from wholeroom.errors import InputError
@@ -53,14 +56,14 @@ def _from_text(text: str) -> Calibration:
             raise InputError("the horizontal field of view must be 5 to 160 degrees, as in fov:70")
         return Calibration(fov_degrees=float(fov[1]))
     if _is_file(text):
-        return _from_file(Path(text).expanduser())
+        return _from_file(user_path(text))
     if preset := find_preset(word):
         return preset
     if re.fullmatch(r"[-+\d.e,;\s()\[\]]+", word):
         return Calibration(make_lens(bare_numbers(word)))
     file, _, part = text.rpartition(":")
     if part in ("depth", "colour", "color") and _is_file(file):
-        both = _from_file(Path(file).expanduser())
+        both = _from_file(user_path(file))
         if not both.second_is_colour:
             raise InputError("the file does not hold both a depth camera and a colour camera")
         if part == "depth":
@@ -70,16 +73,21 @@ def _from_text(text: str) -> Calibration:
 
 
 def _is_file(text: str) -> bool:
-    return os.path.isfile(os.path.expanduser(text))  # noqa: PTH111, PTH113 - Path raises on very long names
+    return os.path.isfile(user_path(text))  # noqa: PTH113 - Path raises on very long names
 
 
 def _from_file(path: Path) -> Calibration:
     if path.suffix.lower() != ".npy":
         return read_camera_file(path)
     try:
-        matrix = np.load(path, mmap_mode="r", allow_pickle=False)
-    except (OSError, ValueError, EOFError):
+        matrix = map_npy(path, _check_matrix)
+    except InputError:
+        raise
+    except (OSError, ValueError):
         raise InputError("it is not an array of numbers") from None
-    if np.size(matrix) > 16:
-        raise InputError(f"it is an array of shape {matrix.shape}, not a 3 x 3 matrix")
     return Calibration(make_lens(matrix))
+
+
+def _check_matrix(shape: tuple[int, ...], dtype: np.dtype) -> None:
+    if math.prod(shape) > 16 or dtype.kind not in "uif":
+        raise InputError(f"it is an array of {dtype.name} of shape {shape}, not a 3 x 3 matrix")

@@ -37,6 +37,9 @@ _DISTORTION = (
 )  # fmt: skip
 _TERMS = ("k1", "k2", "p1", "p2", "k3", "k4", "k5", "k6")
 _DEPTH_WORDS, _COLOUR_WORDS = {"depth", "ir"}, {"rgb", "color", "colour"}
+_MOST_YAML = 1 << 20  # characters; its parser is some fifty times slower than the others
+_MOST_VALUES = 300_000  # with YAML's aliases written out
+_LEVELS, _LONGEST_LIST = 8, 32  # what lies deeper or later is no part of a camera
 
 
 def read_camera_file(path: Path) -> Calibration:
@@ -59,6 +62,8 @@ def read_camera_file(path: Path) -> Calibration:
 def _parse(text: str) -> Tree:
     try:
         if text.startswith("<"):
+            if "<!ENTITY" in text:
+                raise InputError("it defines XML entities, which can expand without limit")
             tree = _from_xml(ElementTree.fromstring(text))
         elif re.match(r"(\[\s*)?\{", text):
             tree = json.loads(text)
@@ -66,6 +71,7 @@ def _parse(text: str) -> Tree:
             tree = _from_yaml(text)
         else:
             tree = labelled_numbers(text)
+        _check_count(tree)
         tree = _tidy(tree)
     except (ElementTree.ParseError, json.JSONDecodeError, yaml.YAMLError) as error:
         raise InputError(f"it is damaged or cut short ({' '.join(str(error).split())[:200]})") from None
@@ -78,8 +84,10 @@ def _from_yaml(text: str) -> Any:
     # Hand-typed lines are seldom valid YAML: `fx: 525, fy: 525`, or a title above rows of numbers.
     if re.search(r"^[\w.]+[ \t]*:[ \t]*[-\d][^{\n]*:|^(-?\d|\[)", text, re.MULTILINE):
         return labelled_numbers(text)
+    if len(text) > _MOST_YAML:
+        raise InputError(f"it is larger than the limit for YAML, {_MOST_YAML >> 20} MB")
     indents = re.findall(r"^ +(?=\S)", text, re.MULTILINE)  # YAML forbids tabs; each is one level
-    text = text.expandtabs(min(map(len, indents), default=2))
+    text = text.expandtabs(min(min(map(len, indents), default=2), 8))
     # The base loader builds only strings, lists and dicts, and ignores OpenCV's tags.
     return next(yaml.load_all(text, Loader=yaml.BaseLoader), None)
 
@@ -88,12 +96,30 @@ def _from_xml(element: ElementTree.Element) -> Any:
     return {child.tag: _from_xml(child) for child in element} if len(element) else element.text
 
 
-def _tidy(node: Any, levels: int = 8) -> Any:
+def _check_count(tree: Any) -> None:
+    """Of what `_tidy` keeps. A long text counts as many values."""
+    count, level = 0, [tree]
+    for _ in range(_LEVELS):
+        below: list[Any] = []
+        for node in level:
+            if isinstance(node, dict | list):
+                items = node[:_LONGEST_LIST] if isinstance(node, list) else [*node.values()]
+                texts = [
+                    item for item in (*items, *(node if isinstance(node, dict) else ())) if type(item) is str
+                ]
+                count += len(items) + sum(map(len, texts)) // 16
+                below += items
+                if count > _MOST_VALUES:
+                    raise InputError(f"it expands to more than the limit of {_MOST_VALUES:,} values")
+        level = below
+
+
+def _tidy(node: Any, levels: int = _LEVELS) -> Any:
     """Respell names, so that `Camera.fx`, `distCoeffs` and `camera matrix` are found."""
     if isinstance(node, dict) and levels:
         return {_name(key): _tidy(value, levels - 1) for key, value in node.items()}
     if isinstance(node, list) and levels:
-        return [_tidy(item, levels - 1) for item in node[:32]]
+        return [_tidy(item, levels - 1) for item in node[:_LONGEST_LIST]]
     return None if isinstance(node, dict | list) else node
 
 
@@ -117,6 +143,10 @@ def _numbers(node: Any) -> list[float]:
 def _get(tree: Tree, *names: str) -> list[float]:
     """The numbers under the first of these names that has any."""
     return next(filter(None, (_numbers(tree[name]) for name in names if name in tree)), [])
+
+
+def _branch(tree: Tree, name: str) -> Tree:
+    return tree[name] if isinstance(tree.get(name), dict) else {}
 
 
 def _branches(tree: Tree) -> Iterator[Tree]:
@@ -165,6 +195,8 @@ def _extrinsics(tree: Tree, by_columns: bool = False) -> np.ndarray | None:
         return None
     if rotation.size not in (3, 9) or len(translation) != 3:
         raise InputError("its extrinsics are not a rotation of 9 or 3 numbers and a translation of 3")
+    if not (np.abs(rotation) < 1e3).all():
+        raise InputError("its rotation holds a number that is not finite, or is no angle")
     matrix = cv2.Rodrigues(rotation)[0] if rotation.size == 3 else rotation.reshape(3, 3)
     if by_columns and rotation.size == 9:
         matrix = matrix.T
@@ -193,8 +225,12 @@ def _camera_part(tree: Tree, words: set[str]) -> Tree:
 
 def _depth_and_colour(tree: Tree) -> Calibration | None:
     for branch in _branches(tree):
-        depth = _find_lens(_camera_part(branch, _DEPTH_WORDS), _size(branch))
-        colour = _find_lens(_camera_part(branch, _COLOUR_WORDS), _size(branch))
+        parts = _camera_part(branch, _DEPTH_WORDS), _camera_part(branch, _COLOUR_WORDS)
+        depth, colour = (_find_lens(part, _size(branch)) if part else None for part in parts)
+        for role, part, lens in zip(("depth", "colour"), parts, (depth, colour), strict=True):
+            # Or the other camera would stand in for it.
+            if lens is None and sum(bool(_get(part, *names)) for names in _SCALARS) == 3:
+                raise InputError(f"its {role} camera lacks one of fx, fy, cx and cy")
         if depth and colour:
             found = _colour_from_depth(branch)  # without extrinsics, the two are taken to share a centre
             return Calibration(depth, colour, np.eye(4) if found is None else found, second_is_colour=True)
@@ -255,7 +291,7 @@ def _azure_kinect(tree: Tree) -> Calibration:
         replace(colour, cy=colour.cy - (height - rows) / 2, size=(width, rows))
         for rows in (width * 9 // 16, width * 3 // 4)
     )
-    colour_from_depth = _extrinsics(cameras["PhotoVideo"].get("rt") or {})
+    colour_from_depth = _extrinsics(_branch(cameras["PhotoVideo"], "rt"))
     if colour_from_depth is None:
         raise InputError("its colour camera lacks its extrinsics (Rt)")
     return Calibration(narrow, wide, colour_from_depth, True, (depth,), (full,), depth_unit="mm")
@@ -263,8 +299,8 @@ def _azure_kinect(tree: Tree) -> Calibration:
 
 def _azure_sensor(camera: Tree) -> Lens:
     size = _get(camera, "sensor_width") + _get(camera, "sensor_height")
-    parameters = _get(camera.get("intrinsics") or {}, "model_parameters")
-    if len(size) != 2 or len(parameters) < 14:
+    parameters = _get(_branch(camera, "intrinsics"), "model_parameters")
+    if len(size) != 2 or not all(16 <= side <= 1e6 for side in size) or len(parameters) < 14:
         raise InputError("an Azure Kinect camera in it lacks its sensor size or its 14 parameters")
     cx, cy, fx, fy, k1, k2, k3, k4, k5, k6, _, _, p2, p1 = parameters[:14]
     width, height = int(size[0]), int(size[1])

@@ -1,11 +1,14 @@
 """Image files to arrays. The first bytes tell a file's kind, and its header is checked before its data."""
 
 import io
-import mmap
+import math
 import os
 import re
-import struct
+import tempfile
+import threading
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -14,18 +17,22 @@ import cv2
 import numpy as np
 from PIL import Image, TiffImagePlugin
 
+from wholeroom.capture.arrays import map_npy
 from wholeroom.capture.lens import Size
+from wholeroom.capture.paths import user_path
 from wholeroom.errors import InputError
 
 ImageSource = str | os.PathLike[str] | np.ndarray
 
 MIN_SIDE = 8
 MAX_SIDE = 16384
-MAX_PIXELS = {"depth": 8192 * 4096, "colour": 12288 * 6144}
+MAX_PIXELS = {"depth": 80_000_000, "colour": 16384 * 8192}
+MAX_BYTES = 1280 << 20  # of all channels as stored, and of the file: a 12K panorama in four float channels
 
 _FORMATS = {"depth": "a 16-bit PNG, TIFF, EXR, PFM or NPY", "colour": "a JPEG, PNG or NPY"}
 _PILLOW_FORMATS = ("PNG", "JPEG", "PPM", "BMP", "WEBP")
 _ORIENTATION = 274  # the EXIF tag
+_DIVERTING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -46,15 +53,16 @@ def decode(source: ImageSource, role: str, least_width: int | None = None) -> De
     try:
         if not isinstance(source, str | os.PathLike):
             return _from_array(np.asarray(source), role)
-        return _from_file(Path(source).expanduser(), role, least_width)
+        return _from_file(user_path(source), role, least_width)
     except InputError as error:
         raise InputError(f"Cannot use {name}: {error}.") from None
     except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
         raise InputError(f"Cannot open {name}: {str(error.strerror).lower()}. Check the path.") from None
     except Image.DecompressionBombError:
         raise InputError(f"Cannot use {name}: it has more than {_limit(role)}.") from None
-    # Decoders have no common error for a bad file.
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, KeyError, struct.error, cv2.error):
+    except MemoryError:
+        raise
+    except Exception:  # decoders have no common error for a bad file
         raise InputError(
             f"Cannot read {name}: it is cut short, damaged or of another kind. "
             f"Copy it again, or save it as {_FORMATS[role]}."
@@ -65,11 +73,20 @@ def _limit(role: str) -> str:
     return f"the limit of {MAX_PIXELS[role] / 1e6:.1f} million pixels or {MAX_SIDE} a side. Scale it down"
 
 
-def _check_size(width: int, height: int, role: str) -> None:
+def _check_size(width: int, height: int, role: str, pixel_bytes: int = 1) -> None:
     if min(width, height) < MIN_SIDE:
         raise InputError(f"it is {width} x {height} pixels. Give an image of at least {MIN_SIDE} a side")
     if width * height > MAX_PIXELS[role] or max(width, height) > MAX_SIDE:
         raise InputError(f"it is {width} x {height}, over {_limit(role)}")
+    _check_bytes(width * height * pixel_bytes)
+
+
+def _check_bytes(count: int) -> None:
+    if count > MAX_BYTES:
+        raise InputError(
+            f"it takes {count >> 20} MB, over the limit of {MAX_BYTES >> 20} MB. "
+            "Save one image, with fewer channels or bits"
+        )
 
 
 def _from_array(array: np.ndarray, role: str) -> Decoded:
@@ -81,7 +98,7 @@ def _from_array(array: np.ndarray, role: str) -> Decoded:
     if not (array.ndim == 2 or (array.ndim == 3 and 2 <= array.shape[2] <= 4)):
         raise InputError(f"its shape is {shape}. Give one image, as (rows, columns) or (rows, columns, 3)")
     height, width = array.shape[:2]
-    _check_size(width, height, role)
+    _check_size(width, height, role, array[0, 0].nbytes if array.size else 1)
     return Decoded(np.asarray(array, array.dtype.newbyteorder("=")), (width, height))
 
 
@@ -94,13 +111,17 @@ def _from_file(path: Path, role: str, least_width: int | None) -> Decoded:
         if head.startswith(b"version https://git-lfs"):
             raise InputError("it is a Git LFS pointer. Fetch the image with `git lfs pull`")
         if head.startswith(b"\x93NUMPY"):
-            return _from_array(np.load(path, mmap_mode="r", allow_pickle=False), role)
+            return _from_array(
+                map_npy(path, lambda shape, dtype: _check_bytes(math.prod(shape) * dtype.itemsize)), role
+            )
+        _check_bytes(path.stat().st_size)
         if head.startswith(b"v/1\x01"):
-            return _from_array(_read_exr(path, role), role)
+            with _without_exr_messages():
+                return _from_array(_read_exr(path, role), role)
         if pfm := re.match(rb"P([fF])\s+(\d+)\s+(\d+)\s+([-+.\deE]+)[ \r]*\n", head):
             return _from_array(_read_pfm(file, pfm, role), role)
         if head.startswith((b"II*\0", b"MM\0*")):
-            _check_size(*_tiff_size(file), role)
+            _check_tiff(file, role)
             return _from_array(_read_with_opencv(path), role)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # of large images and odd EXIF blocks
@@ -136,20 +157,27 @@ def _read_with_opencv(path: Path) -> np.ndarray:
     return pixels[..., 2::-1] if pixels.ndim == 3 and pixels.shape[2] >= 3 else pixels
 
 
-def _tiff_size(file: BinaryIO) -> Size:
+def _check_tiff(file: BinaryIO, role: str) -> None:
     """From the tags alone, because Pillow opens neither float64 nor float colour."""
     tags = TiffImagePlugin.ImageFileDirectory_v2(file.read(8))
     file.seek(tags.next)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         tags.load(file)
-    return tags[TiffImagePlugin.IMAGEWIDTH], tags[TiffImagePlugin.IMAGELENGTH]
+        size = tags[TiffImagePlugin.IMAGEWIDTH], tags[TiffImagePlugin.IMAGELENGTH]
+        bits, channels = (
+            tags.get(TiffImagePlugin.BITSPERSAMPLE, (8,)),
+            tags.get(TiffImagePlugin.SAMPLESPERPIXEL, 1),
+        )
+    _check_size(int(size[0]), int(size[1]), role, -(-int(max(bits)) // 8) * int(channels))
 
 
 def _read_pfm(file: BinaryIO, header: re.Match[bytes], role: str) -> np.ndarray:
     channels, width, height = 3 if header[1] == b"F" else 1, int(header[2]), int(header[3])
-    _check_size(width, height, role)
-    file.seek(header.end(), io.SEEK_SET)
+    _check_size(width, height, role, 4 * channels)
+    if file.seek(0, io.SEEK_END) < header.end() + 4 * channels * width * height:
+        raise EOFError
+    file.seek(header.end())
     values = np.frombuffer(file.read(4 * channels * width * height), "<f4" if float(header[4]) < 0 else ">f4")
     return values.reshape(height, width, channels)[::-1]  # rows are stored from the bottom
 
@@ -161,13 +189,21 @@ def _read_exr(path: Path, role: str) -> np.ndarray:
         raise InputError(
             f"EXR is read only as depth. Check the order of the two, or save it as {_FORMATS[role]}"
         )
-    with OpenEXR.File(str(path), header_only=True) as exr:
+    stored_name = os.fsencode(path)  # as text, it takes only names that are UTF-8
+    with OpenEXR.File(stored_name, header_only=True) as exr:
+        total, parts = 0, len(exr.parts)
         for part in exr.parts:
             low, high = part.header["dataWindow"]
-            _check_size(int(high[0]) - int(low[0]) + 1, int(high[1]) - int(low[1]) + 1, role)
-    _check_exr_is_whole(path)
-    with OpenEXR.File(str(path), separate_channels=True) as exr:
+            width, height = int(high[0]) - int(low[0]) + 1, int(high[1]) - int(low[1]) + 1
+            _check_size(width, height, role)
+            if part.type() in (OpenEXR.deepscanline, OpenEXR.deeptile):
+                raise InputError("it is a deep EXR, with many samples a pixel. Flatten it")
+            total += 4 * width * height * len(part.header["channels"])
+    _check_bytes(total)
+    with OpenEXR.File(stored_name, separate_channels=True) as exr:
         channels = {name: channel.pixels for part in exr.parts for name, channel in part.channels.items()}
+        if len(exr.parts) != parts:  # it leaves out a part that it cannot decode
+            raise EOFError
     if not channels:
         raise ValueError("not decoded")
     for pattern in (r"(.*\.)?depth(\..*)?", "z"):  # renderers store depth beside their other passes
@@ -177,23 +213,21 @@ def _read_exr(path: Path, role: str) -> np.ndarray:
     planes = [pixels for name, pixels in channels.items() if name != "A"]
     if len(planes) not in (1, 3):
         raise InputError(f"none of its channels ({', '.join(channels)[:200]}) is depth. Name that one Z")
-    return np.dstack(planes)
+    return np.dstack(planes) if len(planes) == 3 else planes[0]
 
 
-def _check_exr_is_whole(path: Path) -> None:
-    """Find the end of the last chunk. OpenEXR would notice too, but prints its own messages first."""
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        tiled, deep_or_multipart = data[5] & 0x02, data[5] & 0x18
-        if deep_or_multipart:
-            return
-        position = 8
-        while data[position]:  # each attribute is a name, a type, a length and a value
-            position = data.find(b"\0", data.find(b"\0", position) + 1) + 1
-            position += 4 + struct.unpack_from("<I", data, position)[0]
-        position, first, last = position + 1, len(data), 0
-        while position < first:  # the table of chunks ends where the first chunk starts
-            (offset,) = struct.unpack_from("<Q", data, position)
-            position, first, last = position + 8, min(first, offset), max(last, offset)
-        last += 16 if tiled else 4
-        if last + 4 > len(data) or last + 4 + struct.unpack_from("<I", data, last)[0] > len(data):
-            raise EOFError
+@contextmanager
+def _without_exr_messages() -> Iterator[None]:
+    """OpenEXR prints a few lines for each fault, and has no switch. Other threads' lines are passed on."""
+    with _DIVERTING, tempfile.TemporaryFile() as errors:
+        stderr, output = os.dup(2), io.StringIO()
+        try:
+            os.dup2(errors.fileno(), 2)
+            with redirect_stdout(output):
+                yield
+        finally:
+            os.dup2(stderr, 2)
+            os.close(stderr)
+            errors.seek(0)
+            os.write(2, b"".join(line for line in errors if b"EXR_ERR_" not in line))
+            print(end=re.sub(r"Warning: .*\n", "", output.getvalue()))

@@ -8,6 +8,7 @@ import numpy as np
 
 from wholeroom.capture.decoding import ImageSource, decode, describe
 from wholeroom.capture.orientation import upright
+from wholeroom.capture.paths import user_path
 from wholeroom.capture.units import choose_unit, to_metres
 from wholeroom.errors import InputError
 
@@ -33,9 +34,10 @@ def read_colour(rgb: ImageSource) -> np.ndarray:
 
 
 def path_of(source: ImageSource) -> Path | None:
-    return Path(source).expanduser() if isinstance(source, str | os.PathLike) else None
+    return user_path(source) if isinstance(source, str | os.PathLike) else None
 
 
+@np.errstate(invalid="ignore", over="ignore")  # any bits may turn up in a float image
 def read_stored(depth: ImageSource, depth_unit: str | float | None) -> np.ndarray:
     """A copy (H, W) of the stored numbers, with every kind of missing value set to 0."""
     name = describe(depth, "depth")
@@ -75,22 +77,25 @@ def _without_missing(pixels: np.ndarray) -> np.ndarray:
         return np.ascontiguousarray(pixels * (pixels != np.uint16(0xFFFF)))
     # Renderers write 1e10, or the largest number of their type, for the sky.
     far = 65504 if pixels.dtype == np.float16 else 1e9
-    wide: np.ndarray = pixels.astype(np.float64 if pixels.dtype.itemsize > 4 else np.float32)
-    measured = (wide > 0) & (wide < far) & (wide != 0xFFFF)
-    return np.where(measured, wide, 0).astype(np.float32 if pixels.dtype.kind == "f" else np.int32, order="C")
+    wide: np.ndarray = pixels.astype(np.float64 if pixels.dtype.itemsize > 4 else np.float32, order="C")
+    wide[~((wide > 0) & (wide < far) & (wide != 0xFFFF))] = 0
+    return wide.astype(np.float32 if pixels.dtype.kind == "f" else np.int32, copy=False)
 
 
+@np.errstate(invalid="ignore", over="ignore")
 def to_rgb(pixels: np.ndarray) -> np.ndarray:
     """A new uint8 (H, W, 3) from grey or colour of any type. Alpha is dropped."""
     if pixels.ndim == 3:
         pixels = pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., 0]
     if pixels.dtype != np.uint8:
-        values = np.nan_to_num(pixels.astype(np.float32), posinf=0, neginf=0)
+        values = pixels.astype(np.float32)  # changed in place from here on, as it may take a gigabyte
+        values[~np.isfinite(values)] = 0
         brightest = float(values.max())
         # Sensors fill 10, 12 or 16 bits, so wide images are scaled by what they use.
         unit_range = pixels.dtype.kind == "f" and brightest <= 2
         white = 1 if unit_range else 255 if brightest < 256 else 2 ** np.ceil(np.log2(brightest + 1)) - 1
-        pixels = np.clip(np.rint(values * (255 / white)), 0, 255).astype(np.uint8)
+        values *= 255 / white
+        pixels = np.rint(values, out=values).clip(0, 255, out=values).astype(np.uint8)
     if pixels.ndim == 2:
         return cv2.cvtColor(np.ascontiguousarray(pixels), cv2.COLOR_GRAY2RGB)
     return np.array(pixels, order="C")

@@ -191,11 +191,13 @@ def make_lens(
     if numbers.size != 4:
         raise InputError(f"it holds {numbers.size} numbers, not 4 (fx fy cx cy) or 9 (a 3 x 3 matrix)")
     fx, fy, cx, cy = numbers.tolist()
-    if fx <= 0 or not 2 / 3 < abs(fy) / fx < 3 / 2 or np.abs(numbers).max() > 1e6:
+    if fx < 1e-6 or not 2 / 3 < abs(fy) / fx < 3 / 2 or np.abs(numbers).max() > 1e6:
         raise InputError(f"fx = {fx:g} and fy = {fy:g} with cx = {cx:g} and cy = {cy:g} are no real camera's")
-    if size and min(size) < 1:
-        raise InputError(f"its image size is {size[0]} x {size[1]}")
+    if size and not 1 <= min(size) <= max(size) <= 1e6:
+        raise InputError(f"its image size is {size[0]:g} x {size[1]:g}")
     terms = [float(term) for term in distortion]
+    if (strongest := max(terms, key=abs, default=0)) and abs(strongest) > 1e6:
+        raise InputError(f"its distortion has a term of {strongest:g}, which is no real lens's")
     if any(terms[4 if fisheye else 12 :]):
         raise InputError(f"its distortion model, with {len(terms)} terms, is not supported")
     terms = terms[: 4 if fisheye else 12]

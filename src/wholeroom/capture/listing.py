@@ -1,21 +1,21 @@
 """Find many captures in a folder or by a pattern, and pair each depth image with its colour."""
 
-import glob
 import os
 import re
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
+from wholeroom.capture.paths import is_pattern, matching, name_as_text, user_path
+from wholeroom.capture.times import MOST_DELAY, split_time
 from wholeroom.errors import InputError
 
 _DEPTH_TYPES = (".png", ".tif", ".tiff", ".exr", ".pfm", ".npy")
 _COLOUR_TYPES = (".jpg", ".jpeg", ".png", ".npy")
 _DEPTH, _COLOUR = "depth(?:s|maps?)?", "rgb|colou?r|images?|img"
 _NEITHER = "labels?|masks?|instances?|normals?|conf(?:idence)?|seg(?:mentation)?|ir|infrared"
-MOST_DELAY = 0.03  # seconds between a depth image and its colour, where names are timestamps
 
 
 @dataclass(frozen=True)
@@ -35,18 +35,18 @@ class _Key(NamedTuple):
 
 
 def is_many(source: str | os.PathLike[str]) -> bool:
-    path = Path(source).expanduser()
-    return path.is_dir() or (not path.exists() and _is_pattern(str(source)))
+    path = user_path(source)
+    return path.is_dir() or (not path.exists() and is_pattern(str(source)))
 
 
 def list_captures(depth: str | os.PathLike[str], rgb: str | os.PathLike[str] | None = None) -> list[Listed]:
     """Each is a folder or a pattern. A folder's own colour images are used unless `rgb` names others."""
     depths, colours, expected = _files(depth, _DEPTH_TYPES), {}, rgb is not None
-    if Path(depth).expanduser().is_dir():
+    if user_path(depth).is_dir():
         depths = _depth_files(depths)
     if not depths:
         raise InputError(f"There is no depth image ({', '.join(_DEPTH_TYPES)}) in '{depth}'. Check the path.")
-    if Path(rgb or depth).expanduser().is_dir():
+    if user_path(rgb or depth).is_dir():
         others = {
             file: own for file, own in _files(rgb or depth, _COLOUR_TYPES).items() if file not in depths
         }
@@ -74,19 +74,10 @@ def list_captures(depth: str | os.PathLike[str], rgb: str | os.PathLike[str] | N
     return listed
 
 
-def _is_pattern(text: str) -> bool:
-    return any(sign in text for sign in "*?[")
-
-
 def _files(source: str | os.PathLike[str], types: tuple[str, ...]) -> dict[Path, Path]:
     """Files in natural order, each with its path from the folder, or from the pattern's fixed part."""
-    path = Path(source).expanduser()
-    if path.is_dir():
-        root, pattern = path, "**/*"
-    else:
-        root = Path(*takewhile(lambda part: not _is_pattern(part), path.parts[:-1]))
-        pattern = str(path.relative_to(root))
-    names = glob.glob(pattern, root_dir=root, recursive=True)  # noqa: PTH207 (it skips hidden files)
+    path = user_path(source)
+    root, names = matching(path / "**/*" if path.is_dir() else path)
     names.sort(
         key=lambda name: [part.zfill(24) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
     )
@@ -120,34 +111,35 @@ def _depth_files(files: dict[Path, Path]) -> dict[Path, Path]:
 
 
 def _words(text: str) -> tuple[str, ...]:
-    words = re.findall(r"\d{10,}\.\d+|\d+|[^\W\d_]+", text.lower())
+    words = re.findall(r"\d+|[^\W\d_]+", text.lower())
     return tuple(
         word.lstrip("0") or "0" for word in words if not re.fullmatch(f"{_DEPTH}|{_COLOUR}|frames?", word)
     )
 
 
 def _key(path: Path) -> _Key:
-    if re.fullmatch(r"\d+\.\d+", path.stem):
-        return _Key(_words(str(path.parent)), (), float(path.stem))
-    words = _words(path.stem)
-    stamp = next((word for word in words if re.match(r"\d{10}", word)), "")
-    # Whatever its unit, the first ten digits of a Unix time are seconds.
-    digits = stamp.replace(".", "")
-    seconds = float(f"{digits[:10]}.{digits[10:]}0") if stamp else 0.0
-    return _Key(_words(str(path.parent)), tuple(word for word in words if word != stamp), seconds)
+    seconds, rest = split_time(name_as_text(path.stem))
+    return _Key(_words(name_as_text(str(path.parent))), _words(rest), seconds or 0.0)
 
 
 def _matches(depths: dict[Path, Path], colours: dict[Path, Path]) -> dict[Path, list[Path]]:
     """By name, or by nearest time; failing both, a folder's only depth takes its only colour."""
     keys = {file: _key(own) for file, own in (depths | colours).items()}
     by_name, by_folder = defaultdict(list), defaultdict(list)
-    for file in colours:
+
+    def time_of(file: Path) -> float:
+        return keys[file].seconds
+
+    for file in sorted(colours, key=time_of):
         by_name[keys[file][:2]].append(file)
         by_folder[keys[file].folder].append(file)
     crowd, matches = Counter(keys[file].folder for file in depths), {}
     for file in depths:
         key = keys[file]
-        delays = {other: abs(keys[other].seconds - key.seconds) for other in by_name[key[:2]]}
+        alike = by_name[key[:2]]
+        start = bisect_left(alike, key.seconds - 2 * MOST_DELAY, key=time_of)
+        near = alike[start : bisect_right(alike, key.seconds + 2 * MOST_DELAY, start, key=time_of)]
+        delays = {other: abs(time_of(other) - key.seconds) for other in near}
         least = min([MOST_DELAY, *delays.values()])
         matches[file] = [other for other, delay in delays.items() if delay <= least]
         lone = by_folder[key.folder]

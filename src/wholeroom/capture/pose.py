@@ -1,13 +1,15 @@
 """Camera poses, from text files and arrays."""
 
 import os
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from wholeroom.capture.paths import user_path
 from wholeroom.capture.text import bare_numbers, read_text
 from wholeroom.errors import InputError
+
+FARTHEST = 1e11  # allows for map coordinates in millimetres
 
 
 def read_pose(pose: str | os.PathLike[str] | ArrayLike) -> np.ndarray:
@@ -15,7 +17,7 @@ def read_pose(pose: str | os.PathLike[str] | ArrayLike) -> np.ndarray:
     name = f" '{pose}'" if isinstance(pose, str | os.PathLike) else ""
     try:
         if isinstance(pose, str | os.PathLike):
-            return rigid_matrix(bare_numbers(read_text(Path(pose).expanduser())))
+            return rigid_matrix(bare_numbers(read_text(user_path(pose))))
         return rigid_matrix(np.asarray(pose, float))
     except (ValueError, TypeError) as error:
         raise InputError(
@@ -24,12 +26,23 @@ def read_pose(pose: str | os.PathLike[str] | ArrayLike) -> np.ndarray:
         ) from None
 
 
+def are_rigid(matrices: np.ndarray) -> np.ndarray:
+    """Which of (N, 4, 4) `rigid_matrix` would surely take, many times faster than asking it."""
+    sound = (np.abs(matrices) <= FARTHEST).all((1, 2))
+    matrices = np.where(sound[:, None, None], matrices, 0)
+    turns = matrices[:, :3, :3]
+    sound &= (np.abs(matrices[:, 3] - [0, 0, 0, 1]) <= 1e-6).all(1) & (np.linalg.det(turns) > 0)
+    return sound & (np.abs(turns @ turns.mT - np.eye(3)) <= 0.02).all((1, 2))
+
+
 def rigid_matrix(numbers: np.ndarray) -> np.ndarray:
     """A checked copy as 4 x 4. Errors are clauses, which the caller puts in a sentence."""
     if numbers.size not in (12, 16):
         raise InputError(f"its transform has {numbers.size} numbers, not 16 or 12")
     if not np.isfinite(numbers).all():
         raise InputError("it holds a number that is not finite")
+    if np.abs(numbers).max() > FARTHEST:
+        raise InputError(f"it holds {np.abs(numbers).max():.3g}, which is no rotation and no place on Earth")
     matrix = np.eye(4)
     matrix[: numbers.size // 4] = numbers.reshape(-1, 4)
     if not np.allclose(matrix[3], [0, 0, 0, 1], atol=1e-6):

@@ -2,16 +2,22 @@
 
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from wholeroom.capture.listing import MOST_DELAY, list_captures
-from wholeroom.capture.text import read_text
+from wholeroom.capture.listing import list_captures
+from wholeroom.capture.paths import name_on_disk, user_path
+from wholeroom.capture.text import MAX_LIST_BYTES, read_plain, without_comments
+from wholeroom.capture.times import MOST_DELAY, in_seconds, split_time
 from wholeroom.errors import InputError
 
 _LAYOUTS = "TUM's depth.txt and rgb.txt, 7-Scenes' frame-N.depth.png, or color/ beside depth/"
+_ENTRY = re.compile(r"""["']?(\d{1,20}(?:[.,]\d+)?(?:[eE]\+?\d\d?)?)["']?[\s,;|]++["']?(.+)""")
+_MORE_COLUMNS = re.compile(r"""(\.(?:png|jpe?g|tiff?|exr|p[fgp]m|npy))["']?[\s,;|].*""", re.IGNORECASE)
+_AROUND = " \t\xa0,;|\"'"
 
 
 @dataclass(frozen=True)
@@ -30,7 +36,7 @@ class Sequence:
 
 def list_sequence(folder: str | os.PathLike[str]) -> Sequence:
     """No image is opened. A timed frame has its colour image's time, as in the TUM benchmark."""
-    folder = Path(folder).expanduser()
+    folder = user_path(folder)
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder. Name the folder of a video's frames: {_LAYOUTS}.")
     if (folder / "depth.txt").is_file():
@@ -46,15 +52,15 @@ def list_sequence(folder: str | os.PathLike[str]) -> Sequence:
         digits = tuple(re.findall(r"\d+", str(depth.relative_to(folder.absolute()))))
         if digits and by_numbers.setdefault(digits, depth) != depth:
             raise InputError(f"{by_numbers[digits]} and {depth} are named as one frame. Move one kind away.")
-    timed, unpaired = all(_seconds(c.depth) >= 0 for c in listed), sum(bool(c.fault) for c in listed)
+    depths = _with_times(capture.depth for capture in listed)
+    timed, unpaired = len(dict(depths)) == len(listed), sum(bool(capture.fault) for capture in listed)
     if unpaired == len(listed) or (not timed and 2 * unpaired > len(listed)):  # timed depth may outrun colour
         raise InputError(
             f"{unpaired} of {len(listed)} depth images in {folder} have no colour image of the same name "
             "or time. Name them alike, or list them in depth.txt and rgb.txt as TUM does."
         )
     if timed:
-        colours = sorted({(_seconds(c.rgb), c.rgb) for c in listed if c.rgb})
-        return Sequence(folder, _paired(sorted((_seconds(c.depth), c.depth) for c in listed), colours), True)
+        return Sequence(folder, _paired(depths, _with_times({c.rgb for c in listed if c.rgb})), True)
     numbers = [frame_number(capture.depth.relative_to(folder.absolute())) for capture in listed]
     if not (np.diff(numbers) > 0).all() or not 0 <= numbers[-1] < 2**53:
         numbers = list(range(len(listed)))
@@ -73,29 +79,33 @@ def _pattern(relative: Path) -> tuple[str, ...]:
     return relative.parts[: -2 if own_folder else -1]
 
 
-def _seconds(path: Path) -> float:
-    """The time in a file's name, or -1."""
-    found = re.search(r"\d{9,}\.\d+|^\d+\.\d+$", path.stem)
-    return float(found[0]) if found else -1.0
+def _with_times(files: Iterable[Path]) -> list[tuple[float, Path]]:
+    """Those that have a time in their name, in its order."""
+    return sorted((time, file) for file in files if (time := split_time(file.stem)[0]) is not None)
 
 
 def _read_index(file: Path) -> list[tuple[float, Path]]:
     """Lines of a time and a file's name, in order of time."""
-    entries = {}
+    entries: dict[float, str] = {}
     try:
-        for line in filter(str.strip, read_text(file, 64 << 20).splitlines()):
-            found = re.fullmatch(
-                r"""\s*(\d+(?:[.,]\d+)?(?:[eE]\+?\d\d?)?)[\s,;]+"?(.*[^\s",;])[\s",;]*""", line
-            )
-            if found:
-                entries[float(found[1].replace(",", "."))] = file.parent / found[2].replace("\\", "/")
-            elif entries or re.search(r"\d", line):  # a first line with no number is a heading
-                raise InputError(f"{line.strip()[:60]!r} is not a time and a file's name")
+        for line in without_comments(read_plain(file, MAX_LIST_BYTES)).split("\n"):
+            line = line.strip(_AROUND)
+            found = _ENTRY.fullmatch(line)
+            if found and _is_name(name := _MORE_COLUMNS.sub(r"\1", found[2]).replace("\\", "/")):
+                if entries.setdefault(in_seconds(float(found[1].replace(",", "."))), name) != name:
+                    raise InputError(f"two files have the time {found[1][:30]}, which may have been rounded")
+            elif line and (entries or re.match(r"[-+.]?\d", line) or re.search(r"\d\.\w", line)):
+                raise InputError(f"{line[:60]!r} is not a time and a file's name")  # nor a heading
         if not entries:
             raise InputError("it lists no frame")
     except InputError as error:
         raise InputError(f"Cannot use {file}: {error}. Write lines such as: 12.033 depth/1.png") from None
-    return sorted(entries.items())
+    return [(time, file.parent / name_on_disk(name)) for time, name in sorted(entries.items())]
+
+
+def _is_name(text: str) -> bool:
+    parts = text.encode(errors="surrogateescape").split(b"/")
+    return parts[-1].strip(b".") != b"" and max(map(len, parts)) <= 250 and len(text) < 1000
 
 
 def _paired(depths: list[tuple[float, Path]], colours: list[tuple[float, Path]]) -> tuple[Shot, ...]:

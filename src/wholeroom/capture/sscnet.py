@@ -35,14 +35,17 @@ def read_bin(path: str | os.PathLike[str]) -> tuple[np.ndarray, np.ndarray, np.n
         data = path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot open '{path}': {str(error.strerror).lower()}. Check the path.") from None
-    header = np.frombuffer(data, "<f4", 19).astype(float)
+    with np.errstate(invalid="ignore"):  # a signalling NaN
+        header = np.frombuffer(data, "<f4", 19).astype(float)
     ids, counts = np.frombuffer(data, "<u4", offset=_HEADER_BYTES).reshape(-1, 2).T.astype(np.int64)
     if len(counts) == 1 and counts[0] == _VOXELS - 1:  # the original writer's slip on a constant volume
         counts[0] = _VOXELS
     if counts.sum() != _VOXELS:
         raise InputError(wrong.replace("{}", f"its runs cover {counts.sum()} voxels, not {_VOXELS}"))
-    if not np.isfinite(header).all() or ((ids >= len(_CLASS_OF_ID)) & (ids != OUTSIDE)).any():
-        raise InputError(wrong.replace("{}", "its header is not finite, or a label is not 0 to 36 or 255"))
+    if not (np.abs(header) < 1e6).all() or not 0.5 < abs(np.linalg.det(header[3:].reshape(4, 4))) < 2:
+        raise InputError(wrong.replace("{}", "its header is not a finite origin and pose"))
+    if ((ids >= len(_CLASS_OF_ID)) & (ids != OUTSIDE)).any():
+        raise InputError(wrong.replace("{}", "a label is not 0 to 36 or 255"))
     labels = np.repeat(_table(_CLASS_OF_ID)[ids], counts).reshape(240, 144, 240)
     return np.ascontiguousarray(labels.transpose(0, 2, 1)), header[:3], header[3:].reshape(4, 4)
 

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from wholeroom import classes
+from wholeroom.capture.paths import user_path
 from wholeroom.capture.text import read_text
 from wholeroom.errors import InputError, requires_extra
 
@@ -64,7 +65,7 @@ class Shot:
 
 def list_shots(root: str | os.PathLike[str]) -> list[Shot]:
     """The panoramas of one area's folder, or of all areas in a folder, sorted by area and room."""
-    root, shots = Path(os.path.abspath(Path(root).expanduser())), []  # noqa: PTH100, as links keep their names
+    root, shots = Path(os.path.abspath(user_path(root))), []  # noqa: PTH100, as links keep their names
     for above in ("", "*/", "*/*/"):  # an archive may have been unpacked into a folder of its own
         for depth in root.glob(f"{above}pano/depth/camera_*.png"):
             if name := _DEPTH_NAME.fullmatch(depth.name):

@@ -9,20 +9,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation, Slerp
 
-from wholeroom.capture.pose import read_pose, rigid_matrix
+from wholeroom.capture.paths import user_path
+from wholeroom.capture.pose import are_rigid, read_pose, rigid_matrix
 from wholeroom.capture.sequence import Sequence, frame_number, nearest_times
-from wholeroom.capture.text import read_text, split_lines
+from wholeroom.capture.text import MAX_LIST_BYTES, named_columns, read_plain, split_table
+from wholeroom.capture.times import in_seconds
 from wholeroom.errors import InputError
 
 PoseSource = str | os.PathLike[str] | Many[ArrayLike] | np.ndarray
 Poses = list[np.ndarray | None]  # None where a frame has no pose
 
 LOST = "# lost"  # starts the line of a frame that has no pose, in the files that wholeroom writes
+_LOST_LINE = r"""(?m)^[ \t"]*+#[ \t,;"]*+lost[ \t,;"]++(\d{1,20}(?:[.,]\d+)?)(?![\w.])"""
 _USUAL_NAMES = (
     "pose", "poses", "pose.txt", "poses.txt", "groundtruth.txt", "traj.txt", "trajectory.log", "odometry.csv",
 )  # fmt: skip
 _MOST_GAP = 0.25  # seconds between two poses, across which one is still interpolated
-_MOST_BYTES = 64 << 20
 _FORMATS = "lines of 'time tx ty tz qx qy qz qw', the same without the time, or 4 x 4 matrices by rows"
 _COLUMNS = ("t?x|p.*x", "t?y|p.*y", "t?z|p.*z", "q.*x", "q.*y", "q.*z", "q.*w")
 
@@ -42,18 +44,22 @@ def read_poses(source: PoseSource, sequence: Sequence) -> Poses:
         except (ValueError, TypeError) as error:
             raise InputError(f"Cannot use one of the poses: {error}. Give rigid 4 x 4 matrices.") from None
         return _in_order(matrices, sequence, "The list")
-    path = Path(source).expanduser()
+    path = user_path(source)
     if path.is_dir():
         return _from_folder(path, sequence)
     try:
-        times, poses = _from_file(path)
+        text = read_plain(path, MAX_LIST_BYTES)
+        times, poses = _from_text(text)
     except ValueError as error:
         raise InputError(f"Cannot use the poses in {path}: {error}. Give {_FORMATS}.") from None
     if times is None:
         return _in_order(poses, sequence, str(path))
     # Frames that `track` lost are in its file too, so that they are not taken for a mismatch.
-    lost = re.findall(rf"^{LOST} (\d+\.\d+)", path.read_text(errors="replace"), re.MULTILINE)
-    return _by_time(np.append(times, np.array(lost, float)), poses + [None] * len(lost), sequence, path)
+    lost = re.findall(_LOST_LINE, text)
+    times = np.append(times, [float(time.replace(",", ".")) for time in lost])
+    if sequence.timed:
+        times = np.array([in_seconds(time) for time in times.tolist()])
+    return _by_time(times, poses + [None] * len(lost), sequence, path)
 
 
 def _beside(depth: Path) -> Path:
@@ -83,47 +89,54 @@ def _not_finite(file: Path) -> bool:
     return file.stat().st_size < 4096 and bool(re.search(rb"(?i)\b(inf|nan|ind)\b", file.read_bytes()))
 
 
-def _from_file(path: Path) -> tuple[np.ndarray | None, Poses]:
-    lines = split_lines(read_text(path, _MOST_BYTES))
-    heading = lines.pop(0) if lines and all(isinstance(cell, str) for cell in lines[0]) else []
+def _from_text(text: str) -> tuple[np.ndarray | None, Poses]:
+    headings, lines = split_table(text)
     if not lines:
         raise InputError("it holds no pose")
+    widths = {len(line) for line in lines}
+    # Phones add columns, and some put w first.
+    if len(widths) == 1 and (columns := named_columns(headings, _COLUMNS, len(lines[0]))):
+        columns = columns if 0 in columns else [0, *columns]
+        lines, widths = [[line[column] for column in columns] for line in lines], {len(columns)}
     if word := next((cell for line in lines for cell in line if isinstance(cell, str)), None):
         raise InputError(f"{word[:30]!r} is not a number")
-    widths = {len(line) for line in lines}
     if widths <= {1, 3, 4}:  # Redwood's and Open3D's logs put a line of frame numbers above each matrix
         rows = np.array([line for line in lines if len(line) == 4]).reshape(-1, 4)
         height = 4 if len(rows) > 3 and np.allclose(rows[3], [0, 0, 0, 1]) else 3
         if not len(rows) or len(rows) % height:
             raise InputError(f"its {len(rows)} rows of four numbers are not whole matrices")
-        return None, [_matrix(block) for block in rows.reshape(-1, height, 4)]
+        return None, _matrices(rows.reshape(-1, height * 4))
     if len(widths) > 1:
-        raise InputError(f"its lines have {' or '.join(map(str, sorted(widths)))} numbers")
-    table = _in_usual_order(np.array(lines, float), [str(name).lower() for name in heading])
+        raise InputError(f"its lines have {' or '.join(map(str, sorted(widths)[:8]))} numbers")
+    table = np.array(lines, float)
     if (width := table.shape[1]) not in (7, 8, 12, 13, 16, 17):
         raise InputError(f"its lines have {width} numbers")
     times, table = (table[:, 0], table[:, 1:]) if width in (8, 13, 17) else (None, table)
-    return times, [_from_quaternion(row) if len(row) == 7 else _matrix(row) for row in table]
-
-
-def _in_usual_order(table: np.ndarray, names: list[str]) -> np.ndarray:
-    """By the heading, if it names position and quaternion: phones add columns, and some put w first."""
-    columns = [next((i for i, n in enumerate(names) if re.fullmatch(c, n)), -1) for c in _COLUMNS]
-    if len(names) != table.shape[1] or -1 in columns:
-        return table
-    return table[:, columns if 0 in columns else [0, *columns]]
+    if times is not None and not (np.abs(times) < 1e20).all():
+        raise InputError("one of its times is not finite, or is no clock's")
+    return times, _matrices(_from_quaternions(table) if table.shape[1] == 7 else table)
 
 
 def _matrix(numbers: np.ndarray) -> np.ndarray | None:
     return rigid_matrix(numbers) if np.isfinite(numbers).all() else None
 
 
-def _from_quaternion(row: np.ndarray) -> np.ndarray | None:
-    if not np.isfinite(row).all():
-        return None
-    if abs((length := np.linalg.norm(row[3:])) - 1) > 0.05:
-        raise InputError(f"the last four numbers of a line have length {length:.3g}, so they are no rotation")
-    return rigid_matrix(np.column_stack([Rotation.from_quat(row[3:]).as_matrix(), row[:3]]))
+def _matrices(table: np.ndarray) -> Poses:
+    """From rows of 12 or 16 numbers."""
+    matrices = np.tile(np.eye(4), (len(table), 1, 1))
+    matrices.reshape(-1, 16)[:, : table.shape[1]] = table
+    return [one if sound else _matrix(one) for one, sound in zip(matrices, are_rigid(matrices), strict=True)]
+
+
+def _from_quaternions(table: np.ndarray) -> np.ndarray:
+    """Rows of a position and a quaternion, as rows of 12 numbers."""
+    finite = np.isfinite(table).all(1)
+    quaternions = np.where(finite[:, None], table[:, 3:], [0, 0, 0, 1])
+    lengths = np.linalg.norm(quaternions.clip(-1e9, 1e9), axis=1)
+    if (odd := lengths[np.abs(lengths - 1) > 0.05]).size:
+        raise InputError(f"the last four numbers of a line have length {odd[0]:.3g}, so they are no rotation")
+    places = np.where(finite[:, None], table[:, :3], np.nan)
+    return np.dstack([Rotation.from_quat(quaternions).as_matrix(), places]).reshape(-1, 12)
 
 
 def _in_order(poses: Poses, sequence: Sequence, name: str) -> Poses:
@@ -140,7 +153,11 @@ def _by_time(times: np.ndarray, poses: Poses, sequence: Sequence, path: Path) ->
     # Frames with only numbers can be looked up in a file of numbers, but not in one of seconds.
     if (offsets < 1e-4).all() and (sequence.timed or (rising == rising.round()).all()):
         return [ordered[index] for index in nearest]
-    if not sequence.timed:
+    # A pose for each frame on another clock, such as one that counts frames, can only be meant in order.
+    other_clock = len(rising) == len(wanted) and (
+        rising[-1] < wanted[0] - 1e6 or rising[0] > wanted[-1] + 1e6
+    )
+    if not sequence.timed or other_clock:
         return _in_order(ordered, sequence, str(path))
     # Motion capture may start a moment late or end a moment early; more than that is another recording.
     outside = np.count_nonzero((wanted < rising[0] - 0.02) | (wanted > rising[-1] + 0.02))

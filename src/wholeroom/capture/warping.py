@@ -1,12 +1,13 @@
 """Resampling: out of a lens's distortion, back into it, and from the colour camera to the depth camera."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 
 import cv2
 import numpy as np
 
-from wholeroom.cameras import Pinhole, back_project, pixel_rays, transform
+from wholeroom.cameras import Pinhole, back_project, transform
 from wholeroom.capture.edges import fill_holes
 from wholeroom.capture.lens import Lens
 
@@ -31,8 +32,19 @@ def ideal_camera(lens: Lens) -> Pinhole:
 
 @lru_cache(maxsize=4)
 def _lens_pixels(lens: Lens, camera: Pinhole) -> np.ndarray:
-    rays = pixel_rays(camera)
-    return np.dstack(lens.pixels_of(rays[..., 0], rays[..., 1])).astype(np.float32)
+    pixels = np.empty((camera.height, camera.width, 2), np.float32)
+    for rows, u, v in _bands(camera, np.float32):
+        rays = camera.rays_at(u, v)
+        pixels[rows] = np.dstack(lens.pixels_of(rays[..., 0], rays[..., 1]))
+    return pixels
+
+
+def _bands(camera: Pinhole, dtype: type) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
+    """The pixels' columns and rows in bands, since a lens's formulas hold a dozen copies of their input."""
+    for top in range(0, camera.height, 128):
+        rows = slice(top, min(top + 128, camera.height))
+        u, v = np.meshgrid(np.arange(camera.width, dtype=dtype), np.arange(top, rows.stop, dtype=dtype))
+        yield rows, u, v
 
 
 def _nearest(pixels: np.ndarray, width: int, height: int) -> np.ndarray:
@@ -53,9 +65,12 @@ def _undistorting_indices(lens: Lens) -> tuple[np.ndarray, np.ndarray]:
 @lru_cache(maxsize=4)
 def _distorting_indices(lens: Lens) -> np.ndarray:
     camera = ideal_camera(lens)
-    x, y = lens.rays_of(*np.meshgrid(np.arange(camera.width), np.arange(camera.height)))
-    pixels = np.dstack([x * camera.fx + camera.cx, y * camera.fy + camera.cy])
-    return _nearest(pixels, camera.width, camera.height)
+    indices = np.empty((camera.height, camera.width), np.int32)
+    for rows, u, v in _bands(camera, float):
+        x, y = lens.rays_of(u, v)
+        pixels = np.dstack([x * camera.fx + camera.cx, y * camera.fy + camera.cy])
+        indices[rows] = _nearest(pixels, camera.width, camera.height)
+    return indices
 
 
 def undistort_depth(depth: np.ndarray, lens: Lens) -> np.ndarray:

@@ -1,6 +1,6 @@
 """The user's files that a run depends on, read and checked."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
@@ -8,7 +8,7 @@ import numpy as np
 
 from wholeroom.cameras import Camera, Panorama
 from wholeroom.capture import read_calibration, read_colour
-from wholeroom.capture.text import read_text, split_lines
+from wholeroom.capture.text import MAX_TEXT_BYTES, Cells, named_columns, read_plain, split_table
 from wholeroom.errors import InputError
 from wholeroom.synth import labelled_obj
 from wholeroom.synth.assets import Catalogue
@@ -19,6 +19,7 @@ from wholeroom.synth.settings import Settings
 from wholeroom.synth.shoot import DEFAULT_SIZE
 
 _MOST_TEXTURES = 1000
+_MOST_CORNERS = 1000
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ def _camera(settings: Settings) -> Camera | None:
         return Panorama(*settings.size or (1024, 512))
     calibration = read_calibration(settings.camera)
     size = settings.size or (calibration.first.likely_size if calibration.first else DEFAULT_SIZE)
+    replace(settings, size=(round(size[0]), round(size[1])))  # the camera's own size has the limits of --size
     return calibration.first_for((round(size[0]), round(size[1]))).pinhole
 
 
@@ -52,16 +54,26 @@ def _plan(path: Path) -> np.ndarray | Scene:
     if path.suffix.lower() == ".obj":
         return labelled_obj.load(path)
     try:
-        rows = [row for row in split_lines(read_text(path)) if row]
-        if rows and not any(sign.isdigit() for cell in rows[0] for sign in str(cell)):
-            del rows[0]  # a heading
-        if odd := next((row for row in rows if [type(cell) for cell in row] != [float, float]), None):
+        headings, rows = split_table(text := read_plain(path, MAX_TEXT_BYTES))
+        if rows and len(rows[-1]) == 1:  # `4,3` is a corner, not 4.3
+            headings, rows = split_table(text, decimal_commas=False)
+        if len(set(map(len, rows))) == 1 and (columns := named_columns(headings, ("x", "y"), len(rows[0]))):
+            rows = [[row[column] for column in columns] for row in rows]
+        if odd := next((row for row in rows if not _is_corner(row)), None):
             raise InputError(f"the line {' '.join(map(str, odd))[:40]!r} is not two numbers")
     except InputError as error:
         raise InputError(
             f"cannot read the plan {path}: {error}; write one corner a line, as x y in metres"
         ) from None
+    if len(rows) > _MOST_CORNERS:
+        raise InputError(
+            f"the plan {path} has {len(rows)} corners and the limit is {_MOST_CORNERS}; simplify it"
+        )
     return own_outline(rows)
+
+
+def _is_corner(row: Cells) -> bool:
+    return len(row) == 2 and all(isinstance(cell, float) and abs(cell) < 1e9 for cell in row)
 
 
 def _pictures(folder: Path) -> list[np.ndarray]:
