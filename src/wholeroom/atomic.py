@@ -1,34 +1,62 @@
-"""Writes that never leave half a result."""
+"""Writes that leave the old result or the new one.
 
+A result is made in a hidden workspace. A new folder or a single file then takes its place in one rename.
+Several files cannot, so they go in three steps, which never show old and new side by side:
+
+1. the old files move to the workspace's `old`;
+2. its `new` is renamed `ready`;
+3. the files in `ready` move into the folder.
+
+After a kill, `recover` undoes step 1 or finishes step 3. A writer holds a lock for as long as it lives.
+"""
+
+import os
+import platform
+import shutil
+import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from os.path import lexists
 from pathlib import Path
+from typing import BinaryIO
 
-from wholeroom.errors import InputError
+from wholeroom.errors import InputError, WriteError
+
+# Workspaces share one folder, so that finding them does not list a data set of a million frames.
+_WORKSPACES = f".partial-wholeroom-{0 if sys.platform == 'win32' else os.getuid()}"
+_FORGOTTEN = 24 * 3600  # seconds, after which a writer that no lock can vouch for is taken to be dead
 
 
 @contextmanager
-def staged(folder: Path) -> Iterator[Path]:
+def staged(folder: Path, outdated: Iterable[str] = ()) -> Iterator[Path]:
     """Yield a scratch folder whose entries move into `folder` only if the block succeeds.
 
-    After a failure `folder` is as it was, and does not exist if it did not before.
+    The files named in `outdated` go in the same step. After a failure `folder` is as it was, and does not
+    exist if it did not before.
     """
-    home = nearest_folder(folder)
-    try:
-        workspace = tempfile.TemporaryDirectory(prefix=".partial-", dir=home)
-    except OSError as error:
-        raise InputError(f"Cannot write in {home}: {error.strerror}. Choose another folder.") from error
-    with workspace:
-        new, old = Path(workspace.name, "new"), Path(workspace.name, "old")
-        new.mkdir()
-        old.mkdir()
+    home, is_new = nearest_folder(folder), not folder.exists()
+    recover(home)
+    with _workspace(home, folder) as workspace:
+        new = workspace / "new"
         yield new
-        if folder.exists():
-            _move_all(new, folder, old)
-        else:
-            folder.parent.mkdir(parents=True, exist_ok=True)
-            new.rename(folder)
+        if not is_new:
+            _swap(workspace, folder, outdated)
+        elif not _becomes(new, folder):
+            with staged(folder, outdated) as scratch:
+                for entry in list(new.iterdir()):
+                    entry.rename(scratch / entry.name)
+
+
+def recover(folder: Path) -> None:
+    """Make `folder` whole if a write into it was killed, and clear away what dead writers left."""
+    workspaces = folder / _WORKSPACES
+    with suppress(OSError):
+        for workspace in [] if workspaces.is_symlink() else list(workspaces.iterdir()):
+            with suppress(OSError):
+                _recover(workspace, folder)
+        workspaces.rmdir()
 
 
 def nearest_folder(folder: Path) -> Path:
@@ -39,16 +67,116 @@ def nearest_folder(folder: Path) -> Path:
     return existing
 
 
-def _move_all(source: Path, folder: Path, backup: Path) -> None:
-    """Move every entry of `source` into `folder`, or none."""
-    moves = []
+@contextmanager
+def _workspace(home: Path, folder: Path) -> Iterator[Path]:
+    workspaces, workspace = home / _WORKSPACES, None
     try:
-        for entry in sorted(source.iterdir()):
-            target = folder / entry.name
-            if target.is_file():
-                moves.append((target, target.replace(backup / entry.name)))
-            moves.append((entry, entry.replace(target)))
+        while workspace is None:
+            with suppress(FileExistsError):
+                workspaces.mkdir()
+            if workspaces.is_symlink():
+                raise InputError(f"{workspaces} is a link, and wholeroom needs that name. Remove it.")
+            with suppress(FileNotFoundError):  # a writer that ended just now took the empty folder away
+                workspace = Path(tempfile.mkdtemp(dir=workspaces))
+        with (workspace / "lock").open("wb", buffering=0) as lock:
+            _take(lock, wait=True)
+            lock.write(os.fsencode(platform.node() + "\n"))
+            (workspace / "old").mkdir()
+            (workspace / "new").mkdir()
+            yield workspace
+    except OSError as error:
+        ours = workspace is None or error.filename is None or _WORKSPACES in str(error.filename)
+        if isinstance(error, WriteError) or not ours:
+            raise
+        failure = WriteError(
+            f"Cannot write in {folder}: {str(error.strerror or error).lower()}. What was there is kept. "
+            "Make room on that disk, or choose another folder."
+        )
+        failure.errno = error.errno
+        raise failure from error
+    finally:
+        with suppress(OSError):  # what cannot be settled now is kept for `recover`
+            if workspace:
+                _settle(workspace, home)
+                _discard(workspace)
+            workspaces.rmdir()
+
+
+def _becomes(new: Path, folder: Path) -> bool:
+    """False if another writer has made the folder meanwhile."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        new.rename(folder)
+    except OSError:
+        if not folder.is_dir():
+            raise
+        return False
+    return True
+
+
+def _swap(workspace: Path, folder: Path, outdated: Iterable[str]) -> None:
+    new, old, ready = (workspace / name for name in ("new", "old", "ready"))
+    names = sorted(entry.name for entry in new.iterdir())
+    leaving = [name for name in dict.fromkeys([*names, *outdated]) if (folder / name).is_file()]
+    if len(names) == 1 and leaving in ([], names):
+        (new / names[0]).replace(folder / names[0])
+        return
+    moves = [(folder / name, old / name) for name in leaving]
+    moves += [(new, ready), *((ready / name, folder / name) for name in names)]
+    begun = []
+    try:
+        for source, target in moves:
+            begun.append((source, target))
+            try:
+                source.replace(target)
+            except FileNotFoundError:
+                if not lexists(target):  # else `recover` was first, on a machine that does not see our lock
+                    raise
     except BaseException:
-        for before, after in reversed(moves):
-            after.replace(before)
+        for source, target in reversed(begun):
+            if not lexists(source):
+                target.replace(source)
         raise
+
+
+def _recover(workspace: Path, folder: Path) -> None:
+    if any(path.is_symlink() for path in (workspace, *workspace.iterdir())):
+        return  # not of our making, and it could lead out of the folder
+    dead = time.time() - workspace.stat().st_mtime > _FORGOTTEN
+    with suppress(FileNotFoundError), (workspace / "lock").open("r+b") as lock:
+        # A writer names its machine once it holds the lock. Other machines' locks may not be visible here.
+        if host := lock.read(1024):
+            dead |= _take(lock, wait=False) and host == os.fsencode(platform.node() + "\n")
+            _settle(workspace, folder)
+    if dead:
+        _discard(workspace)
+
+
+def _take(lock: BinaryIO, *, wait: bool) -> bool:
+    """False where there are no locks. Raises BlockingIOError if another holds it."""
+    if sys.platform == "win32":
+        return False
+    import fcntl
+
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+    except BlockingIOError:
+        raise
+    except OSError:
+        return False
+    return True
+
+
+def _settle(workspace: Path, folder: Path) -> None:
+    """Fill the gaps of a swap that stopped half-way. Nothing that is in the folder is replaced."""
+    side = workspace / ("ready" if (workspace / "ready").exists() else "old")
+    for entry in list(side.iterdir()) if side.exists() else ():
+        if not lexists(folder / entry.name):
+            entry.replace(folder / entry.name)
+
+
+def _discard(workspace: Path) -> None:
+    """`old` goes before `ready`, or a kill in between would bring it back; the lock goes last."""
+    for part in (workspace / "old", workspace / "ready", workspace / "new", workspace):
+        with suppress(FileNotFoundError):
+            shutil.rmtree(part)

@@ -8,6 +8,10 @@ class InputError(ValueError):
     """Bad input or set-up. The message names the cause and the fix; commands exit with status 2."""
 
 
+class WriteError(OSError, InputError):
+    """The disk is full, or the place is read-only. What was there before is kept."""
+
+
 @contextmanager
 def requires_extra(extra: str) -> Iterator[None]:
     """Turn a missing optional package into the command that installs it."""

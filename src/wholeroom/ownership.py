@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from wholeroom.atomic import nearest_folder, staged
+from wholeroom.atomic import nearest_folder, recover, staged
 from wholeroom.errors import InputError
 
 MARK = "made_by_wholeroom"
@@ -13,25 +13,26 @@ MARK_WITHIN = 512  # bytes
 def check_replaceable(folder: Path, names: Iterable[str]) -> None:
     """Refuse if writing these files would destroy something that wholeroom did not write."""
     nearest_folder(folder)
+    recover(folder)
     for path in (folder / name for name in names):
-        if (path.exists() or path.is_symlink()) and not _is_ours(path):
+        if (path.exists() or path.is_symlink()) and not is_ours(path):
             raise InputError(
                 f"{path} exists and was not written by wholeroom, so it is left alone. "
                 "Move it, or choose another place for the output."
             )
 
 
-def write_files(folder: Path, files: dict[str, bytes]) -> list[Path]:
-    """Write all of the files or none."""
+def write_files(folder: Path, files: dict[str, bytes], outdated: Iterable[str] = ()) -> list[Path]:
+    """Write all of the files or none. Those of `outdated` that are ours go in the same step."""
     check_replaceable(folder, files)
-    with staged(folder) as scratch:
+    with staged(folder, [name for name in outdated if is_ours(folder / name)]) as scratch:
         for name, content in files.items():
             (scratch / name).write_bytes(content)
     return [folder / name for name in files]
 
 
-def _is_ours(path: Path) -> bool:
+def is_ours(path: Path, mark: str = MARK) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        return MARK.encode() in file.read(MARK_WITHIN)
+        return mark.encode() in file.read(MARK_WITHIN)

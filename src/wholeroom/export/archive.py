@@ -1,18 +1,19 @@
 """room.npz: everything needed to have the room back."""
 
 import io
-import math
 import os
 import zipfile
-import zlib
 from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from wholeroom.atomic import recover
 from wholeroom.cameras import Camera, Panorama, Pinhole
+from wholeroom.capture.arrays import read_npz
 from wholeroom.capture.frame import Frame
+from wholeroom.capture.pose import are_rigid
 from wholeroom.classes import CLASSES
 from wholeroom.errors import InputError
 from wholeroom.ownership import MARK
@@ -20,7 +21,7 @@ from wholeroom.volume.grid import OUT_OF_VIEW
 from wholeroom.volume.room import Room
 
 FORMAT_VERSION = 1
-MAX_BYTES = 2**31  # unpacked
+_FARTHEST = 1e7  # metres, which allows for map coordinates
 
 
 def room_npz(room: Room) -> bytes:
@@ -60,52 +61,44 @@ def room_npz(room: Room) -> bytes:
 def load(path: str | os.PathLike[str]) -> Room:
     """Open a saved room, given its folder or its room.npz."""
     file = Path(path) / "room.npz" if Path(path).is_dir() else Path(path)
+    recover(file.parent)
     if not file.is_file():
         raise InputError(
             f"There is no {file}. Name a folder that `wholeroom complete` wrote, or its room.npz."
         )
     try:
-        return _room(_read(file))
-    except InputError:
-        raise
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError) as error:
+        arrays = read_npz(file)
+        if (version := _number(arrays, "format_version", "ui", 1, np.inf)) <= FORMAT_VERSION:
+            return _room(arrays)
+    except (OSError, KeyError, TypeError, ValueError) as error:
         cause = f"it has no {error}" if isinstance(error, KeyError) else error
         raise InputError(
             f"{file} is damaged or is not a saved room ({cause}). Name a room.npz that wholeroom wrote, "
             "or complete the capture again."
         ) from error
-
-
-def _read(file: Path) -> dict[str, np.ndarray]:
-    with zipfile.ZipFile(file) as archive:
-        if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-            raise ValueError(f"it unpacks to more than {MAX_BYTES >> 30} GiB")
-    with np.load(file, allow_pickle=False) as arrays:
-        if "format_version" not in arrays:
-            raise KeyError("format_version")
-        version = int(arrays["format_version"])
-        if version > FORMAT_VERSION:
-            raise InputError(
-                f"{file} has format version {version}, and this wholeroom reads up to {FORMAT_VERSION}. "
-                "Upgrade wholeroom."
-            )
-        _require(version >= 1, "format_version")
-        return dict(arrays)
+    raise InputError(
+        f"{file} has format version {version:g}, and this wholeroom reads up to {FORMAT_VERSION}. "
+        "Upgrade wholeroom."
+    )
 
 
 def _room(arrays: dict[str, np.ndarray]) -> Room:
     labels, confidence, visibility = arrays["labels"], arrays["confidence"], arrays["visibility"]
     origin, pose, pixel_labels = arrays["origin"], arrays["world_from_camera"], arrays["pixel_labels"]
-    voxel_size = float(arrays["voxel_size"])
     _require(labels.ndim == 3 and _within(labels, "ui", len(CLASSES) - 1), "labels")
     _require(confidence.shape == labels.shape and _within(confidence, "f", 1.001), "confidence")
     _require(visibility.shape == labels.shape and _within(visibility, "ui", OUT_OF_VIEW), "visibility")
     _require(pixel_labels.ndim == 2 and _within(pixel_labels, "ui", len(CLASSES) - 1), "pixel_labels")
-    _require(origin.shape == (3,) and np.isfinite(origin).all(), "origin")
-    _require(pose.shape == (4, 4) and np.isfinite(pose).all(), "world_from_camera")
-    _require(0 < voxel_size < math.inf, "voxel_size")
+    _require(origin.shape == (3,) and _within(origin, "uif", _FARTHEST, -_FARTHEST), "origin")
+    placed = pose.shape == (4, 4) and _within(pose, "uif", _FARTHEST, -_FARTHEST)
+    _require(placed and are_rigid(pose[None].astype(float))[0], "world_from_camera")
+    voxel_size = _number(arrays, "voxel_size", "uif", 0.005, 1)
     frame = _frame(arrays) if "frame_depth" in arrays else None
-    floor_seen = bool(arrays["floor_seen"])
+    floor_seen = bool(_number(arrays, "floor_seen", "bui", 0, 1))
+    labels, visibility, pixel_labels = (
+        np.asarray(one, np.uint8) for one in (labels, visibility, pixel_labels)
+    )
+    confidence, origin, pose = np.asarray(confidence, np.float32), origin.astype(float), pose.astype(float)
     return Room(labels, confidence, visibility, origin, pose, floor_seen, pixel_labels, voxel_size, frame)
 
 
@@ -116,20 +109,32 @@ def _frame(arrays: dict[str, np.ndarray]) -> Frame:
     height, width = depth.shape
     camera: Camera = Panorama(width, height)
     if "frame_pinhole" in arrays:
+        _require(_within(arrays["frame_pinhole"], "uif", 1e6, -1e6), "frame_pinhole")
         fx, fy, cx, cy = map(float, arrays["frame_pinhole"])
+        _require(min(fx, fy) > 0.01, "frame_pinhole")
         camera = Pinhole(fx, fy, cx, cy, width, height)
     return Frame(
-        depth,
+        np.asarray(depth, np.float32),
         rgb,
         camera,
         str(arrays["depth_unit"]),
-        bool(arrays["unit_stated"]),
-        quarter_turns=int(arrays["quarter_turns"]),
+        bool(_number(arrays, "unit_stated", "bui", 0, 1)),
+        quarter_turns=int(_number(arrays, "quarter_turns", "ui", 0, 3)),
     )
 
 
-def _within(array: np.ndarray, kinds: str, top: float) -> bool:
-    return bool(array.size and array.dtype.kind in kinds and array.min() >= 0 and array.max() <= top)
+def _number(arrays: dict[str, np.ndarray], name: str, kinds: str, bottom: float, top: float) -> float:
+    _require(arrays[name].ndim == 0 and _within(arrays[name], kinds, top, bottom), name)
+    return float(arrays[name])
+
+
+@np.errstate(invalid="ignore")
+def _within(array: np.ndarray, kinds: str, top: float, bottom: float = 0) -> bool:
+    return (
+        array.size > 0
+        and array.dtype.kind in kinds
+        and bottom <= float(array.min()) <= float(array.max()) <= top
+    )
 
 
 def _require(sound: bool | np.bool_, name: str) -> None:

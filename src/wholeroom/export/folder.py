@@ -3,17 +3,22 @@
 import os
 from pathlib import Path
 
-from wholeroom.export.archive import room_npz
+import numpy as np
+
+from wholeroom.capture.paths import name_as_text
+from wholeroom.errors import InputError
+from wholeroom.export.archive import load, room_npz
 from wholeroom.export.cutaway import cut_bits
 from wholeroom.export.gltf import Y_UP_FROM_Z_UP, room_glb
 from wholeroom.export.page import room_html
 from wholeroom.export.plan import plan_svg
 from wholeroom.export.preview import preview_png
 from wholeroom.export.report import room_json
-from wholeroom.ownership import check_replaceable, write_files
+from wholeroom.ownership import check_replaceable, is_ours, write_files
 from wholeroom.volume.room import Room
 
 FILES = ("room.npz", "room.glb", "preview.png", "room.html", "plan.svg", "room.json")
+FUSION_FILES = ("surface.ply", "fusion.json", "cameras.txt")  # what a fused room adds
 
 
 def check_folder(folder: str | os.PathLike[str]) -> None:
@@ -24,14 +29,30 @@ def check_folder(folder: str | os.PathLike[str]) -> None:
 def save(room: Room, folder: str | os.PathLike[str]) -> Path:
     """Write every one of FILES or none. Other files in the folder are left alone."""
     check_folder(folder)
+    folder, files = Path(folder), room_files(room, folder)
+    # A fused room's own files would be taken for those of the room that replaces it.
+    stale = is_ours(folder / "fusion.json") and not _holds(folder, room)
+    write_files(folder, files, FUSION_FILES if stale else ())
+    return folder
+
+
+def room_files(room: Room, folder: str | os.PathLike[str]) -> dict[str, bytes]:
+    """The content of each of FILES. The page is titled after `folder`."""
     cut = cut_bits(room)
     contents = (
         room_npz(room),
         room_glb(room, Y_UP_FROM_Z_UP),
         preview_png(room, cut),
-        room_html(room, Path(folder).resolve().name, cut),
+        room_html(room, name_as_text(Path(folder).resolve().name), cut),
         plan_svg(room),
         room_json(room),
     )
-    write_files(Path(folder), dict(zip(FILES, contents, strict=True)))
-    return Path(folder)
+    return dict(zip(FILES, contents, strict=True))
+
+
+def _holds(folder: Path, room: Room) -> bool:
+    try:
+        saved = load(folder)
+    except InputError:
+        return False
+    return np.array_equal(saved.labels, room.labels) and np.array_equal(saved.origin, room.origin)

@@ -6,6 +6,7 @@ from typing import Literal, get_args
 
 import numpy as np
 
+from wholeroom.capture.paths import name_as_text
 from wholeroom.errors import InputError
 from wholeroom.export.gltf import Y_UP_FROM_Z_UP, room_glb
 from wholeroom.export.grids import benchmark_npz, ros_map
@@ -55,12 +56,14 @@ def write(
     if robot_height is not None:
         image = path.with_suffix(".pgm").name
         names = image, path.with_suffix(".yaml").name if path.suffix.lower() == ".pgm" else path.name
-        files = dict(zip(names, ros_map(room, robot_height, image, frame == "camera"), strict=True))
+        files = dict(
+            zip(names, ros_map(room, robot_height, name_as_text(image), frame == "camera"), strict=True)
+        )
     elif format == "obj":
         library = "_".join(path.stem.split()) + ".mtl"  # in `mtllib`, a space separates two names
         files = dict(zip((path.name, library), mesh_obj(room, file_from_world, library), strict=True))
     elif format == "html":
-        files = {path.name: room_html(room, path.stem)}
+        files = {path.name: room_html(room, name_as_text(path.stem))}
     else:
         writers = {"ply": mesh_ply, "points": points_ply, "glb": room_glb, "benchmark": benchmark_npz}
         files = {path.name: writers[format](room, file_from_world)}

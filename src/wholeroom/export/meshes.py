@@ -18,9 +18,7 @@ def mesh_ply(room: Room, file_from_world: np.ndarray) -> bytes:
     mesh = _closed_surface(room)
     keys, corners = np.unique(mesh.faces * len(CLASSES) + mesh.labels[:, None], return_inverse=True)
     vertex, labels = np.divmod(keys, len(CLASSES))
-    faces = np.zeros(len(mesh.faces), [("count", "u1"), ("corners", "<i4", 3)])
-    faces["count"], faces["corners"] = 3, corners.reshape(-1, 3)
-    return _ply(transform(file_from_world, mesh.vertices[vertex]), labels, {}, faces)
+    return labelled_ply(transform(file_from_world, mesh.vertices[vertex]), labels, {}, corners.reshape(-1, 3))
 
 
 def points_ply(room: Room, file_from_world: np.ndarray) -> bytes:
@@ -31,7 +29,7 @@ def points_ply(room: Room, file_from_world: np.ndarray) -> bytes:
         ("confidence", "<f4"): room.confidence[occupied],
         ("visibility", "u1"): room.visibility[occupied],
     }
-    return _ply(transform(file_from_world, centres), room.labels[occupied], extra)
+    return labelled_ply(transform(file_from_world, centres), room.labels[occupied], extra)
 
 
 def mesh_obj(room: Room, file_from_world: np.ndarray, library_name: str) -> tuple[bytes, bytes]:
@@ -44,19 +42,20 @@ def mesh_obj(room: Room, file_from_world: np.ndarray, library_name: str) -> tupl
         lines += [f"f {a} {b} {c}" for a, b, c in (mesh.faces[mesh.labels == label] + 1).tolist()]
         red, green, blue = np.divide(COLOURS[label], 255)
         library += [f"newmtl {CLASSES[label]}", f"Kd {red:.4f} {green:.4f} {blue:.4f}", "Ks 0 0 0", "illum 1"]
-    return "\n".join([*lines, ""]).encode(), "\n".join([*library, ""]).encode()
+    return "\n".join([*lines, ""]).encode(errors="surrogateescape"), "\n".join([*library, ""]).encode()
 
 
 def _closed_surface(room: Room) -> Surface:
     return surface(well_composed(room.labels), room.grid)
 
 
-def _ply(
+def labelled_ply(
     positions: np.ndarray,
     labels: np.ndarray,
     extra: dict[tuple[str, str], np.ndarray],
     faces: np.ndarray | None = None,
 ) -> bytes:
+    """Coloured vertices, with `extra` properties by name and type, and any triangles (F, 3)."""
     fields = [*_POSITION, *_PAINT, *extra]
     values = [*positions.T, *np.array(COLOURS)[labels].T, labels, *extra.values()]
     header = ["ply", "format binary_little_endian 1.0", f"comment {MARK}"]
@@ -65,5 +64,7 @@ def _ply(
     body = np.rec.fromarrays(values, np.dtype(fields)).tobytes()
     if faces is not None:
         header += [f"element face {len(faces)}", "property list uchar int vertex_indices"]
-        body += faces.tobytes()
+        rows = np.zeros(len(faces), [("count", "u1"), ("corners", "<i4", 3)])
+        rows["count"], rows["corners"] = 3, faces
+        body += rows.tobytes()
     return "\n".join([*header, "end_header", ""]).encode() + body

@@ -2,7 +2,6 @@
 
 import json
 import os
-import tempfile
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,16 +9,17 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from wholeroom.capture.paths import name_as_text
 from wholeroom.capture.trajectories import LOST
-from wholeroom.export import FILES
-from wholeroom.export.meshes import _ply
+from wholeroom.export.folder import FILES, FUSION_FILES, room_files
+from wholeroom.export.meshes import labelled_ply
 from wholeroom.mapping.mesh import LabelledMesh
 from wholeroom.ownership import MARK, check_replaceable, write_files
 from wholeroom.volume.layout import Layout, find_layout
 from wholeroom.volume.room import Room
 
 TRACK_FILES = ("trajectory.txt",)
-FUSE_FILES = (*FILES, "surface.ply", "fusion.json", "cameras.txt")
+FUSE_FILES = (*FILES, *FUSION_FILES)
 
 
 @dataclass(frozen=True)
@@ -70,25 +70,21 @@ class FusedRoom(Room):
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write a room's usual files and FUSE_FILES' others, all or none."""
         check_replaceable(Path(folder), FUSE_FILES)
-        with tempfile.TemporaryDirectory() as scratch:
-            usual = super().save(Path(scratch, Path(folder).resolve().name))  # the page is titled after it
-            contents = [(usual / name).read_bytes() for name in FILES]
-        start = Trajectory(np.zeros(1), self.world_from_camera[None])
-        contents += [self._surface_ply(), self._report(), (self.trajectory or start).tum_text().encode()]
-        write_files(Path(folder), dict(zip(FUSE_FILES, contents, strict=True)))
-        return Path(folder)
-
-    def _surface_ply(self) -> bytes:
         mesh = self.surface
-        faces = np.zeros(len(mesh.faces), [("count", "u1"), ("corners", "<i4", 3)])
-        faces["count"], faces["corners"] = 3, mesh.faces
-        return _ply(mesh.vertices, mesh.labels, {("confidence", "<f4"): mesh.confidence}, faces)
+        surface = labelled_ply(
+            mesh.vertices, mesh.labels, {("confidence", "<f4"): mesh.confidence}, mesh.faces
+        )
+        start = Trajectory(np.zeros(1), self.world_from_camera[None])
+        own = surface, self._report(), (self.trajectory or start).tum_text().encode()
+        write_files(Path(folder), room_files(self, folder) | dict(zip(FUSION_FILES, own, strict=True)))
+        return Path(folder)
 
     def _report(self) -> bytes:
         content: dict[str, object] = {MARK: True, "world_from_poses": self.world_from_poses.tolist()}
         if self.trajectory is not None:
             skipped = [
-                {"depth": frame.depth.name, "reason": frame.reason} for frame in self.trajectory.skipped
+                {"depth": name_as_text(frame.depth.name), "reason": frame.reason}
+                for frame in self.trajectory.skipped
             ]
             content |= {"poses": self.poses, "fused": len(self.trajectory.times), "skipped": skipped}
         return (json.dumps(content, indent=1) + "\n").encode()

@@ -1,6 +1,5 @@
 """Calibrate one camera or a pair from pictures of a chessboard."""
 
-import glob
 import os
 import re
 from collections.abc import Sequence
@@ -12,7 +11,9 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from wholeroom.capture import Calibration, ImageSource, Lens, read_colour
+from wholeroom.capture.paths import matching, user_path
 from wholeroom.errors import InputError
+from wholeroom.ownership import MARK, write_files
 
 Pictures = str | os.PathLike[str] | Sequence[ImageSource]  # a folder, a pattern, or the pictures
 
@@ -33,8 +34,6 @@ class ChessboardFit:
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write OpenCV YAML, to `path` if it ends in .yml or .yaml and else to camera.yml in that folder."""
-        from wholeroom.ownership import MARK, write_files
-
         path = Path(path)
         path = path if path.suffix.lower() in (".yml", ".yaml") else path / "camera.yml"
         first, second, pose = (
@@ -120,11 +119,11 @@ def calibrate(
 def _listed(source: Pictures) -> list[ImageSource]:
     if not isinstance(source, str | os.PathLike):
         return list(source)
-    path = Path(source).expanduser()
+    path = user_path(source)
     if path.is_file():
         return [path]
-    found = path.iterdir() if path.is_dir() else map(Path, glob.glob(str(path)))  # noqa: PTH207
-    pictures = [one for one in found if one.suffix.lower() in _SUFFIXES and not one.name.startswith(".")]
+    root, names = matching(path / "*" if path.is_dir() else path)
+    pictures = [root / name for name in names if Path(name).suffix.lower() in _SUFFIXES]
     if not pictures:
         raise InputError(
             f"no pictures are in '{source}': give a folder, files, or a pattern like 'left*.jpg'"

@@ -1,6 +1,7 @@
 """Stereo depth, and its folder."""
 
 import hashlib
+import io
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ from PIL.PngImagePlugin import PngInfo
 from wholeroom.atomic import staged
 from wholeroom.cameras import Camera, Pinhole
 from wholeroom.errors import InputError
+from wholeroom.ownership import MARK, check_replaceable, is_ours
 
 
 @dataclass(frozen=True)
@@ -28,8 +30,6 @@ class StereoDepth:
 
         Only an earlier result is replaced, and not even that if it was an input.
         """
-        from wholeroom.ownership import MARK, MARK_WITHIN, check_replaceable
-
         folder = Path(folder)
         depth, rgb, camera = (folder / name for name in ("depth.npy", "rgb.png", "camera.txt"))
         marked = [rgb, camera] if isinstance(self.camera, Pinhole) else [rgb]
@@ -38,11 +38,13 @@ class StereoDepth:
                 raise InputError(f"the output would replace the input '{path}': give -o another folder")
         check_replaceable(folder, [path.name for path in marked])
         # NPY has no place for a mark, so the picture beside it vouches for it with a checksum.
-        if not (depth.is_file() and rgb.is_file() and _checksum(depth).encode() in _head(rgb, MARK_WITHIN)):
+        if not (depth.is_file() and is_ours(rgb, _checksum(depth))):
             check_replaceable(folder, [depth.name])
 
-        with staged(folder) as scratch:
-            np.save(scratch / depth.name, self.depth)
+        # An earlier pinhole's camera would be taken for this panorama's.
+        with staged(folder, [camera.name] if is_ours(camera) else []) as scratch:
+            np.save(content := io.BytesIO(), self.depth)  # into a file, NumPy can miss that the disk is full
+            (scratch / depth.name).write_bytes(content.getbuffer())
             notes = PngInfo()
             notes.add_text("Software", f"{MARK}, with the {depth.name} of {_checksum(scratch / depth.name)}")
             Image.fromarray(self.rgb).save(scratch / rgb.name, compress_level=1, pnginfo=notes)
@@ -54,8 +56,3 @@ class StereoDepth:
 def _checksum(path: Path) -> str:
     with path.open("rb") as file:
         return f"SHA-256 {hashlib.file_digest(file, 'sha256').hexdigest()}"
-
-
-def _head(path: Path, size: int) -> bytes:
-    with path.open("rb") as file:
-        return file.read(size)
