@@ -1,23 +1,27 @@
 """Labelled captures: frame folders, generated or the user's, and the NYU benchmark's files."""
 
+import os
 import re
+import warnings
 import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from zipfile import BadZipFile
 
 import numpy as np
 from PIL import Image
 
 from wholeroom.cameras import back_project, transform
 from wholeroom.capture import Frame, read_frame, read_pose, sscnet
+from wholeroom.capture.arrays import read_npz
 from wholeroom.classes import CLASSES, EMPTY
 from wholeroom.errors import InputError
 from wholeroom.volume.downsample import downsample_labels
 from wholeroom.volume.grid import Grid, window
 
 UNKNOWN = 255
+_VOXEL_ARRAYS = ("labels", "origin", "world_from_camera", "scored", "room_labels", "room_origin")
+_LABEL_FORMATS = ("PNG", "TIFF", "BMP", "PPM")  # whatever its name says
 _BENCHMARK_CAMERA = "518.8579,518.8579,320,240"
 
 
@@ -76,7 +80,7 @@ def find_examples(folders: Iterable[Path]) -> list[Path]:
 def is_held_out(path: Path, share: float) -> bool:
     """Whether a frame is for validation. `NAME_view0` and `NAME_view1` are one room, and stay together."""
     return (
-        zlib.crc32(re.sub(r"_view\d+$", "", path.stem if path.is_file() else path.name).encode())
+        zlib.crc32(os.fsencode(re.sub(r"_view\d+$", "", path.stem if path.is_file() else path.name)))
         < share * 2**32
     )
 
@@ -138,28 +142,35 @@ def _benchmark_frame(path: Path, colour: bool) -> Example:
 
 def _read_labels(path: Path, shape: tuple[int, ...]) -> np.ndarray:
     try:
-        labels = np.array(Image.open(path))
-    except (OSError, SyntaxError, ValueError) as error:
+        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_LABEL_FORMATS) as image:
+            found = (*image.size[::-1], len(image.getbands()))[: 2 + (len(image.getbands()) > 1)]
+            labels = np.array(image) if found == shape else None  # so nothing larger is ever decoded
+    except Image.DecompressionBombError:
+        raise InputError(f"{path} is far larger than its depth. Save one class id a pixel.") from None
+    except (OSError, SyntaxError, ValueError, TypeError) as error:
         raise InputError(
             f"{path} is damaged or is not an image. Save it again as a PNG of class ids."
         ) from error
-    if labels.shape != shape:
-        raise InputError(
-            f"{path} has shape {labels.shape} but its depth has {shape}. Save one class id a pixel."
-        )
+    if labels is None:
+        raise InputError(f"{path} has shape {found} but its depth has {shape}. Save one class id a pixel.")
     return np.where(_checked(labels, path) == UNKNOWN, 0, labels).astype(np.uint8)
 
 
 def _read_voxels(path: Path) -> tuple[np.ndarray, Truth, Truth]:
     """The pose, the truth to learn from, and the truth to be scored on."""
     try:
-        with np.load(path) as stored:
-            pose, box = read_pose(stored["world_from_camera"]), _truth(stored, "", path)
-            scored = np.broadcast_to(stored.get("scored", True), box.labels.shape).astype(bool)
-            room = _truth(stored, "room_", path) if "room_labels" in stored else None
-    except (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile, zlib.error) as error:
+        stored = read_npz(path)
+        if odd := next(
+            (name for name in _VOXEL_ARRAYS if name in stored and stored[name].dtype.kind not in "buif"), None
+        ):
+            raise ValueError(f"`{odd}` does not hold real numbers")
+        pose, box = read_pose(stored["world_from_camera"]), _truth(stored, "", path)
+        scored = np.broadcast_to(stored.get("scored", True), box.labels.shape).astype(bool)
+        room = _truth(stored, "room_", path) if "room_labels" in stored else None
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        cause = f"it has no {error}" if isinstance(error, KeyError) else error
         raise InputError(
-            f"Cannot read {path}: {error}. It must hold labels (X, Y, Z), origin (3,) and world_from_camera."
+            f"Cannot read {path}: {cause}. It must hold labels (X, Y, Z), origin (3,) and world_from_camera."
         ) from error
     counted = scored
     if room:  # as in the benchmark, what is indoors but out of view counts as empty
@@ -169,8 +180,10 @@ def _read_voxels(path: Path) -> tuple[np.ndarray, Truth, Truth]:
 
 def _truth(stored: Mapping[str, np.ndarray], prefix: str, path: Path) -> Truth:
     labels, origin = stored[f"{prefix}labels"], stored[f"{prefix}origin"].astype(float).reshape(3)
-    if labels.ndim != 3:
+    if labels.ndim != 3 or not labels.size:
         raise ValueError(f"its labels have shape {labels.shape}")
+    if not (np.abs(origin) < 1e7).all():
+        raise ValueError(f"its origin is {origin}")
     return Truth(_checked(labels, path), origin, whole=bool(prefix))
 
 

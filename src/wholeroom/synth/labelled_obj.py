@@ -2,6 +2,7 @@
 
 import io
 import re
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -17,12 +18,14 @@ from wholeroom.synth.assets.files import MOST_BYTES
 from wholeroom.synth.assets.keywords import HUNG, kinds_named
 from wholeroom.synth.assets.kinds import KINDS
 from wholeroom.synth.assets.mesh import Asset, Material, Part
+from wholeroom.synth.assets.sizing import check_mesh
 from wholeroom.synth.assets.supports import find_supports
 from wholeroom.synth.scene import Instance, Scene
 from wholeroom.synth.statistics import ROOM_TYPES
 
 MOST_OBJECTS = 2000
 WIDEST = 60.0  # metres
+_WIDEST_SCENE = 1000.0  # with the ground outside
 DOORWAY_DEPTH = 0.8
 _GAP = 0.7  # openings in the walls up to twice this wide are closed to find the room
 _SHELL = {"wall": WALL, "floor": FLOOR, "ceiling": CEILING}
@@ -58,6 +61,12 @@ def load(path: Path) -> Scene:
             f"The walls of {path} are {extent[2]:.3g} high and {extent[:2].max():.3g} long. Export it in "
             f"metres with y up; a room may be 1.8 to 12 m high and up to {WIDEST:.0f} m long."
         )
+    if (
+        span := np.ptp(np.concatenate([piece.triangles for piece in pieces]), axis=(0, 1)).max()
+    ) > _WIDEST_SCENE:
+        raise InputError(
+            f"{path} spans {span:.3g} m, and the limit is {_WIDEST_SCENE:g} m. Delete what lies far off."
+        )
     floor = _level(pieces, "floor", walls[..., 2].min(), max)
     height = _level(pieces, "ceiling", walls[..., 2].max(), min) - floor
     room_from_file = trimesh.transformations.rotation_matrix(-_yaw(walls), (0, 0, 1))[:3, :3]
@@ -79,31 +88,38 @@ def load(path: Path) -> Scene:
 
 def _read(path: Path) -> list[_Piece]:
     try:
-        if path.stat().st_size > MOST_BYTES:
-            raise InputError(f"{path} is over {MOST_BYTES >> 20} MB. Simplify its meshes.")
-        text = path.read_text(encoding="utf-8-sig", errors="replace")
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            text = file.read(MOST_BYTES + 1)
     except OSError as error:
         raise InputError(
             f"{path} cannot be read ({error.strerror}). Give the path of an OBJ file."
         ) from error
+    if len(text) > MOST_BYTES:
+        raise InputError(f"{path} is over the limit of {MOST_BYTES >> 20} MB. Simplify its meshes.")
+    try:
+        check_mesh(text.encode(), "obj")
+    except InputError as error:
+        raise InputError(f"Cannot use {path}: {error}. Simplify its meshes.") from None
+    text = re.sub(r"(?m)^ +| #.*", "", text.replace("\t", " "))  # trimesh takes neither
     if not re.search(r"^o ", text, re.MULTILINE):
         text = re.sub(r"^g ", "o ", text, flags=re.MULTILINE)
     if text.count("\no ") > MOST_OBJECTS:
-        raise InputError(f"{path} has over {MOST_OBJECTS} objects. Join those of one class.")
+        raise InputError(f"{path} is over the limit of {MOST_OBJECTS} objects. Join those of one class.")
     text = re.sub(r"^(usemtl|mtllib) .*", "", text, flags=re.MULTILINE)
     try:
-        scene = trimesh.load_scene(io.StringIO(text), "obj", split_objects=True, process=False)
-        meshes = [item for item in sorted(scene.geometry.items()) if isinstance(item[1], trimesh.Trimesh)]
-        pieces = [_Piece(_kind(name), mesh.triangles @ np.transpose(Y_UP)) for name, mesh in meshes]
-    except (ValueError, IndexError, TypeError) as error:
+        with warnings.catch_warnings(action="ignore"):
+            scene = trimesh.load_scene(io.StringIO(text), "obj", split_objects=True, process=False)
+            meshes = [item for item in sorted(scene.geometry.items()) if isinstance(item[1], trimesh.Trimesh)]
+            pieces = [_Piece(_kind(name), mesh.triangles @ np.transpose(Y_UP)) for name, mesh in meshes]
+    except (ValueError, LookupError, TypeError, ArithmeticError) as error:
         raise InputError(f"{path} is not a valid OBJ file ({error}). Export it again.") from error
-    if not all(np.isfinite(piece.triangles).all() for piece in pieces):
-        raise InputError(f"{path} has vertices that are not finite. Export it again.")
+    if not all((np.abs(piece.triangles) < 1e7).all() for piece in pieces):
+        raise InputError(f"{path} has vertices that are not finite, or far off. Export it again.")
     return [piece for piece in pieces if len(piece.triangles)]
 
 
 def _kind(name: str) -> str:
-    words = " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)).lower()
+    words = " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name[:1000])).lower()
     if words.replace(" ", "_") in KINDS:
         return words.replace(" ", "_")
     if words == "furniture":
@@ -174,7 +190,8 @@ def _shadow(triangles: np.ndarray, margin: float = 0.002) -> shapely.Geometry:
 
 
 def _largest(shape: shapely.Geometry) -> shapely.Polygon:
-    return max(shapely.get_parts(shape), key=lambda part: part.area, default=shapely.Polygon())
+    polygons = [part for part in shapely.get_parts(shape) if isinstance(part, shapely.Polygon)]
+    return max(polygons, key=lambda part: part.area, default=shapely.Polygon())
 
 
 def _outline(pieces: list[_Piece]) -> shapely.Polygon:

@@ -4,7 +4,6 @@ import contextlib
 import hashlib
 import json
 import os
-import zipfile
 from dataclasses import astuple
 from pathlib import Path
 
@@ -13,6 +12,8 @@ from cachetools import LRUCache, cached
 from platformdirs import user_cache_path
 
 from wholeroom.atomic import staged
+from wholeroom.capture.arrays import read_npz
+from wholeroom.errors import InputError
 from wholeroom.synth.assets.entry import Entry
 from wholeroom.synth.assets.importing import UNPAINTED, convert
 from wholeroom.synth.assets.kinds import KINDS
@@ -39,11 +40,12 @@ def load(entry: Entry) -> Asset:
     folder = Path(os.environ.get("WHOLEROOM_CACHE") or user_cache_path("wholeroom")) / "assets"
     path = folder / f"{hashlib.sha256(json.dumps(key).encode()).hexdigest()[:32]}.npz"
     # A file that is missing, damaged or stale is made again.
-    with contextlib.suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
+    with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
         return _read(path, entry)
     used: set[str] = set()
     asset = convert(entry, used)
-    with contextlib.suppress(OSError), staged(folder) as scratch:  # a read-only cache only costs time
+    # A cache that cannot be written only costs time.
+    with contextlib.suppress(OSError, InputError), staged(folder) as scratch:
         _write(scratch / path.name, asset, {name: entry.files.fingerprint(name) for name in sorted(used)})
     return asset
 
@@ -58,8 +60,7 @@ def _write(path: Path, asset: Asset, sources: dict[str, str]) -> None:
 
 
 def _read(path: Path, entry: Entry) -> Asset:
-    with path.open("rb") as stream, np.load(stream, allow_pickle=False) as archive:
-        arrays = dict(archive)
+    arrays = read_npz(path)
     header = json.loads(str(arrays["header"]))
     if any(entry.files.fingerprint(name) != known for name, known in header["sources"].items()):
         raise ValueError("a material or texture has changed")

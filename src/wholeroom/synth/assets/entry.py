@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from wholeroom.capture.paths import name_as_text, name_on_disk
 from wholeroom.synth.assets.files import Files
 from wholeroom.synth.assets.mesh import Size
 
@@ -22,4 +23,4 @@ class Entry:
 
     @property
     def name(self) -> str:
-        return f"{self.files.path.name}/{self.member}"
+        return name_as_text(f"{self.files.path.name}/{name_on_disk(self.member)}")

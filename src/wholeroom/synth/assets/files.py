@@ -6,6 +6,8 @@ import zipfile
 from pathlib import Path
 from typing import Protocol
 
+from wholeroom.capture.arrays import list_zip
+from wholeroom.capture.paths import name_on_disk
 from wholeroom.errors import InputError
 
 MOST_BYTES = 64 << 20  # of one file, once expanded
@@ -16,26 +18,31 @@ class Files(Protocol):
 
     def read(self, name: str) -> bytes: ...
 
+    def may_name(self, mesh: str, name: str) -> bool:
+        """Whether a mesh may have this file for its material, texture or buffer."""
+
     def fingerprint(self, name: str) -> str:
         """Changes with the file's content; empty for one that cannot be read."""
 
 
-def _check_size(name: str, size: int) -> None:
-    if size > MOST_BYTES:
-        raise InputError(f"{name} is {size >> 20} MB, and the limit is {MOST_BYTES >> 20} MB")
+def _check_size(name: str, size: int, most_bytes: int) -> None:
+    if size > most_bytes:
+        raise InputError(f"{name} is {size / 2**20:.1f} MB, and the limit is {most_bytes >> 20} MB")
 
 
 class Archive:
     def __init__(self, path: Path) -> None:
         self.path = path
-        with zipfile.ZipFile(path) as archive:
-            self._members = {member.filename: member for member in archive.infolist()}
+        self._members = list_zip(path)
 
-    def read(self, name: str) -> bytes:
+    def may_name(self, mesh: str, name: str) -> bool:
+        return True  # an archive holds nothing but its members
+
+    def read(self, name: str, most_bytes: int | None = None) -> bytes:
         member = self._members.get(posixpath.normpath(name))
         if member is None:
             raise InputError(f"{name} is missing")
-        _check_size(name, member.file_size)
+        _check_size(name, member.file_size, most_bytes or MOST_BYTES)
         # Opened anew, because forked workers would share one handle's position.
         with zipfile.ZipFile(self.path) as archive, archive.open(member.filename) as stream:
             return stream.read(member.file_size)
@@ -49,12 +56,19 @@ class Folder:
     def __init__(self, path: Path) -> None:
         self.path = path
 
+    def may_name(self, mesh: str, name: str) -> bool:
+        """Links may lead to a class folder or a mesh elsewhere, but not from a model to another place."""
+        mesh_file, file = (self.path / name_on_disk(posixpath.normpath(one)) for one in (mesh, name))
+        homes = self.path, self.path / name_on_disk(mesh.partition("/")[0]), mesh_file.resolve().parent
+        return any(file.resolve().is_relative_to(home.resolve()) for home in homes)
+
     def read(self, name: str) -> bytes:
         name = posixpath.normpath(name)
-        if name.startswith(("/", "../")) or not (self.path / name).is_file():
+        file = self.path / name_on_disk(name)
+        if name.startswith(("/", "../")) or not file.is_file():
             raise InputError(f"{name} is not in {self.path}")
-        _check_size(name, (self.path / name).stat().st_size)
-        return (self.path / name).read_bytes()
+        _check_size(name, file.stat().st_size, MOST_BYTES)
+        return file.read_bytes()
 
     def fingerprint(self, name: str) -> str:
         try:

@@ -2,12 +2,14 @@
 
 from pathlib import Path
 
+from wholeroom.capture.paths import name_as_text
 from wholeroom.synth.assets.entry import Y_UP, Z_UP, Entry, Rotation
 from wholeroom.synth.assets.files import Folder
 from wholeroom.synth.assets.keywords import kinds_named
 from wholeroom.synth.assets.kinds import KINDS
 
 SUFFIXES = (".obj", ".off", ".gltf", ".glb")
+_UNKNOWN_KIND = "the folder's name is not a kind of indoor object"
 SYNSETS = {
     "02747177": "bin", "02773838": "bag", "02801938": "bin", "02808440": "bathtub", "02818832": "bed",
     "02828884": "ottoman", "02871439": "bookshelf", "02876657": "bottle", "02880940": "bowl",
@@ -44,10 +46,11 @@ def list_entries(root: Path, skipped: dict[str, str]) -> list[Entry]:
         meshes = (path for path in folder.rglob("*") if path.suffix.lower() in SUFFIXES)
         if kind is None:
             if any(meshes):
-                skipped[f"{root.name}/{folder.name}"] = "the folder's name is not a kind of indoor object"
+                skipped[name_as_text(f"{root.name}/{folder.name}")] = _UNKNOWN_KIND
             continue
         for path in sorted(meshes):
-            member = path.relative_to(root).as_posix()
-            credit = f"{member}, from {root.name}, under that collection's licence"
+            relative = path.relative_to(root).as_posix()
+            member = name_as_text(relative, errors="surrogateescape")
+            credit = name_as_text(f"{relative}, from {root.name}, under that collection's licence")
             entries.append(Entry(files, member, kind, _rotation(path, folder.name), None, credit))
     return entries

@@ -2,6 +2,7 @@
 
 import io
 import posixpath
+import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -14,12 +15,11 @@ from wholeroom.synth.assets.entry import Entry
 from wholeroom.synth.assets.kinds import KINDS
 from wholeroom.synth.assets.mesh import TEXTURE_SIZE, Asset, Material, Part
 from wholeroom.synth.assets.reduction import reduce
+from wholeroom.synth.assets.sizing import MOST_EXPANDED_BYTES, check_mesh, check_parts, check_triangles
 from wholeroom.synth.assets.supports import find_supports
 
-MOST_TRIANGLES = 2_000_000  # in a file
-MOST_EXPANDED_BYTES = 256 << 20  # of all the files that a model names
 MOST_TEXTURE_PIXELS = 8192**2
-MOST_PARTS = 256
+MOST_TEXTURES = 4  # of that size, or their worth in smaller ones: all are held at once
 UNPAINTED = Material((0.5, 0.5, 0.5))  # stands for "the file has no material"
 _LAMPS = ("ceiling_lamp", "table_lamp", "floor_lamp")
 _NEVER_GLASS = ("curtain", "blind", "plant", "pot_plant", "sofa", "bed", *_LAMPS)
@@ -33,6 +33,8 @@ class _Neighbours(trimesh.resolvers.Resolver):
 
     def get(self, key: str) -> bytes:
         name = posixpath.join(posixpath.dirname(self._entry.member), key.strip().replace("\\", "/"))
+        if not self._entry.files.may_name(self._entry.member, name):
+            raise InputError(f"{name} lies outside the library")
         self._used.add(name)
         if self._bytes > MOST_EXPANDED_BYTES:
             raise InputError(f"its files exceed {MOST_EXPANDED_BYTES >> 20} MB")
@@ -56,6 +58,14 @@ def _utf8(data: bytes) -> bytes:
 
 def convert(entry: Entry, used: set[str]) -> Asset:
     """Read a model at its library's size, or as big as its kind. The other files read are added to `used`."""
+    with warnings.catch_warnings(action="ignore"):  # a damaged file's numbers overflow in many places
+        asset = _convert(entry, used)
+    if not all(np.isfinite(part.vertices).all() for part in asset.parts):
+        raise InputError("its vertices are not finite")
+    return asset
+
+
+def _convert(entry: Entry, used: set[str]) -> Asset:
     parts = _read(entry, used)
     vertices = np.concatenate([part.vertices for part in parts])
     extent = np.ptp(vertices, axis=0)
@@ -98,19 +108,34 @@ def _read(entry: Entry, used: set[str]) -> list[Part]:
         raise InputError("only OBJ, OFF and glTF meshes are read")
     if file_type in ("obj", "off"):
         data = _utf8(data)
+    check_mesh(data, file_type)
     scene = trimesh.load_scene(io.BytesIO(data), file_type, _Neighbours(entry, used), process=False)
     placed = [(scene.geometry[name], pose) for pose, name in map(scene.graph.get, scene.graph.nodes_geometry)]
     placed = [(mesh, pose) for mesh, pose in placed if isinstance(mesh, trimesh.Trimesh) and len(mesh.faces)]
-    if not 0 < sum(len(mesh.faces) for mesh, _ in placed) <= MOST_TRIANGLES:
-        raise InputError(f"it has no triangles, or more than {MOST_TRIANGLES:,}")
-    if len(placed) > MOST_PARTS:
-        raise InputError(f"it has {len(placed)} parts, and the limit is {MOST_PARTS}")
+    if not placed:
+        raise InputError("it has no triangles")
+    check_triangles(sum(len(mesh.faces) for mesh, _ in placed))
+    check_parts(len(placed))
+    _check_textures([getattr(mesh.visual, "material", None) for mesh, _ in placed])
     smooth = file_type.startswith("gl") or b"\nvn " in data
     asset_from_file = np.eye(4)
     asset_from_file[:3, :3] = entry.asset_from_file
     # trimesh's order of materials varies between processes.
     placed.sort(key=lambda item: (len(item[0].faces), item[0].bounds.tolist(), item[1].tolist()))
     return [_part(mesh, asset_from_file @ pose, entry.kind, smooth) for mesh, pose in placed]
+
+
+def _check_textures(materials: list[Any]) -> None:
+    """From their headers: none has been decoded yet."""
+    named = (getattr(one, "baseColorTexture", None) or getattr(one, "image", None) for one in materials)
+    images = {id(image): image for image in named if image is not None}.values()
+    for image in images:
+        if image.width * image.height > MOST_TEXTURE_PIXELS:
+            raise InputError(f"a texture is {image.width} x {image.height}, and the limit is 8192 x 8192")
+        if image.format == "EPS":
+            raise InputError("a texture is PostScript, which is a program")
+    if sum(image.width * image.height for image in images) > MOST_TEXTURES * MOST_TEXTURE_PIXELS:
+        raise InputError(f"its textures have more pixels than the limit, {MOST_TEXTURES} of 8192 x 8192")
 
 
 def _part(mesh: trimesh.Trimesh, asset_from_mesh: np.ndarray, kind: str, smooth: bool) -> Part:
@@ -165,8 +190,6 @@ def _material(source: Any, kind: str, mapped: bool) -> Material:
 
 
 def _texture(image: Image.Image) -> np.ndarray:
-    if image.width * image.height > MOST_TEXTURE_PIXELS:
-        raise InputError(f"a texture is {image.width} x {image.height}, and the limit is 8192 x 8192")
     rgba = np.array(image.convert("RGBA").resize((TEXTURE_SIZE, TEXTURE_SIZE), Image.Resampling.BILINEAR))
     clear = rgba[..., 3] < 128
     if clear.any() and not clear.all():  # cut-outs are not rendered, so leaves get no black margins
