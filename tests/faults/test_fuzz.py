@@ -1,0 +1,209 @@
+"""A damaged file gives a sound result or one InputError: no other error, no warning and no printing."""
+
+import io
+import json
+import shutil
+from pathlib import Path
+
+import cv2
+import numpy as np
+import OpenEXR
+import pytest
+import trimesh
+from fuzzing import ROUNDS, damaged_zip, fuzz, npy, zipped
+from PIL import Image
+from text_samples import CAMERAS, LIST, PLAN, POSE, TRAJECTORIES, frames_in
+
+from wholeroom import InputError, load
+from wholeroom.capture import read_colour, read_depth, read_frame, read_pose, sscnet
+from wholeroom.capture.sequence import list_sequence
+from wholeroom.capture.trajectories import find_poses, read_poses
+from wholeroom.export import describe, write
+from wholeroom.learning.examples import read_example
+from wholeroom.synth import Settings, labelled_obj
+from wholeroom.synth.assets import Catalogue
+from wholeroom.synth.assets.finishes import Finishes
+from wholeroom.synth.inputs import read_inputs
+
+STORED = Path(__file__).with_name("format_1")
+MM = np.random.default_rng(0).integers(500, 6000, (12, 16)).astype(np.uint16)
+METRES = (MM / 1000).astype(np.float32)
+RGB = np.random.default_rng(1).integers(0, 256, (12, 16, 3), np.uint8)
+
+
+def assert_rigid(pose):
+    np.testing.assert_allclose(pose[:3, :3] @ pose[:3, :3].T, np.eye(3), atol=0.03)
+    assert np.isfinite(pose).all()
+
+
+@pytest.mark.parametrize("form", CAMERAS)
+def test_camera_files(form, tmp_path, capfd):
+    def read(path):
+        frame = read_frame(MM, RGB, camera=path) if form != "azure" else read_frame(MM[:, :12], camera=path)
+        assert (
+            np.isfinite(frame.depth).all() and np.isfinite(frame.camera.matrix).all() and frame.camera.fx > 0
+        )
+
+    fuzz(tmp_path / "camera", CAMERAS[form].encode(), read, 40, capfd)
+
+
+def test_a_camera_array(tmp_path, capfd):
+    fuzz(tmp_path / "k.npy", npy(np.array([14, 14, 7.5, 5.5])), lambda k: read_frame(MM, camera=k), 60, capfd)
+
+
+@pytest.mark.parametrize("suffix", ["png", "pgm", "tiff", "pfm", "npy", "exr"])
+def test_depth_images(suffix, tmp_path, capfd):
+    def read(path):
+        depth = read_depth(path)
+        assert depth.dtype == np.float32 and depth.ndim == 2 and 0 <= depth.min() <= depth.max() < np.inf
+
+    path = tmp_path / f"depth.{suffix}"
+    if suffix == "exr":
+        OpenEXR.File({}, {"Z": METRES}).write(str(path))
+    elif suffix == "npy":
+        np.save(path, METRES)
+    else:
+        cv2.imwrite(str(path), METRES if suffix in ("tiff", "pfm") else MM)
+    fuzz(path, path.read_bytes(), read, 100, capfd)
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "bmp", "tiff"])
+def test_colour_images(suffix, tmp_path, capfd):
+    def read(path):
+        rgb = read_colour(path)
+        assert rgb.dtype == np.uint8 and rgb.shape[2] == 3
+
+    exif = Image.Exif()
+    exif[274] = 6
+    Image.fromarray(RGB).save(path := tmp_path / f"rgb.{suffix}", exif=exif)
+    fuzz(path, path.read_bytes(), read, 50, capfd)
+
+
+def test_bin_files(tmp_path, capfd):
+    def read(path):
+        labels, origin, pose = sscnet.read_bin(path)
+        assert labels.shape == sscnet.SHAPE and np.isfinite([*origin, *np.linalg.inv(pose).flat]).all()
+
+    runs = np.array([[0, 8_000_000], [3, 294_000], [255, 400]], "<u4")
+    fuzz(
+        tmp_path / "a.bin",
+        np.append([1, 2, 0], np.eye(4)).astype("<f4").tobytes() + runs.tobytes(),
+        read,
+        60,
+        capfd,
+    )
+
+
+def test_pose_files(tmp_path, capfd):
+    fuzz(tmp_path / "pose.txt", POSE.encode(), lambda path: assert_rigid(read_pose(path)), 100, capfd)
+
+
+@pytest.mark.parametrize("timed", [False, True])
+@pytest.mark.parametrize("form", TRAJECTORIES)
+def test_trajectories(form, timed, tmp_path, capfd):
+    def read(path):
+        poses = read_poses(path, sequence)
+        assert len(poses) == 3
+        for pose in poses:
+            assert_rigid(np.eye(4) if pose is None else pose)
+
+    sequence = frames_in(tmp_path, timed)
+    fuzz(tmp_path / "poses.txt", TRAJECTORIES[form].encode(), read, 30, capfd)
+
+
+def test_list_files(tmp_path, capfd):
+    def read(path):
+        sequence = list_sequence(path.parent)
+        assert np.isfinite([shot.time for shot in sequence.shots]).all() and find_poses(sequence) is None
+
+    (tmp_path / "rgb.txt").write_text(LIST.replace("depth", "rgb"))
+    fuzz(tmp_path / "depth.txt", LIST.encode(), read, 200, capfd)
+
+
+def test_plans(tmp_path, capfd):
+    def read(path):
+        outline = read_inputs(Settings(plan=str(path))).plan
+        assert len(outline) >= 3 and np.ptp(outline, axis=0).max() < 43
+
+    fuzz(tmp_path / "plan.txt", PLAN.encode(), read, 150, capfd)
+
+
+def test_labelled_rooms(tmp_path, capfd):
+    def read(path):
+        scene = labelled_obj.load(path)
+        assert len(scene.outline) >= 3 and scene.height >= 1.8
+        assert all(np.isfinite(instance.asset.bounds).all() for instance in scene.instances)
+
+    bounds = {
+        "wall": [(0, 0, 0), (4, 2.5, 3)],
+        "door": [(1, 0, 0), (2, 2, 0.1)],
+        "window": [(0, 1, 1), (0.1, 2, 2)],
+    }
+    scene = trimesh.Scene({name: trimesh.creation.box(bounds=box) for name, box in bounds.items()})
+    fuzz(tmp_path / "room.obj", scene.export(file_type="obj").encode(), read, 40, capfd)
+
+
+def draw_chair(path):
+    rng, catalogue = np.random.default_rng(0), Catalogue([path], library_share=1)
+    asset = catalogue.draw("chair", rng, Finishes(rng, ())) if catalogue._entries["chair"] else None
+    if catalogue.skipped or asset is None or asset.credit is None:
+        raise InputError("skipped")
+    assert np.isfinite(asset.bounds).all() and asset.size.max() < 5 and asset.credit.encode()
+
+
+def test_furniture_libraries(tmp_path, capfd, monkeypatch):
+    monkeypatch.setenv("WHOLEROOM_CACHE", str(tmp_path / "cache"))
+    Image.fromarray(RGB).save(picture := io.BytesIO(), "png")
+    catalogue = "name#1=Chair\nmodel#1=/m/a.obj\nwidth#1=50\ndepth#1=50\nheight#1=90\nelevation#1=0\n"
+    box = trimesh.creation.box()
+    lines = [f"v {x} {y} {z}" for x, y, z in box.vertices] + [
+        f"f {a}/1 {b}/1 {c}/1" for a, b, c in box.faces + 1
+    ]
+    members = {
+        "PluginFurnitureCatalog.properties": catalogue
+        + "modelRotation#1=1 0 0 0 1 0 0 0 1\ncreator#1=Caf\\u00e9",
+        "m/a.obj": "\n".join(["mtllib a.mtl", "usemtl a", "vt 0 0", *lines]),
+        "m/a.mtl": "newmtl a\nKd 0.2 0.4 0.6\nKs 1 1 1\nd 1\nmap_Kd a.png\n",
+        "m/a.png": picture.getvalue(),
+    }
+    fuzz(tmp_path / "a.sh3f", zipped(members), draw_chair, 40, capfd, damaged_zip)
+    assert {path.name for path in tmp_path.iterdir()} == {"a.sh3f", "cache"}
+
+
+@pytest.mark.parametrize("suffix", ["off", "gltf", "glb"])
+def test_meshes_in_folders(suffix, tmp_path, capfd, monkeypatch):
+    monkeypatch.setenv("WHOLEROOM_CACHE", str(tmp_path / "cache"))
+    box, path = trimesh.creation.box((0.5, 0.7, 0.6)), tmp_path / "models" / "chair" / f"a.{suffix}"
+    path.parent.mkdir(parents=True)
+    box.export(path)
+    sound = (
+        json.dumps(json.loads(path.read_text()), indent=1).encode() if suffix == "gltf" else path.read_bytes()
+    )
+    fuzz(path, sound, lambda path: draw_chair(path.parents[1]), 20, capfd)
+
+
+def test_saved_rooms(tmp_path, capfd):
+    def read(path):
+        room = load(path)
+        json.dumps(describe(room), allow_nan=False)
+        write(room, tmp_path / "room.glb", frame="camera")
+        write(room, tmp_path / "map.yaml", robot_height=0.5)
+        if ROUNDS > 1 and room.labels.sum() % 8 == path.stat().st_size % 8:  # the pictures take longer
+            room.save(tmp_path / "again")
+
+    arrays = dict(np.load(STORED.parents[1] / "export" / "room_format_1.npz"))
+    arrays |= {name: arrays[name][:14, -14:, :12] for name in ("labels", "confidence", "visibility")}
+    arrays["frame_pinhole"] = np.array([50, 50, 31.5, 15.5])
+    sound = zipped({f"{name}.npy": npy(array) for name, array in arrays.items()})
+    fuzz(tmp_path / "room.npz", sound, read, 60, capfd, damaged_zip)
+
+
+@pytest.mark.parametrize("name", ["voxels.npz", "labels.png"])
+def test_training_truth(name, tmp_path, capfd):
+    def read(path):
+        example = read_example(path.parent, colour=False)
+        assert example.pixel_labels.shape == example.frame.depth.shape and example.pixel_labels.max() <= 11
+        assert example.truth.labels.ndim == 3 and np.isfinite(example.truth.origin).all()
+
+    path = shutil.copytree(STORED / "frames" / "room00000_view000", tmp_path / "frame") / name
+    fuzz(path, path.read_bytes(), read, 30, capfd, *[damaged_zip][: name.endswith("npz")])

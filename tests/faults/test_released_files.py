@@ -1,0 +1,72 @@
+"""Files that wholeroom 0.1.0 wrote still open. Never write them again: add new ones beside them."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from text_samples import frames_in
+
+from wholeroom.capture import Lens, read_calibration
+from wholeroom.capture.trajectories import read_poses
+from wholeroom.learning.examples import find_examples, read_example
+from wholeroom.models import read_model
+from wholeroom.synth import Settings, generate
+
+STORED = Path(__file__).with_name("format_1")
+
+
+def test_a_generated_frame():
+    (example,) = map(read_example, find_examples([STORED / "frames"]))
+    assert np.bincount(example.pixel_labels.ravel()).tolist() == [
+        0,
+        12,
+        413,
+        1224,
+        0,
+        286,
+        751,
+        0,
+        0,
+        0,
+        229,
+        157,
+    ]
+    assert np.bincount(example.truth.labels.ravel())[1:7].tolist() == [4519, 3578, 16546, 4283, 1007, 8686]
+    assert (example.world_from_camera[2, 3], example.frame.depth.mean()) == pytest.approx(
+        (1.33178, 2.71505), abs=1e-5
+    )
+
+
+def test_a_stopped_data_set_resumes(tmp_path):
+    folder = shutil.copytree(STORED / "frames", tmp_path / "frames")
+    generate(
+        folder, 1, Settings(views=1, size=(64, 48), room_types=("bedroom",), sensors=("clean",)), workers=1
+    )
+    assert "1 frames of 1 rooms" in (folder / "README.md").read_text("utf-8")
+    for path in (STORED / "frames" / "room00000_view000").iterdir():
+        assert (folder / path.parent.name / path.name).read_bytes() == path.read_bytes()
+
+
+def test_a_model(tmp_path):
+    """Each of its tensors counts from -3/64 to 3/64 over and over, so that its folder packs into 4 KB."""
+    shutil.unpack_archive(STORED / "model.zip", tmp_path)
+    model = read_model(tmp_path)
+    assert (model.config.pixel_width, tuple(model.config.voxel_widths)) == (64, (4, 4, 8, 8))
+    assert sum(weight.numel() for weight in model.parameters()) == 413166
+    for weight in model.parameters():
+        assert torch.equal(weight.flatten(), (torch.arange(weight.numel()) % 7 - 3) / 64)
+
+
+def test_a_stereo_calibration():
+    pair = read_calibration(STORED / "pair.yml")
+    assert pair.first == Lens(420, 423, 243, 177, (480, 360), (-0.15, 0.03, 0, 0, 0))
+    assert pair.second == Lens(421, 424, 238, 181, (480, 360), (-0.14, 0.02, 0, 0, 0))
+    assert pair.second_from_first[0] == pytest.approx([np.cos(0.02), 0, np.sin(0.02), -0.06])
+
+
+def test_a_trajectory_with_a_lost_frame(tmp_path):
+    first, lost, last = read_poses(STORED / "trajectory.txt", frames_in(tmp_path, timed=False))
+    assert np.array_equal(first, np.eye(4)) and lost is None
+    assert last[0] == pytest.approx([np.cos(0.02), 0, np.sin(0.02), -0.06], abs=1e-5)

@@ -1,0 +1,254 @@
+"""A failure or a kill at any step of a write leaves the old output or the new, and the user's files."""
+
+import errno
+import os
+import shutil
+import signal
+import sys
+from dataclasses import replace
+from functools import cache
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from wholeroom import InputError, load
+from wholeroom.atomic import recover, staged
+from wholeroom.cameras import Panorama, Pinhole
+from wholeroom.capture import Calibration, Lens, sscnet
+from wholeroom.export import folder as room_folder
+from wholeroom.export import write
+from wholeroom.mapping import results
+from wholeroom.mapping.mesh import LabelledMesh
+from wholeroom.models import Config, Model, save_model
+from wholeroom.ownership import MARK, write_files
+from wholeroom.stereo.chessboards import ChessboardFit
+from wholeroom.stereo.result import StereoDepth
+
+pytestmark = [
+    pytest.mark.skipif(sys.platform == "win32", reason="needs fork, signals and resource limits"),
+    pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning"),
+]
+STEPS = ("mkdir", "rename", "replace", "rmdir", "unlink")
+
+
+@cache
+def room(version):
+    saved = load(Path(__file__).parents[1] / "export" / "room_format_1.npz")
+    cut = {
+        name: getattr(saved, name)[: 9 + version, :9, :9] for name in ("labels", "confidence", "visibility")
+    }
+    return replace(saved, **cut, frame=None)
+
+
+def fused(version):
+    mesh = LabelledMesh(np.eye(3) * version, np.array([[0, 1, 2]]), np.ones(3, np.uint8), np.ones(3))
+    fields = {name: getattr(room(version), name) for name in room(version).__dataclass_fields__}
+    return results.FusedRoom(**fields, surface=mesh, world_from_poses=np.eye(4) * version)
+
+
+def stereo(version, camera):
+    return StereoDepth(np.full((8, 16), version, np.float32), np.full((8, 16, 3), version, np.uint8), camera)
+
+
+@cache
+def model(version):
+    return Model(Config(pixel_width=4 * version, voxel_widths=(2, 2, 2, 2)))
+
+
+WRITERS = {
+    "complete": lambda folder, n: room(n).save(folder),
+    "fuse": lambda folder, n: fused(n).save(folder),
+    "complete over fuse": lambda folder, n: (fused if n == 1 else room)(n).save(folder),
+    "track": lambda folder, n: results.Trajectory(np.array([n]), np.eye(4)[None]).save(folder),
+    "stereo": lambda folder, n: stereo(n, Pinhole(n, n, 8, 4, 16, 8) if n == 1 else Panorama(16, 8)).save(
+        folder
+    ),
+    "calibrate": lambda folder, n: ChessboardFit(Calibration(Lens(n, n, 8, 4, None, (0.0,))), 1, 4, ()).save(
+        folder
+    ),
+    "export": lambda folder, n: write(room(n), folder / "map.yaml", robot_height=n),
+    "evaluate": lambda folder, n: write_files(folder, {"scores.json": f"{MARK} {n}".encode() * 9}),
+    "train": lambda folder, n: save_model(model(n), folder),
+    "benchmark depth": lambda folder, n: sscnet.write_depth(folder / "a.png", np.full((8, 8), n)),
+}
+
+
+@pytest.fixture(autouse=True)
+def drawn_once(monkeypatch):
+    """A room's pictures take a hundred times as long to draw as to write."""
+    real = room_folder.room_files
+
+    def room_files(one, folder):
+        key = one.labels.shape
+        return _DRAWN.get(key) or _DRAWN.setdefault(key, real(one, "room"))
+
+    for module in (room_folder, results):
+        monkeypatch.setattr(module, "room_files", room_files)
+
+
+_DRAWN = {}
+
+
+def contents(folder):
+    return {path.name: path.is_file() and path.read_bytes() for path in folder.glob("*")}
+
+
+def old_and_new(writer, tmp_path):
+    for version, name in enumerate(("old", "new"), 1):
+        WRITERS[writer](tmp_path / name, version)
+        (tmp_path / name / "notes.txt").write_text("mine")
+    return contents(tmp_path / "old"), contents(tmp_path / "new")
+
+
+def at_step(patch, step, act, *, and_later=False):
+    """Call `act` before the `step`th change to the file system. The list says whether that came."""
+    calls, came = count(), []
+
+    def wrapped(real):
+        def call(*arguments, **options):
+            if (number := next(calls)) == step or (and_later and number > step):
+                came.append(True)
+                act()
+            return real(*arguments, **options)
+
+        return call
+
+    for name in STEPS:
+        patch.setattr(os, name, wrapped(getattr(os, name)))
+    patch.setattr(Path, "write_bytes", wrapped(Path.write_bytes))
+    return came
+
+
+def full_disk():
+    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+
+def interrupt():
+    raise KeyboardInterrupt
+
+
+def in_child(work):
+    """Its exit status, or minus the signal that ended it."""
+    if not (child := os.fork()):
+        status = 1
+        try:
+            status = work() or 0
+        finally:
+            os._exit(status)
+    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+
+
+@pytest.mark.parametrize(("fault", "lasting"), [(full_disk, False), (full_disk, True), (interrupt, False)])
+@pytest.mark.parametrize("writer", WRITERS)
+def test_a_failure_at_each_step(writer, fault, lasting, tmp_path):
+    """A fault that lasts stops the tidying too, so it leaves what a kill would."""
+    old, new = old_and_new(writer, tmp_path)
+    for step in count():
+        folder = shutil.copytree(tmp_path / "old", tmp_path / str(step))
+        with pytest.MonkeyPatch.context() as patch:
+            came, failed = at_step(patch, step, fault, and_later=lasting), True
+            try:
+                WRITERS[writer](folder, 2)
+                failed = False
+            except InputError as error:
+                assert "no space left" in str(error) and str(folder) in str(error)
+            except KeyboardInterrupt:
+                pass
+        if lasting:
+            recover(folder)
+        shown = {name: content for name, content in contents(folder).items() if not name.startswith(".")}
+        if not failed:
+            assert shown == new
+        else:
+            assert shown in ([old, new] if lasting or fault is interrupt else [old])
+        if not came:
+            break
+    assert step > 5 and contents(folder) == new
+
+
+@pytest.mark.parametrize("writer", ["complete over fuse", "track"])
+def test_a_kill_at_each_step(writer, tmp_path):
+    old, new = old_and_new(writer, tmp_path)
+
+    def killed():
+        at_step(pytest.MonkeyPatch(), step, lambda: os.kill(os.getpid(), signal.SIGKILL))
+        WRITERS[writer](folder, 2)
+
+    outcomes = []
+    for step in count():
+        folder = shutil.copytree(tmp_path / "old", tmp_path / str(step))
+        status = in_child(killed)
+        shown = {name: content for name, content in contents(folder).items() if not name.startswith(".")}
+        if writer == "track":
+            assert shown in (old, new)
+        else:
+            assert shown.items() <= old.items() or shown.items() <= new.items()
+            load(folder)
+        shown = {name: content for name, content in contents(folder).items() if not name.startswith(".")}
+        outcomes.append([old, new].index(shown))
+        WRITERS[writer](folder, 2)
+        assert not any(path.is_file() for path in folder.glob(".*/*/*/*"))
+        if status != -signal.SIGKILL:
+            break
+    assert status == 0 and outcomes == sorted(outcomes) and outcomes[0] == 0
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+def test_a_real_limit_on_a_files_size(writer, tmp_path):
+    import resource
+
+    old, new = old_and_new(writer, tmp_path)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    for folder in (tmp_path / "old", tmp_path / "absent" / "deeper"):
+        with pytest.raises(InputError, match="Cannot write in"):
+            resource.setrlimit(resource.RLIMIT_FSIZE, (max(map(len, new.values())) - 1, limits[1]))
+            try:
+                WRITERS[writer](folder, 2)
+            finally:
+                resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert contents(tmp_path / "old") == old and contents(tmp_path).keys() == {"old", "new"}
+
+
+@pytest.mark.parametrize("writer", [name for name in WRITERS if name not in ("train", "benchmark depth")])
+def test_a_users_file_of_the_same_name_is_left_alone(writer, tmp_path):
+    for name in old_and_new(writer, tmp_path)[1].keys() - {"notes.txt"}:
+        folder = shutil.copytree(tmp_path / "new", tmp_path / f"with {name}")
+        (folder / name).write_text("mine")
+        before = contents(folder)
+        with pytest.raises(InputError, match="left alone"):
+            WRITERS[writer](folder, 2)
+        assert contents(folder) == before
+
+
+def test_only_our_outdated_files_go(tmp_path):
+    fused(1).save(tmp_path)
+    load(tmp_path).save(tmp_path)
+    assert (tmp_path / "surface.ply").exists()  # it is still this room's
+    (tmp_path / "cameras.txt").write_text("mine")
+    room(2).save(tmp_path)
+    assert contents(tmp_path).keys() == {*room_folder.FILES, "cameras.txt"}
+
+
+def test_writers_side_by_side_leave_each_other_alone(tmp_path):
+    with staged(tmp_path / "new") as first:
+        (first / "a").write_text("1")
+        with staged(tmp_path / "new") as second:
+            (second / "b").write_text("2")
+            recover(tmp_path)
+    assert contents(tmp_path / "new") == {"a": b"1", "b": b"2"} and contents(tmp_path).keys() == {"new"}
+
+
+def test_recovery_follows_no_link_out_of_the_folder(tmp_path):
+    with staged(tmp_path) as scratch:
+        workspaces = scratch.parents[1].name
+    theirs = tmp_path / "theirs" / "old photographs"
+    theirs.mkdir(parents=True)
+    (theirs / "a.jpg").touch()
+    os.utime(theirs, (0, 0))
+    for link, target in ((f"a/{workspaces}", theirs.parent), (f"b/{workspaces}/x", theirs)):
+        (tmp_path / link).parent.mkdir(parents=True)
+        (tmp_path / link).symlink_to(target)
+        recover(tmp_path / link[0])
+    assert (theirs / "a.jpg").exists()
