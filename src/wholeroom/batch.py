@@ -13,7 +13,7 @@ from typing import Any, Literal
 from numpy.typing import ArrayLike
 
 from wholeroom import export
-from wholeroom.atomic import nearest_folder, staged
+from wholeroom.atomic import nearest_folder
 from wholeroom.capture import CameraSource, Frame, read_calibration, read_frame
 from wholeroom.capture.listing import Listed, list_captures
 from wholeroom.capture.units import unit_name
@@ -98,9 +98,7 @@ def complete_many(
 
     def write(room: Room, capture: Listed, outcome: Outcome) -> Outcome:
         try:
-            room.save(outcome.folder)
-            with staged(outcome.folder) as scratch:
-                (scratch / _STAMP).write_text("\n".join(stamp(capture)))
+            export.save(room, outcome.folder, {_STAMP: "\n".join(stamp(capture)).encode()})
         except (InputError, OSError) as error:
             return replace(outcome, status="failed", reason=str(error))
         return outcome

@@ -22,11 +22,19 @@ def check_replaceable(folder: Path, names: Iterable[str]) -> None:
             )
 
 
-def write_files(folder: Path, files: dict[str, bytes], outdated: Iterable[str] = ()) -> list[Path]:
-    """Write all of the files or none. Those of `outdated` that are ours go in the same step."""
+def write_files(
+    folder: Path,
+    files: dict[str, bytes],
+    outdated: Iterable[str] = (),
+    unmarked: dict[str, bytes] | None = None,
+) -> list[Path]:
+    """Write all of the files or none. Those of `outdated` that are ours go in the same step.
+
+    So do the `unmarked` files arrive, whose names the caller vouches for.
+    """
     check_replaceable(folder, files)
     with staged(folder, [name for name in outdated if is_ours(folder / name)]) as scratch:
-        for name, content in files.items():
+        for name, content in (files | (unmarked or {})).items():
             (scratch / name).write_bytes(content)
     return [folder / name for name in files]
 

@@ -15,6 +15,7 @@ from wholeroom.models import read_model
 from wholeroom.synth import Settings, generate
 
 STORED = Path(__file__).with_name("format_1")
+SETTINGS = Settings(views=1, size=(64, 48), room_types=("bedroom",), sensors=("clean",))
 
 
 def test_a_generated_frame():
@@ -41,12 +42,20 @@ def test_a_generated_frame():
 
 def test_a_stopped_data_set_resumes(tmp_path):
     folder = shutil.copytree(STORED / "frames", tmp_path / "frames")
-    generate(
-        folder, 1, Settings(views=1, size=(64, 48), room_types=("bedroom",), sensors=("clean",)), workers=1
-    )
+    generate(folder, 1, SETTINGS, workers=1)
     assert "1 frames of 1 rooms" in (folder / "README.md").read_text("utf-8")
     for path in (STORED / "frames" / "room00000_view000").iterdir():
         assert (folder / path.parent.name / path.name).read_bytes() == path.read_bytes()
+
+
+def test_a_resumed_data_set_keeps_the_users_files(tmp_path):
+    folder = shutil.copytree(STORED / "frames", tmp_path / "frames")
+    (folder / ".partial-notes").mkdir()
+    (folder / ".partial-abcd1234" / "new").mkdir(parents=True)
+    (folder / "README.md").write_text("mine")
+    generate(folder, 1, SETTINGS, workers=1)
+    assert [path.name for path in folder.glob(".*")] == [".partial-notes"]
+    assert (folder / "README.md").read_text() == "mine"
 
 
 def test_a_model(tmp_path):

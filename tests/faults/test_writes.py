@@ -59,6 +59,7 @@ def model(version):
 
 WRITERS = {
     "complete": lambda folder, n: room(n).save(folder),
+    "batch": lambda folder, n: room_folder.save(room(n), folder, {"source": bytes([n])}),
     "fuse": lambda folder, n: fused(n).save(folder),
     "complete over fuse": lambda folder, n: (fused if n == 1 else room)(n).save(folder),
     "track": lambda folder, n: results.Trajectory(np.array([n]), np.eye(4)[None]).save(folder),
@@ -213,7 +214,7 @@ def test_a_real_limit_on_a_files_size(writer, tmp_path):
 
 @pytest.mark.parametrize("writer", [name for name in WRITERS if name not in ("train", "benchmark depth")])
 def test_a_users_file_of_the_same_name_is_left_alone(writer, tmp_path):
-    for name in old_and_new(writer, tmp_path)[1].keys() - {"notes.txt"}:
+    for name in old_and_new(writer, tmp_path)[1].keys() - {"notes.txt", "source"}:
         folder = shutil.copytree(tmp_path / "new", tmp_path / f"with {name}")
         (folder / name).write_text("mine")
         before = contents(folder)

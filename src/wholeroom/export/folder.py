@@ -26,13 +26,13 @@ def check_folder(folder: str | os.PathLike[str]) -> None:
     check_replaceable(Path(folder), FILES)
 
 
-def save(room: Room, folder: str | os.PathLike[str]) -> Path:
-    """Write every one of FILES or none. Other files in the folder are left alone."""
+def save(room: Room, folder: str | os.PathLike[str], notes: dict[str, bytes] | None = None) -> Path:
+    """Write every one of FILES and of `notes`, or none. Other files in the folder are left alone."""
     check_folder(folder)
     folder, files = Path(folder), room_files(room, folder)
     # A fused room's own files would be taken for those of the room that replaces it.
     stale = is_ours(folder / "fusion.json") and not _holds(folder, room)
-    write_files(folder, files, FUSION_FILES if stale else ())
+    write_files(folder, files, FUSION_FILES if stale else (), notes)
     return folder
 
 

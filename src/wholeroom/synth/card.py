@@ -11,6 +11,7 @@ from PIL import Image
 
 from wholeroom.atomic import staged
 from wholeroom.classes import CLASSES, COLOURS
+from wholeroom.ownership import is_ours
 from wholeroom.synth.settings import Settings
 
 _SHEET_FRAMES, _SHEET_COLUMNS, _TILE_WIDTH = 24, 6, 288
@@ -48,7 +49,8 @@ def write_card(folder: Path, settings: Settings, unlisted: dict[str, str]) -> di
         *(f"- {_as_text(name)}: {_as_text(reason)}" for name, reason in sorted(skipped.items())),
     ]
     with staged(folder) as scratch:
-        (scratch / "README.md").write_text("\n".join(lines) + "\n", encoding="utf-8")
+        if not (folder / "README.md").exists() or is_ours(folder / "README.md", "made by `wholeroom synth`"):
+            (scratch / "README.md").write_text("\n".join(lines) + "\n", encoding="utf-8")
         contact_sheet(_spread(frames, _SHEET_FRAMES)).save(scratch / "contact_sheet.jpg", quality=88)
     return skipped
 

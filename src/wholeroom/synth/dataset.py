@@ -105,8 +105,8 @@ def _claimed(folder: Path, settings: Settings) -> Iterator[None]:
         )
     if not manifest.exists() and any(folder.glob("[!.]*")):
         raise InputError(f"{folder} holds other files; choose a new or empty folder")
-    for leftover in folder.glob(".partial-*"):
-        shutil.rmtree(leftover)
+    for leftover in list(folder.glob(".partial-????????/new")):  # of version 0.1; `staged` clears its own
+        shutil.rmtree(leftover.parent)
     with staged(folder) as scratch:
         (scratch / manifest.name).write_text(wanted)
     try:
