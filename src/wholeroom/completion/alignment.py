@@ -12,7 +12,7 @@ from wholeroom.completion.floor import find_floor
 from wholeroom.completion.hints import Hints, pose_error
 from wholeroom.completion.pixels import Reading
 from wholeroom.errors import InputError
-from wholeroom.volume.axes import UPRIGHT, room_axes, squareness
+from wholeroom.volume.axes import UPRIGHT, clear_tilt, room_axes
 from wholeroom.volume.surface import resample_depth
 
 Reader = Callable[[np.ndarray], Reading]  # runs the 2D head, given a rotation world_from_frame
@@ -130,14 +130,8 @@ def _facing_open_space(frame: Frame, rotation: np.ndarray) -> np.ndarray:
 def _as_given(pose: np.ndarray, read: Reader) -> Alignment:
     rotation, height = pose[:3, :3], pose[2, 3]
     reading = read(rotation)
-    (given,) = squareness(reading.depth, reading.camera, [rotation[2]])
-    if given < 0.75:  # or else no other way up could be enough better, and the search is spared
-        candidates = room_axes(reading.depth, reading.camera)
-        tilt = min(np.degrees(np.arccos(np.clip(own[2] @ rotation[2], -1, 1))) for own in candidates)
-        if tilt > 8:
-            (best,) = squareness(reading.depth, reading.camera, [candidates[0][2]])
-            if best > 0.4 and given < 0.75 * best:
-                raise pose_error(f"it tilts the room by {tilt:.0f}°")
+    if (tilt := clear_tilt(reading.depth, reading.camera, rotation[2])) > 8:
+        raise pose_error(f"it tilts the room by {tilt:.0f}°")
     near = (reading.depth > 0) & (reading.depth < 6)
     heights = back_project(reading.depth, reading.camera)[near] @ rotation[2] + height
     if len(heights) and (sunken := np.mean(heights < -0.3)) > 0.1:

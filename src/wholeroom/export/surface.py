@@ -24,7 +24,7 @@ def surface(labels: np.ndarray, grid: Grid) -> Surface:
         turned = np.ascontiguousarray(padded.transpose(axis, (axis + 1) % 3, (axis + 2) % 3))
         below, above = turned[:-1, 1:-1, 1:-1], turned[1:, 1:-1, 1:-1]
         for outwards, exposed in ((1, below * (above == 0)), (-1, above * (below == 0))):
-            plane, u0, v0, u1, v1, label = _merge(exposed).T
+            plane, u0, v0, u1, v1, label = _merge(exposed, int(np.count_nonzero(exposed))).T
             ring = [(u0, v0), (u1, v0), (u1, v1), (u0, v1)][::outwards]
             corners = np.stack([np.stack([plane, u, v], -1) for u, v in ring], 1)
             rectangles.append((np.roll(corners, axis, -1), label))
@@ -77,10 +77,10 @@ _REPAIR = np.array([_repair(pattern) for pattern in range(256)], np.int8)
 
 
 @numba.njit(cache=True, nogil=True)
-def _merge(faces: np.ndarray) -> np.ndarray:
+def _merge(faces: np.ndarray, most: int) -> np.ndarray:
     """Cover labelled faces (plane, u, v), erasing them, with rectangles: plane, u0, v0, u1, v1, label."""
     planes, nu, nv = faces.shape
-    rectangles = np.empty((np.count_nonzero(faces), 6), np.int64)
+    rectangles = np.empty((most, 6), np.int64)
     count = 0
     for plane in range(planes):
         for u0 in range(nu):
@@ -101,7 +101,9 @@ def _merge(faces: np.ndarray) -> np.ndarray:
                     for v in range(v0, v1):
                         faces[plane, u1, v] = 0
                     u1 += 1
-                rectangles[count] = plane, u0, v0, u1, v1, np.int64(label)
+                # One by one: assigning a whole row takes Numba two seconds to compile.
+                row = rectangles[count]
+                row[0], row[1], row[2], row[3], row[4], row[5] = plane, u0, v0, u1, v1, label
                 count += 1
     return rectangles[:count]
 

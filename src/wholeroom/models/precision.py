@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 import torch
 
@@ -13,13 +14,17 @@ def choose_device(device: str | torch.device | None = None) -> torch.device:
     if device is None:
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")
     try:
-        chosen = torch.device(device)
-        torch.zeros(1, device=chosen).cpu()
+        return _tried(torch.device(device))
     except (RuntimeError, AssertionError, ImportError, TypeError) as error:
         raise InputError(
             f"PyTorch cannot use the device '{device}' here. Give --device cpu, or leave it out."
         ) from error
-    return chosen
+
+
+@cache  # trying makes the host wait for the device
+def _tried(device: torch.device) -> torch.device:
+    torch.zeros(1, device=device).cpu()
+    return device
 
 
 def fastest_dtype(device: torch.device) -> torch.dtype:

@@ -25,8 +25,27 @@ def room_axes(depth: np.ndarray, camera: Camera, up: np.ndarray | None = None) -
     With `up` (camera frame) given, only the walls' direction is sought.
     """
     normals, weights = _sample_normals(depth, camera)
-    if up is not None:
-        return [turned_to_walls(up, normals, weights)]
+    ups = _likely_ups(normals, weights) if up is None else [up]
+    return [turned_to_walls(axis, normals, weights) for axis in ups]
+
+
+def clear_tilt(depth: np.ndarray, camera: Camera, up: np.ndarray) -> float:
+    """Degrees from `up` to the nearest of the room's own; 0 unless the likeliest makes it clearly squarer."""
+    normals, weights = _sample_normals(depth, camera)
+
+    def squareness(axis: np.ndarray) -> float:
+        rise = (normals @ axis) ** 2
+        return float((weights * (_kernel(rise) + _kernel(1 - rise))).sum())  # the share level or upright
+
+    least = max(squareness(up) / 0.75, 0.4)
+    if least >= 1:  # no direction could do better, which spares the search
+        return 0
+    ups = _likely_ups(normals, weights)
+    tilt = min(np.degrees(np.arccos(np.clip(own @ up, -1, 1))) for own in ups)
+    return float(tilt) if squareness(ups[0]) > least else 0
+
+
+def _likely_ups(normals: np.ndarray, weights: np.ndarray) -> list[np.ndarray]:
     ranked: list[tuple[float, np.ndarray]] = []
     for support, axes in _square_frames(np.asfortranarray(normals[::4]), weights[::4] * 4):
         for axis in (*axes, *-axes):
@@ -40,14 +59,7 @@ def room_axes(depth: np.ndarray, camera: Camera, up: np.ndarray | None = None) -
     for _, axis in sorted(ranked, key=lambda pair: -pair[0]):
         if len(ups) < 3 and all(axis @ other < 0.95 for other in ups):
             ups.append(refine_up(axis, normals, weights))
-    return [turned_to_walls(axis, normals, weights) for axis in ups or [UPRIGHT]]
-
-
-def squareness(depth: np.ndarray, camera: Camera, ups: list[np.ndarray]) -> list[float]:
-    """For each direction, the share of the surface that is level or upright if that is up."""
-    normals, weights = _sample_normals(depth, camera)
-    rises = ((normals @ up) ** 2 for up in ups)
-    return [float((weights * (_kernel(rise) + _kernel(1 - rise))).sum()) for rise in rises]
+    return ups or [UPRIGHT]
 
 
 def level_rotation(up: np.ndarray) -> np.ndarray:

@@ -70,9 +70,10 @@ def find_instances(
 
 def _pieces(mask: np.ndarray, by_corners: bool = True) -> Iterator[np.ndarray]:
     """The indices (N, 3) of each set of touching voxels."""
-    pieces, _ = ndimage.label(mask, _TOUCHING if by_corners else None)
-    for index in ndimage.value_indices(pieces, ignore_value=0).values():
-        yield np.stack(index, -1)
+    for box in ndimage.find_objects(mask.view(np.uint8)):  # most classes fill a small part of the grid
+        pieces, _ = ndimage.label(mask[box], _TOUCHING if by_corners else None)
+        for index in ndimage.value_indices(pieces, ignore_value=0).values():
+            yield np.stack(index, -1) + [side.start for side in box]
 
 
 def _groups(mask: np.ndarray, label: int) -> list[np.ndarray]:
