@@ -13,33 +13,58 @@ from typer import Argument, Option
 
 from wholeroom.classes import CLASSES
 from wholeroom.cli.progress import progress_bar
+from wholeroom.cli.segmenters import ClassMap, Ignore, score_table
 from wholeroom.errors import InputError
 
 
 def evaluate(
     data: Annotated[
-        list[Path], Argument(help="Folders of frames: generated, your own, or the NYU benchmark's.")
+        list[Path],
+        Argument(
+            help="Folders of frames: generated, your own, or NYU's. For a 2D model, also images/ + masks/."
+        ),
     ],
-    output: Annotated[Path | None, Option("-o", "--output", help="Folder for scores.json.")] = None,
+    output: Annotated[
+        Path | None, Option("-o", "--output", help="Folder for scores.json, and a 2D model's overlays.")
+    ] = None,
     model: Annotated[Path | None, Option(help="A folder from `wholeroom train`.")] = None,
     masks: Annotated[Path | None, Option(help="A folder with SSCNet's official *_vol_d4.mat.")] = None,
     stanford: Annotated[bool, Option("--stanford", help="The folder is Stanford 2D-3D-S.")] = False,
     depth_only: Annotated[bool, Option("--depth-only", help="Ignore the colour images.")] = False,
     method: Annotated[str, Option(help="For panoramas: one-pass or eight-views.")] = "one-pass",
+    class_map: ClassMap = None,
+    ignore: Ignore = None,
     backbone: Annotated[
         Path | None, Option(help="A folder with DINOv2-small, instead of a download.")
     ] = None,
     device: Annotated[str | None, Option(help="cpu or cuda. Default: cuda where there is a card.")] = None,
 ) -> None:
-    """Score a model under each published protocol, beside a trivial baseline."""
+    """Score a room model under each published protocol, or a 2D model on its masks."""
     from wholeroom.learning import evaluation
+    from wholeroom.learning.segmentation.scoring import evaluate_segmenter
+    from wholeroom.models import is_segmenter
     from wholeroom.ownership import MARK, check_replaceable, write_files
 
+    is_2d = model is not None and is_segmenter(model)
+    if is_2d and (masks or stanford or depth_only or method != "one-pass"):
+        raise InputError(
+            f"{model} holds a 2D model. Leave out --masks, --stanford, --depth-only and --method."
+        )
+    if not is_2d and (class_map or ignore is not None):
+        raise InputError(
+            "--class-map and --ignore are for 2D models. Give one as --model, or leave them out."
+        )
     if output:
         check_replaceable(output, ["scores.json"])
     options: dict[str, Any] = {"model": model, "method": method, "backbone": backbone, "device": device}
     with progress_bar() as progress:
-        if stanford:
+        if model and is_2d:
+            scores = evaluate_segmenter(
+                data, model, class_map=class_map, ignore=ignore, overlays=output and output / "overlays",
+                backbone=backbone, device=device, progress=progress,
+            )  # fmt: skip
+            table = score_table(scores)
+        elif stanford:
             scores, table = _stanford(data, not depth_only, partial(progress, "panoramas"), options)
         else:
             scores = evaluation.evaluate(

@@ -1,34 +1,61 @@
 """`wholeroom train`."""
 
+from dataclasses import fields
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from rich.console import Console
 from typer import Argument, Option
 
 from wholeroom.cli.progress import progress_bar
-from wholeroom.errors import requires_extra
+from wholeroom.cli.segmenters import FOR_2D, ClassMap, Ignore, score_table
+from wholeroom.errors import InputError, requires_extra
+
+_ROOMS = "For a room model"
 
 
 def train(
     data: Annotated[
-        list[Path], Argument(help="Folders of frames: generated, your own, or the NYU benchmark's.")
+        list[Path],
+        Argument(
+            help="Folders of frames: generated, your own or NYU's. For a 2D model, also images/ + masks/."
+        ),
     ],
     output: Annotated[Path, Option("-o", "--output", help="Folder for the model. A run in it resumes.")],
     model: Annotated[
-        str | None, Option(help="default, default-ftsdf, sscnet, sscnet-e or edgenet-d, -ef, -mf, -lf.")
+        str | None,
+        Option(
+            help="Room models: default, default-ftsdf, sscnet, sscnet-e or edgenet-d, -ef, -mf, -lf. "
+            "2D models: dino, unet, patch or segnet."
+        ),
     ] = None,
     start_from: Annotated[str | None, Option(help="Fine-tune a model's folder, or 'default'.")] = None,
-    pixel_steps: Annotated[int, Option(help="Steps for the 2D head, of 12 frames.")] = 8000,
-    voxel_steps: Annotated[int, Option(help="Steps for the 3D network, of 2 crops.")] = 10000,
-    crop: Annotated[int, Option(help="Side of a crop, in voxels.")] = 48,
-    rate: Annotated[
-        float | None, Option(help="Learning rate. Default: 0.002, or 0.0004 to fine-tune.")
+    pixel_steps: Annotated[int | None, Option(help="Steps for the 2D head.", rich_help_panel=_ROOMS)] = None,
+    voxel_steps: Annotated[
+        int | None, Option(help="Steps for the 3D network.", rich_help_panel=_ROOMS)
     ] = None,
-    held_out: Annotated[float, Option(help="Share of the rooms to validate on.")] = 0.04,
+    crop: Annotated[int | None, Option(help="Side of a crop, in voxels.", rich_help_panel=_ROOMS)] = None,
+    steps: Annotated[int | None, Option(help="Steps of 8 images.", rich_help_panel=FOR_2D)] = None,
+    size: Annotated[
+        int | None, Option(help="Pictures are scaled to this longer side.", rich_help_panel=FOR_2D)
+    ] = None,
+    input_: Annotated[
+        str | None,
+        Option("--input", help="colour, or dha: depth, height and angle to gravity.", rich_help_panel=FOR_2D),
+    ] = None,
+    dropout: Annotated[float | None, Option(help="For segnet, such as 0.2.", rich_help_panel=FOR_2D)] = None,
+    loss: Annotated[str | None, Option(help="both, dice or cross-entropy.", rich_help_panel=FOR_2D)] = None,
+    hsv: Annotated[
+        int | None, Option(help="The most that colour is shifted, of 255.", rich_help_panel=FOR_2D)
+    ] = None,
+    class_map: ClassMap = None,
+    ignore: Ignore = None,
+    rate: Annotated[float | None, Option(help="Learning rate. The default suits the model.")] = None,
+    held_out: Annotated[float | None, Option(help="Share of the rooms or images to validate on.")] = None,
     seed: int = 0,
     cache: Annotated[
-        Path | None, Option(help="Where prepared frames go, 1 MB each. Default: OUTPUT/cache.")
+        Path | None, Option(help="Where prepared frames go, about 1 MB each. Default: OUTPUT/cache.")
     ] = None,
     backbone: Annotated[
         Path | None, Option(help="A folder with DINOv2-small, instead of a download.")
@@ -36,24 +63,42 @@ def train(
     device: Annotated[str | None, Option(help="cpu or cuda. Default: cuda where there is a card.")] = None,
     workers: Annotated[int, Option(help="Processes that make batches. Use several with a GPU.")] = 0,
 ) -> None:
-    """Train or fine-tune a model for `complete --model`."""
+    """Train or fine-tune a room model for `complete`, or a 2D model for `segment`."""
     with requires_extra("train"):
         from wholeroom.learning import training
+        from wholeroom.learning.segmentation.training import SegmenterRecipe, train_segmenter
+    from wholeroom.models import ARCHITECTURES, SEGMENTERS, is_segmenter
 
-    recipe = training.Recipe(model, start_from, pixel_steps, voxel_steps, crop, rate, held_out, seed)
+    if model and model not in ARCHITECTURES | SEGMENTERS:
+        raise InputError(f"There is no model '{model}'. Choose from {', '.join(ARCHITECTURES | SEGMENTERS)}.")
+    is_2d = model in SEGMENTERS if model else start_from is not None and is_segmenter(Path(start_from))
+    if not is_2d and (data[0] / "masks").is_dir() and not any(data[0].rglob("depth.png")):
+        raise InputError(f"{data[0]} holds masks, so it is for a 2D model. Add --model dino, or another.")
+    given: dict[str, Any] = {
+        "model": model, "start_from": start_from, "pixel_steps": pixel_steps, "voxel_steps": voxel_steps,
+        "crop": crop, "steps": steps, "size": size, "input": input_, "dropout": dropout, "loss": loss,
+        "hsv": hsv, "class_map": class_map, "ignore": ignore, "rate": rate, "held_out": held_out,
+        "seed": seed,
+    }  # fmt: skip
+    given = {name: value for name, value in given.items() if value is not None}
+    if foreign := given.keys() - {
+        field.name for field in fields(SegmenterRecipe if is_2d else training.Recipe)
+    }:
+        kind = "room models" if is_2d else f"the 2D models: {', '.join(SEGMENTERS)}"
+        raise InputError(f"--{min(foreign).replace('_', '-')} is only for {kind}. Leave it out.")
+    options: dict[str, Any] = {"cache": cache, "backbone": backbone, "device": device, "workers": workers}
     with progress_bar() as progress:
-        scores = training.train(
-            data,
-            output,
-            recipe,
-            cache=cache,
-            backbone=backbone,
-            device=device,
-            workers=workers,
-            progress=progress,
-        )
-    for part, score in scores.items():
-        typer.echo(
-            f"{part}: {score:.1f} mIoU on held-out rooms" if score >= 0 else f"{part}: no room was held out"
-        )
+        if is_2d:
+            held = train_segmenter(data, output, SegmenterRecipe(**given), progress=progress, **options)
+        else:
+            scores = training.train(data, output, training.Recipe(**given), progress=progress, **options)
+    if not is_2d:
+        for part, score in scores.items():
+            typer.echo(
+                f"{part}: "
+                + (f"{score:.1f} mIoU on held-out rooms" if score >= 0 else "no room was held out")
+            )
+    elif held:
+        Console().print(score_table(held))
+        typer.echo(f"Those images were held out. See them in {output / 'overlays'}.")
     typer.echo(f"The model is in {output}. For its curves: tensorboard --logdir {output / 'run'}")

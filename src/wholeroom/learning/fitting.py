@@ -18,7 +18,9 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 
 from wholeroom.atomic import staged
+from wholeroom.classes import CLASSES
 from wholeroom.errors import InputError
+from wholeroom.learning.faults import Progress
 from wholeroom.learning.metrics import confusion, mean_iou
 from wholeroom.learning.optimiser import Muon
 from wholeroom.learning.schedules import plateau
@@ -26,10 +28,13 @@ from wholeroom.models import fastest_dtype
 
 Draw = Callable[[np.random.Generator], dict[str, Tensor]]
 Loss = Callable[[Any, dict[str, Tensor]], tuple[Tensor, Tensor, Tensor]]  # loss, true and predicted classes
-Progress = Callable[[str, int, int], None]  # what is being done, how much is done, and of how much
 _SAVE_EVERY = 60.0  # seconds
 _VALIDATION_BATCHES = 24
 _MEAN = "average"  # names a weight's running mean in the state, beside its optimiser's moments
+
+
+class DivergedError(InputError):
+    """The loss is no longer a number."""
 
 
 @dataclass(frozen=True)
@@ -45,13 +50,14 @@ class Stage:
     optimiser: Callable[[nn.Module, float], torch.optim.Optimizer] = Muon
     mixed_precision: bool = True  # where the device has bfloat16
     averaged: float = 0.0  # the share of the last steps whose mean weights are the result
+    classes: int = len(CLASSES)  # that `loss` tells apart
 
 
 def fit(
     stage: Stage, folder: Path, *, seed: int, device: torch.device, workers: int, progress: Progress
 ) -> float:
     """Train `stage.net` in place. Gives its last validation mIoU, or NaN. State and curves go in `folder`."""
-    module = _Module(stage, folder / f"{stage.name}.safetensors", progress)
+    module = _Module(stage, folder / f"{stage.name}.safetensors", progress, seed)
     if module.done < stage.steps:
         logging.getLogger("lightning.pytorch").setLevel(logging.ERROR)
         trainer = lightning.Trainer(
@@ -77,7 +83,7 @@ def fit(
         held_out = stage.validation and DataLoader(
             _Steps(stage.validation, 0, range(min(stage.steps, _VALIDATION_BATCHES))), None
         )
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), torch.random.fork_rng([device] if device.type == "cuda" else []):
             # Its advice is on settings that users cannot reach.
             warnings.filterwarnings("ignore", module="lightning")
             trainer.fit(module, training, held_out)
@@ -102,11 +108,11 @@ class _Steps(Dataset[dict[str, Tensor]]):
 
 
 class _Module(lightning.LightningModule):
-    def __init__(self, stage: Stage, state_file: Path, progress: Progress) -> None:
+    def __init__(self, stage: Stage, state_file: Path, progress: Progress, seed: int) -> None:
         super().__init__()
         self.stage, self.net, self.state_file, self.progress = stage, stage.net, state_file, progress
         self.done, self.score, self.saved_at = 0, float("nan"), time.monotonic()
-        self.optimiser = stage.optimiser(self.net, stage.rate)
+        self.optimiser, self.seed = stage.optimiser(self.net, stage.rate), seed
         self.means: dict[str, Tensor] = {}
         if state_file.exists():
             self._restore()
@@ -117,9 +123,12 @@ class _Module(lightning.LightningModule):
     def training_step(self, batch: dict[str, Tensor]) -> Tensor:
         for group in self.optimiser.param_groups:
             group["lr"] = self.stage.rate * self.stage.schedule(self.done, self.stage.steps)
+        torch.manual_seed(hash((self.seed, self.done)))  # so that dropout, too, resumes exactly
         loss = self.stage.loss(self.net, batch)[0]
         if not loss.isfinite():
-            raise InputError(f"The loss is not finite at step {self.done}. Train again with a lower --rate.")
+            raise DivergedError(
+                f"The loss is not finite at step {self.done}. Train again with a lower --rate."
+            )
         self._curve("loss", loss.item())
         return loss
 
@@ -131,11 +140,11 @@ class _Module(lightning.LightningModule):
             self.save()
 
     def on_validation_start(self) -> None:
-        self.counts = confusion(np.zeros(0, int), np.zeros(0, int))
+        self.counts = confusion(np.zeros(0, int), np.zeros(0, int), self.stage.classes)
 
     def validation_step(self, batch: dict[str, Tensor]) -> None:
         _, truth, guess = self.stage.loss(self.net, batch)
-        self.counts += confusion(truth.cpu().numpy(), guess.cpu().numpy())
+        self.counts += confusion(truth.cpu().numpy(), guess.cpu().numpy(), self.stage.classes)
 
     def on_validation_end(self) -> None:
         self.score = mean_iou(self.counts)

@@ -1,10 +1,12 @@
-"""The loss on classes, for pixels and voxels alike."""
+"""The losses on classes, for pixels and voxels alike."""
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from wholeroom.classes import EMPTY
+
+_SMOOTHNESS = 1e-5
 
 
 def class_loss(logits: Tensor, labels: Tensor, weights: Tensor, *, with_iou: bool = True) -> Tensor:
@@ -21,6 +23,19 @@ def class_loss(logits: Tensor, labels: Tensor, weights: Tensor, *, with_iou: boo
     present = true / (true + 30)  # a class with a handful of samples would only add noise
     missed = ((1 - shared / (true + predicted - shared + 1)) * present).sum() / present.sum().clamp(min=1)
     return with_iou * missed - (own * weights).sum() / weights.sum().clamp(min=1)
+
+
+def dice_loss(logits: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
+    """The thesis's soft Dice (equations 3.7 and 3.8), over the batch. Shapes are those of `class_loss`.
+
+    Of two classes it takes the second, as the thesis does. Of more, it is the mean over those in `labels`.
+    """
+    shares = logits.float().softmax(1) * weights[:, None]
+    predicted, own = shares.sum((0, 2)), shares.gather(1, labels[:, None]).flatten()
+    labels, zeros = labels.flatten(), torch.zeros_like(predicted)
+    true, shared = zeros.index_add(0, labels, weights.flatten()), zeros.index_add(0, labels, own)
+    missed = 1 - (_SMOOTHNESS + 2 * shared) / (_SMOOTHNESS + predicted + true)
+    return missed[1] if len(missed) == 2 else (missed * (true > 0)).sum() / (true > 0).sum().clamp(min=1)
 
 
 def balanced_weights(labels: Tensor, eligible: Tensor, rng: np.random.Generator) -> Tensor:

@@ -4,10 +4,20 @@ from wholeroom.models.backbone import PATCH, Backbone, load_backbone
 from wholeroom.models.model import ARCHITECTURES, SHIPPED, Config, Model, load_model, read_model, save_model
 from wholeroom.models.pixel_net import CELLS, PIXEL_CUES, PixelNet, PixelOutput
 from wholeroom.models.precision import choose_device, fastest_dtype
+from wholeroom.models.segmenter import (
+    SEGMENTERS,
+    Segmenter,
+    SegmenterConfig,
+    is_segmenter,
+    new_segmenter,
+    read_segmenter,
+    save_segmenter,
+)
 from wholeroom.models.voxel_net import STRIDE, VOXEL_CUES, VoxelNet
 
 __all__ = [
-    "ARCHITECTURES", "CELLS", "PATCH", "PIXEL_CUES", "SHIPPED", "STRIDE", "VOXEL_CUES",
-    "Backbone", "Config", "Model", "PixelNet", "PixelOutput", "VoxelNet",
-    "choose_device", "fastest_dtype", "load_backbone", "load_model", "read_model", "save_model",
+    "ARCHITECTURES", "CELLS", "PATCH", "PIXEL_CUES", "SEGMENTERS", "SHIPPED", "STRIDE", "VOXEL_CUES",
+    "Backbone", "Config", "Model", "PixelNet", "PixelOutput", "Segmenter", "SegmenterConfig", "VoxelNet",
+    "choose_device", "fastest_dtype", "is_segmenter", "load_backbone", "load_model", "new_segmenter",
+    "read_model", "read_segmenter", "save_model", "save_segmenter",
 ]  # fmt: skip

@@ -1,0 +1,77 @@
+"""`wholeroom adapt`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from wholeroom.cli.progress import progress_bar
+from wholeroom.cli.segmenters import ClassMap, Ignore
+from wholeroom.errors import requires_extra
+
+_ROOMS = "For a room model"
+
+
+def adapt(
+    data: Annotated[
+        list[str],
+        Argument(help="Your RGB-D frames, or images/ and masks/ for a 2D model. Labels are optional."),
+    ],
+    output: Annotated[Path, Option("-o", "--output", help="Folder for the model. A run in it resumes.")],
+    model: Annotated[str | None, Option(help="The model's folder. Default: the shipped room model.")] = None,
+    method: Annotated[str | None, Option(help="combined (the default), fine-tune or pseudo-labels.")] = None,
+    label_share: Annotated[float | None, Option(help="Use only this share of the labelled images.")] = None,
+    steps: Annotated[int | None, Option(help="Steps of 8 images in each stage.")] = None,
+    rate: Annotated[float | None, Option(help="Learning rate.")] = None,
+    most_unlabelled: Annotated[int | None, Option(help="Use at most so many unlabelled images.")] = None,
+    class_map: ClassMap = None,
+    ignore: Ignore = None,
+    rgb: Annotated[
+        str | None, Option(help="The colour images' folder or quoted pattern.", rich_help_panel=_ROOMS)
+    ] = None,
+    camera: Annotated[
+        str | None, Option(help="As for complete. Default: each frame's camera.txt.", rich_help_panel=_ROOMS)
+    ] = None,
+    depth_unit: Annotated[str | None, Option(help="As for complete.", rich_help_panel=_ROOMS)] = None,
+    baseline: Annotated[float | None, Option(help="As for complete.", rich_help_panel=_ROOMS)] = None,
+    replay: Annotated[
+        str | None,
+        Option(help="A folder from `wholeroom synth` to keep in practice.", rich_help_panel=_ROOMS),
+    ] = None,
+    seed: int = 0,
+    cache: Annotated[Path | None, Option(help="Where prepared images go. Default: OUTPUT/cache.")] = None,
+    backbone: Annotated[
+        Path | None, Option(help="A folder with DINOv2-small, instead of a download.")
+    ] = None,
+    device: Annotated[str | None, Option(help="cpu or cuda. Default: cuda where there is a card.")] = None,
+    workers: Annotated[int, Option(help="Processes that make batches. Use several with a GPU.")] = 0,
+) -> None:
+    """Fit a model to your camera or place, with few labels or none."""
+    with requires_extra("train"):
+        from wholeroom.learning.adaptation import adapting
+
+    given: dict[str, Any] = {
+        "model": model, "method": method, "label_share": label_share, "steps": steps, "rate": rate,
+        "most_unlabelled": most_unlabelled, "class_map": class_map, "ignore": ignore, "rgb": rgb,
+        "camera": camera, "depth_unit": depth_unit, "baseline": baseline, "replay": replay, "seed": seed,
+    }  # fmt: skip
+    settings = adapting.Adaptation(**{name: value for name, value in given.items() if value is not None})
+    with progress_bar() as progress:
+        outcome = adapting.adapt(
+            data,
+            output,
+            settings,
+            cache=cache,
+            backbone=backbone,
+            device=device,
+            workers=workers,
+            progress=progress,
+        )
+    for message in outcome.skipped:
+        typer.echo(f"left out {message}", err=True)
+    typer.echo(f"Used {outcome.labelled} images with labels and {outcome.unlabelled} without.")
+    if outcome.adapted:
+        typer.echo(f"Adapted: {outcome.reason}. The model is in {output}.")
+    else:
+        typer.echo(f"Not adapted: {outcome.reason}. The source model is kept, and is in {output}.")

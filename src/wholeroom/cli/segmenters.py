@@ -1,0 +1,23 @@
+"""Options and a table that the commands for 2D models share."""
+
+from typing import Annotated, Any
+
+from rich.table import Table
+from typer import Option
+
+FOR_2D = "For a 2D model"
+ClassMap = Annotated[
+    str | None,
+    Option(help="Masks hold NYU's classes: nyu11, nyu13, nyu13-to-11, nyu40-to-11 or nyu40-to-13."),
+]
+Ignore = Annotated[int | None, Option(help="The id in the masks that means unlabelled.")]
+_HEADINGS = {"iou": "IoU", "precision": "precision", "recall": "recall", "f1": "F1"}
+
+
+def score_table(scores: dict[str, Any]) -> Table:
+    table = Table(f"{scores['images']} images", *_HEADINGS.values(), box=None)
+    rows = scores["classes"] | ({"mean": scores} if len(scores["counts"]) > 2 else {})
+    for name, own in rows.items():
+        table.add_row(name, *(f"{own[measure]:.1f}" for measure in _HEADINGS))
+    table.add_row("pixel accuracy", f"{scores['accuracy']:.1f}")
+    return table

@@ -1,0 +1,94 @@
+"""The thesis's three methods (3.3.1). Here pseudo-labels come from a slow teacher, where it is sure."""
+
+import copy
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from torch import nn
+
+from wholeroom.learning.adaptation.task import Target, Task, chosen
+from wholeroom.learning.fitting import Stage
+from wholeroom.learning.segmentation.legend import UNLABELLED
+
+METHODS = ("fine-tune", "pseudo-labels", "combined")
+_ROUNDS = 2  # of labelling and learning, in one pseudo-label stage
+_MOST_TAUGHT = 160  # samples in a round
+_TEACHER_STEP = 0.5  # of the way to the student, after each round
+_HEAD_SHARE = 0.2  # of fine-tuning's steps
+_SURE = 0.9
+
+
+@dataclass(frozen=True)
+class Methods:
+    """Each takes a network and gives a new one."""
+
+    task: Task
+    target: Target
+    steps: int
+    rate: float
+    seed: int
+    run: Callable[[Stage], object]
+
+    def apply(self, method: str) -> nn.Module:
+        source, target = self.task.source, self.target
+        if method == "fine-tune" or not target.unlabelled:
+            return self.fine_tuned(source)
+        net = self.self_taught(source, "pseudo-labels")
+        if method == "combined":
+            net = self.self_taught(self.fine_tuned(net) if target.labelled else net, "new pseudo-labels")
+        return net
+
+    def fine_tuned(self, start: nn.Module) -> nn.Module:
+        """The output layers first, with the rest and its batch statistics frozen; then everything."""
+        net, head_steps = copy.deepcopy(start), max(round(_HEAD_SHARE * self.steps), 1)
+        for name, weight in net.named_parameters():
+            weight.requires_grad_(name.startswith("out"))
+        net.train()
+        for module in net.modules():
+            module.training &= not isinstance(module, nn.BatchNorm2d)
+        self.run(self.task.stage("head", net, self.target.labelled, head_steps, self.rate))
+        net.requires_grad_(True).train()
+        self.run(self.task.stage("everything", net, self.target.labelled, self.steps, self.rate))
+        return net
+
+    def self_taught(self, start: nn.Module, name: str) -> nn.Module:
+        """The teacher is a running mean of the student, so no round's mistakes fully reach the next."""
+        student, teacher, labelled = copy.deepcopy(start).train(), copy.deepcopy(start), self.target.labelled
+        for index in range(_ROUNDS):
+            samples = chosen(
+                self.target.unlabelled, _MOST_TAUGHT, hash((self.seed, len(name), index)) % 2**32
+            )
+            labels = confident_labels(self.task.lessons(teacher, samples))
+            taught = [replace(sample, labels=own) for sample, own in zip(samples, labels, strict=True)]
+            # True labels fill at least half of each batch, however few they are.
+            taught += labelled * -(-len(taught) // max(len(labelled), 1))
+            steps = max(self.steps // _ROUNDS, 1)
+            self.run(self.task.stage(f"{name} {index + 1}", student, taught, steps, self.rate))
+            _follow(teacher, student)
+        return teacher
+
+
+def confident_labels(beliefs: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """The likeliest output of each pixel, or UNLABELLED where it is in doubt.
+
+    One threshold would starve the classes that the teacher is never sure of, and they would die out. So each
+    class keeps at least the surer half of its pixels.
+    """
+    labels, shares = [own.argmax(0) for own in beliefs], [own.max(0) for own in beliefs]
+    every_label, every_share = (np.concatenate([own.ravel() for own in part]) for part in (labels, shares))
+    thresholds = np.full(len(beliefs[0]), _SURE, np.float32)
+    for output in np.flatnonzero(np.bincount(every_label)):
+        thresholds[output] = min(np.median(every_share[every_label == output]), _SURE)
+    return [
+        np.where(share >= thresholds[own], own, UNLABELLED).astype(np.uint8)
+        for own, share in zip(labels, shares, strict=True)
+    ]
+
+
+@torch.no_grad()
+def _follow(teacher: nn.Module, student: nn.Module) -> None:
+    for slow, quick in zip(teacher.state_dict().values(), student.state_dict().values(), strict=True):
+        if slow.is_floating_point():
+            slow.lerp_(quick.to(slow.device), _TEACHER_STEP)

@@ -1,0 +1,37 @@
+"""Name every bad file in one message, so that one round of mending is enough."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from wholeroom.errors import InputError
+
+Source, Result = TypeVar("Source"), TypeVar("Result")
+Progress = Callable[[str, int, int], None]  # what is being done, how much is done, and of how much
+_MOST_NAMED = 10
+
+
+def silent(what: str, done: int, total: int) -> None:
+    """The `progress` that shows nothing."""
+
+
+def try_each(
+    work: Callable[[Source], Result], sources: Sequence[Source], what: str, progress: Progress
+) -> list[Result]:
+    """The results of `work`. If any source is refused, the rest are still tried, and then all are named."""
+    results, faults = [], []
+    for done, source in enumerate(sources, 1):
+        try:
+            results.append(work(source))
+        except InputError as error:
+            faults.append(str(error))
+        progress(what, done, len(sources))
+    refuse(faults)
+    return results
+
+
+def refuse(faults: Sequence[str]) -> None:
+    distinct = list(dict.fromkeys(faults))
+    if more := len(distinct[_MOST_NAMED:]):
+        distinct[_MOST_NAMED:] = [f"... and {more} more."]
+    if distinct:
+        raise InputError("\n".join(distinct))

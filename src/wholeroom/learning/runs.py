@@ -1,0 +1,58 @@
+"""A run's folder: it belongs to one set of settings and data, so that only the same run resumes in it."""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from wholeroom.atomic import nearest_folder, staged
+from wholeroom.errors import InputError
+
+_RECORD = "recipe.json"
+
+
+def digest(files: Iterable[Path | None], *settings: object) -> str:
+    """A name that changes with the settings, or with any file's place, size or time."""
+    states = [
+        file and (str(file.resolve()), (status := file.stat()).st_size, status.st_mtime_ns) for file in files
+    ]
+    return hashlib.sha256(repr((states, settings)).encode()).hexdigest()[:24]
+
+
+def holds_run(output: Path, record: Mapping[str, Any]) -> bool:
+    return (output / _RECORD).is_file() and (output / _RECORD).read_bytes() == _as_bytes(record)
+
+
+def check_run_folder(output: Path, record: Mapping[str, Any]) -> None:
+    """Refuse a folder that holds anything but the run that `record` describes."""
+    nearest_folder(output)
+    if not (output / _RECORD).is_file():
+        if any(output.glob("[!.]*")):
+            raise InputError(f"{output} holds other files. Choose a new or empty folder.")
+    elif not holds_run(output, record):
+        raise InputError(
+            f"{output} holds a run with other settings or data (see its {_RECORD}). "
+            "Repeat them, or choose another folder."
+        )
+
+
+@contextmanager
+def claim_run_folder(output: Path, record: Mapping[str, Any]) -> Iterator[None]:
+    """Hold the folder while data are prepared. If they are refused, a corrected command may have it."""
+    is_new = not (output / _RECORD).exists()
+    with staged(output) as scratch:
+        (scratch / _RECORD).write_bytes(_as_bytes(record))
+    try:
+        yield
+    except InputError:
+        if is_new:  # so the folder was empty, and the cache in it is this run's
+            shutil.rmtree(output / "cache", ignore_errors=True)
+            (output / _RECORD).unlink()
+        raise
+
+
+def _as_bytes(record: Mapping[str, Any]) -> bytes:
+    return (json.dumps(record, indent=1) + "\n").encode()

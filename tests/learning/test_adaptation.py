@@ -1,0 +1,208 @@
+import json
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from furnished_box import CAMERA, depth_from, pose
+from painted_discs import command, write_discs
+from PIL import Image
+from safetensors.torch import load_file
+
+import wholeroom
+from wholeroom import InputError
+from wholeroom.cameras import Panorama, back_project, transform
+from wholeroom.classes import FLOOR, WALL
+from wholeroom.learning import fitting
+from wholeroom.learning.adaptation import methods
+from wholeroom.learning.adaptation.adapting import Adaptation, adapt
+from wholeroom.learning.adaptation.guard import drift
+from wholeroom.learning.adaptation.room_frames import find_captures, mirror_of, write_views
+from wholeroom.learning.adaptation.rooms import RoomTask
+from wholeroom.learning.examples import read_example
+from wholeroom.learning.faults import silent
+from wholeroom.learning.segmentation.scoring import evaluate_segmenter
+from wholeroom.learning.segmentation.training import SegmenterRecipe, train_segmenter
+from wholeroom.models import SHIPPED, read_model, save_model
+
+WARM = (95, 0, -75)  # a light in which the ground looks as the discs did
+
+
+def weights(folder):
+    return load_file(folder / "model.safetensors")
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("source")
+    recipe = SegmenterRecipe("patch", size=40, steps=60, held_out=0)
+    train_segmenter(write_discs(folder / "data", range(6)), folder / "model", recipe, device="cpu")
+    return folder / "model"
+
+
+@pytest.mark.parametrize("method", methods.METHODS)
+def test_a_few_labels_mend_a_model_in_a_new_light(method, source, tmp_path):
+    target = write_discs(tmp_path / "target", range(10, 22), labelled=range(10, 19), tint=WARM)
+    test = write_discs(tmp_path / "test", (30, 31), tint=WARM)
+    outcome = adapt(target, tmp_path / "out", Adaptation(str(source), method, steps=40, rate=0.004))
+    assert outcome.adapted and "2 labelled images held out" in outcome.reason
+    assert evaluate_segmenter(test, source)["f1"] < 60 < 70 < evaluate_segmenter(test, tmp_path / "out")["f1"]
+
+
+def test_fine_tuning_moves_the_head_alone_and_then_everything(tmp_path):
+    data = write_discs(tmp_path / "data", range(2))
+    train_segmenter(data, tmp_path / "source", SegmenterRecipe("segnet", size=32, steps=1, held_out=0))
+    adapt(data, tmp_path / "out", Adaptation(str(tmp_path / "source"), "fine-tune", steps=2))
+    old = weights(tmp_path / "source")
+    head, everything = (
+        {
+            name
+            for name, own in load_file(tmp_path / "out" / "run" / f"{stage}.safetensors").items()
+            if name in old and not torch.equal(own, old[name])
+        }
+        for stage in ("head", "everything")
+    )
+    assert head == {"out.weight", "out.bias"} and everything == set(old)
+
+
+def test_labels_beyond_the_share_are_never_opened_and_a_killed_run_resumes(source, tmp_path, monkeypatch):
+    monkeypatch.setattr(fitting, "_SAVE_EVERY", 0)
+    target = write_discs(tmp_path / "target", range(10, 14), tint=(15, 0, -10))
+    for mask in (target / "masks").iterdir():
+        mask.write_bytes(b"secret")
+    settings = Adaptation(str(source), "pseudo-labels", label_share=0, steps=6, rate=2e-4)
+
+    def killed(what, done, _):
+        if (what, done) == ("pseudo-labels 2", 2):
+            raise RuntimeError("killed")
+
+    outcome = adapt(target, tmp_path / "whole", settings, device="cpu")
+    assert (outcome.adapted, outcome.labelled, outcome.unlabelled) == (True, 0, 4)
+    with pytest.raises(RuntimeError, match="killed"):
+        adapt(target, tmp_path / "cut", settings, device="cpu", progress=killed)
+    adapt(target, tmp_path / "cut", settings, device="cpu")
+    torch.testing.assert_close(weights(tmp_path / "cut"), weights(tmp_path / "whole"), atol=0, rtol=0)
+    # Two half-steps leave the teacher a quarter the source, a quarter the first student and half the second.
+    first, second = (load_file(tmp_path / "cut" / "run" / f"pseudo-labels {n}.safetensors") for n in (1, 2))
+    mean = (weights(source)["out.weight"] + first["out.weight"]) / 4 + second["out.weight"] / 2
+    torch.testing.assert_close(weights(tmp_path / "cut")["out.weight"], mean, atol=1e-6, rtol=0)
+    with pytest.raises(InputError, match=r"^[^\n]*damaged[^\n]*\n[^\n]*damaged[^\n]*$"):
+        adapt(target, tmp_path / "half", replace(settings, label_share=0.5))
+    with pytest.raises(InputError, match="needs labels"):
+        adapt(target, tmp_path / "half", replace(settings, method="fine-tune"))
+
+
+def test_a_collapse_keeps_the_source_and_says_why(source, tmp_path, monkeypatch, capsys):
+    # The thesis's failure: a teacher that finds the subject everywhere.
+    monkeypatch.setattr(
+        methods, "confident_labels", lambda beliefs: [np.ones(b.shape[1:], np.uint8) for b in beliefs]
+    )
+    target = write_discs(tmp_path / "target", range(10, 13), labelled=())
+    words = "adapt", target, "--model", source, "--method", "pseudo-labels", "--steps", 40, "--rate", 0.01
+    status, text = command(capsys, *words, "-o", tmp_path / "out")
+    assert status == 0 and "Not adapted: it collapsed: class" in text and "source model is kept" in text
+    assert not json.loads((tmp_path / "out" / "adaptation.json").read_text())["adapted"]
+    torch.testing.assert_close(weights(tmp_path / "out"), weights(source), atol=0, rtol=0)
+
+
+def test_a_model_that_is_worse_on_held_out_labels_is_not_handed_back(source, tmp_path):
+    target = write_discs(tmp_path / "target", range(10, 18))
+    outcome = adapt(target, tmp_path / "out", Adaptation(str(source), steps=3, rate=0.9))
+    assert not outcome.adapted
+    torch.testing.assert_close(weights(tmp_path / "out"), weights(source), atol=0, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "reason"),
+    [
+        ((0, 300), (0, 320), None),
+        ((0, 14), (0, 1000), "collapsed"),
+        ((0, 14), (0, 40), "skin went from 1.4% to 4.0%"),
+        ((0, 14), (0, 0), "skin went from 1.4% to 0.0%"),
+        ((0, 300), (300, 600), "overturns 71%"),
+        ((0, 30), (30, 60), "overturns"),
+        ((0, 0), (0, 0), "sees only ground"),
+    ],
+)
+def test_drift_is_judged_without_labels(before, after, reason):
+    def beliefs(start, stop):
+        skin = np.full((1, 1000), 0.02)
+        skin[:, start:stop] = 0.98
+        return [np.stack([1 - skin, skin])]
+
+    verdict = drift(beliefs(*before), beliefs(*after), ("ground", "skin"))
+    assert verdict.sound == (reason is None) and (reason or "no class collapsed") in verdict.reason
+
+
+def test_a_class_that_is_never_sure_keeps_its_surer_half():
+    skin = np.array([[0.01, 0.02, 0.03, 0.05, 0.3, 0.55, 0.6, 0.65, 0.7]])
+    (labels,) = methods.confident_labels([np.stack([1 - skin, skin])])
+    assert labels.tolist() == [[0, 0, 0, 0, 255, 255, 255, 1, 1]]
+
+
+def write_capture(depth_file, labels_file, camera, own, turns=0):
+    """Depth alone, with the floor and the far wall labelled."""
+    depth = depth_from(own, camera)
+    _, y, z = np.moveaxis(transform(own, back_project(depth, camera)), 2, 0)
+    images = (1000 * depth).astype(np.uint16), np.select([z < 0.01, y > 3.99], [FLOOR, WALL]).astype(np.uint8)
+    for path, image in zip((depth_file, labels_file), images, strict=True):
+        if path:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            Image.fromarray(np.rot90(image, turns)).save(path)
+
+
+@pytest.fixture(scope="module")
+def recording(tmp_path_factory):
+    folder, camera = tmp_path_factory.mktemp("recording"), CAMERA.resized(160, 120)
+    for index, yaw in enumerate((0, 25)):
+        labels = folder / "labels" / f"{index}.png" if index else None
+        write_capture(folder / "depth" / f"{index}.png", labels, camera, pose(yaw=yaw, pitch=20))
+    return folder
+
+
+def test_the_room_model_adapts_to_partly_labelled_frames_and_still_completes(recording, tmp_path):
+    data = shutil.copytree(recording, tmp_path / "data")
+    Image.fromarray(np.full((120, 160), 60000, np.uint16)).save(data / "depth" / "2.png")
+    settings = Adaptation(method="pseudo-labels", camera="fov:70", steps=2, rate=2e-5)
+    outcome = adapt(data, data / "model", settings)
+    assert (outcome.labelled, outcome.unlabelled) == (1, 1) and "2.png" in outcome.skipped[0]
+    assert outcome.adapted, outcome.reason
+    assert len(find_captures(data, None, "fov:70", None, None)) == 3  # its cache is not taken for frames
+    old, new = weights(SHIPPED), weights(data / "model")
+    assert {name.split(".")[0] for name in old if not torch.equal(old[name], new[name])} == {"pixels"}
+    room = wholeroom.complete(data / "depth" / "0.png", camera="fov:70", model=data / "model")
+    assert room.camera_height == pytest.approx(1.4, abs=0.04) and room.labels[room.visibility == 2].any()
+    with pytest.raises(InputError, match="Give --camera"):
+        adapt(data, tmp_path / "out")
+    Image.new("L", (160, 120), 40).save(data / "labels" / "1.png")
+    with pytest.raises(InputError, match=r"1.png holds the class id 40"):
+        adapt(data, tmp_path / "out", settings)
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_model_that_forgot_how_to_complete_is_noticed(recording, tmp_path):
+    captures = find_captures(recording, None, "fov:70", None, None)[:1]
+    task = RoomTask(SHIPPED, captures, None, tmp_path / "cache", torch.device("cpu"), None)
+    task.check(None, None, silent)
+    task.prepare(silent)
+    model = read_model(SHIPPED)
+    model.voxels.requires_grad_(False).out_own.bias[0] += 50
+    save_model(model, tmp_path / "hollow")
+    assert task.harm(SHIPPED) is None and "completes differently" in task.harm(tmp_path / "hollow")
+
+
+@pytest.mark.parametrize("kind", ["sideways", "panorama"])
+def test_labels_stay_on_their_surfaces_in_every_view(kind, tmp_path):
+    camera, turns = (Panorama(256, 128), 0) if kind == "panorama" else (CAMERA, 1)
+    own = pose((2.4, 1.2, 1.4), pitch=0) if kind == "panorama" else pose(pitch=20)
+    write_capture(tmp_path / "a_depth.png", tmp_path / "a_labels.png", camera, own, turns)
+    named = "panorama" if kind == "panorama" else f"{CAMERA.fx},{CAMERA.fy},{CAMERA.cy},{CAMERA.cx}"
+    (capture,) = find_captures(tmp_path, None, named, None, None)
+    views = write_views(capture, np.array(Image.open(capture.mask)), tmp_path / ".views")
+    assert len(views) == (11 if kind == "panorama" else 1)
+    for view in (views[0], mirror_of(views[0])):
+        example = read_example(view)
+        points = transform(example.world_from_camera, back_project(example.frame.depth, example.frame.camera))
+        floor = example.pixel_labels == FLOOR
+        assert floor.mean() > 0.05 and np.mean(np.abs(points[floor][:, 2]) < 0.06) > 0.95
