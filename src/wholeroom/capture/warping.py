@@ -43,8 +43,8 @@ def _bands(camera: Pinhole, dtype: type) -> Iterator[tuple[slice, np.ndarray, np
     """The pixels' columns and rows in bands, since a lens's formulas hold a dozen copies of their input."""
     for top in range(0, camera.height, 128):
         rows = slice(top, min(top + 128, camera.height))
-        u, v = np.meshgrid(np.arange(camera.width, dtype=dtype), np.arange(top, rows.stop, dtype=dtype))
-        yield rows, u, v
+        u, v = np.meshgrid(np.arange(camera.width), np.arange(top, rows.stop))
+        yield rows, u.astype(dtype), v.astype(dtype)
 
 
 def _nearest(pixels: np.ndarray, width: int, height: int) -> np.ndarray:

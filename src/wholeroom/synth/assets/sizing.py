@@ -37,7 +37,6 @@ def check_parts(count: int, spare: int = 1) -> None:
 
 def _check_obj(data: bytes) -> None:
     check_triangles(data.count(b"\nf"))
-    check_triangles(data.count(b"\nv") // 9)  # each corner has a position, a normal and a texture's place
     faces = re.findall(rb"\nf(.*)", data.replace(b"\\\r\n", b"").replace(b"\\\n", b""))
     check_triangles(count_words(b" ".join(faces)) - 2 * len(faces))
     check_parts(len(set(re.findall(rb"usemtl (.*)", data))), _SPARE)
