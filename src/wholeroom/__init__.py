@@ -5,24 +5,27 @@ from typing import TYPE_CHECKING, Any
 
 from wholeroom.classes import CLASSES
 from wholeroom.errors import InputError
+from wholeroom.kernel_cache import ensure_place
 
 if TYPE_CHECKING:
     from wholeroom import geometry
     from wholeroom.batch import complete_many
     from wholeroom.completion.pipeline import complete
+    from wholeroom.completion.posed import complete_batch
     from wholeroom.export import load
     from wholeroom.mapping import Mapper, fuse, track
     from wholeroom.sample import demo
     from wholeroom.volume.room import Room
 
 __all__ = [
-    "CLASSES", "InputError", "Mapper", "Room", "complete", "complete_many", "demo", "fuse", "geometry",
-    "load", "track",
+    "CLASSES", "InputError", "Mapper", "Room", "complete", "complete_batch", "complete_many", "demo", "fuse",
+    "geometry", "load", "track",
 ]  # fmt: skip
 
 # Imported on first use, so that the command line starts without torch.
 _HOMES = {
     "complete": "completion.pipeline",
+    "complete_batch": "completion.posed",
     "complete_many": "batch",
     "demo": "sample",
     "fuse": "mapping",
@@ -31,6 +34,8 @@ _HOMES = {
     "track": "mapping",
     "Room": "volume.room",
 }
+
+ensure_place()
 
 
 def __getattr__(name: str) -> Any:
