@@ -11,7 +11,8 @@ from scipy.spatial.transform import Rotation
 
 from wholeroom.capture.paths import name_as_text
 from wholeroom.capture.trajectories import LOST
-from wholeroom.export.folder import FILES, FUSION_FILES, room_files
+from wholeroom.export import FILES
+from wholeroom.export.folder import FUSION_FILES, room_files
 from wholeroom.export.meshes import labelled_ply
 from wholeroom.mapping.mesh import LabelledMesh
 from wholeroom.ownership import MARK, check_replaceable, write_files
