@@ -1,15 +1,17 @@
+import json
 import shutil
 
 import numpy as np
 import pytest
 import torch
 from PIL import Image
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save_file
 
 import wholeroom
 from wholeroom import InputError
 from wholeroom.learning import fitting
 from wholeroom.learning.cache import prepare
+from wholeroom.learning.evaluation import evaluate
 from wholeroom.learning.examples import is_held_out
 from wholeroom.learning.losses import balanced_weights, class_loss
 from wholeroom.learning.optimiser import orthogonalised
@@ -72,10 +74,54 @@ def test_a_killed_run_ends_as_a_whole_one_does_and_its_model_completes(data, tmp
     assert np.mean(room.pixel_labels == np.array(Image.open(frame / "labels.png"))) > 0.6
     with pytest.raises(InputError, match="other settings"):
         train([data], tmp_path / "cut", Recipe())
-    with pytest.raises(InputError, match="or frames"):
+    with pytest.raises(InputError, match="or data"):
         train([frame], tmp_path / "cut", recipe)
     with pytest.raises(InputError, match="--voxel-steps"):
         train([data], tmp_path / "new", Recipe(voxel_steps=0))
+
+
+def test_a_run_begun_under_format_1_carries_on(data, tmp_path, monkeypatch):
+    def killed(what, done, _):
+        if (what, done) == ("pixels", 2):
+            raise RuntimeError("killed")
+
+    monkeypatch.setattr(fitting, "_SAVE_EVERY", 0)
+    recipe = Recipe(pixel_steps=3, voxel_steps=1, crop=8)
+    with pytest.raises(RuntimeError, match="killed"):
+        train([data], tmp_path, recipe, device="cpu", progress=killed)
+    record, state = (
+        json.loads((tmp_path / "recipe.json").read_text()),
+        tmp_path / "run" / "pixels.safetensors",
+    )
+    del record["format_version"]
+    (tmp_path / "recipe.json").write_text(json.dumps(record, indent=1) + "\n")
+    save_file({name: t for name, t in load_file(state).items() if not name.startswith("local")}, state)
+    train([data], tmp_path, recipe, device="cpu")
+    assert load_file(state)["done"] == 3 and load_model(tmp_path, CPU).pixels.local is None
+
+
+def test_held_out_rooms_calibrate_the_confidence(data, tmp_path):
+    for index, name in enumerate(("a", "b")):
+        shutil.copytree(data / f"room00000_view00{index}", tmp_path / "data" / name)
+    assert [is_held_out(tmp_path / name, 0.5) for name in "ab"] == [False, True]
+    model, held_out = tmp_path / "model", [tmp_path / "data" / "b"]
+    train([tmp_path / "data"], model, Recipe(None, "default", 0, 1, 8, held_out=0.5), device="cpu")
+    after, before = (
+        evaluate(held_out, model=folder)["protocols"]["sscnet"]
+        for folder in (model, model / "run" / "uncalibrated")
+    )
+    assert after["iou"] == before["iou"] and after["calibration_error"] < before["calibration_error"]
+
+
+def test_the_mean_of_the_last_weights_is_the_result(tmp_path):
+    net = torch.nn.Linear(1, 1, bias=False)
+    torch.nn.init.zeros_(net.weight)
+    stage = fitting.Stage(
+        "line", net, lambda net, _: (-net.weight.sum(), None, None), lambda _: {"x": torch.zeros(1)}, None,
+        10, 1.0, lambda *_: 1, lambda net, rate: torch.optim.SGD(net.parameters(), rate), averaged=0.4,
+    )  # fmt: skip
+    fitting.fit(stage, tmp_path, seed=0, device=CPU, workers=0, progress=lambda *_: None)
+    assert net.weight.item() == pytest.approx((7 + 8 + 9 + 10) / 4)
 
 
 def test_every_bad_frame_is_named_before_training(data, tmp_path):

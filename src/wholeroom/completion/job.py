@@ -17,6 +17,7 @@ from wholeroom.completion.alignment import (
     stood_upright,
     turns_to_upright,
 )
+from wholeroom.completion.confidence import calibrated
 from wholeroom.completion.extent import fit_grid
 from wholeroom.completion.hints import Hints
 from wholeroom.completion.pixels import Reading
@@ -97,6 +98,7 @@ class Job:
         return Capture(frame.camera, frame.depth, full_depth, edges, pose, cell_depth, probabilities)
 
     def room(self, aligned: Alignment, grid: Grid, voxels: Voxels, pixel_labels: np.ndarray) -> Room:
+        voxels = calibrated(voxels, self.networks.config.calibration)
         return Room(
             voxels.labels,
             voxels.confidence,

@@ -66,9 +66,25 @@ def pinhole_view(frame: Frame) -> View:
     rgb = frame.rgb
     if rgb is not None:
         mode = cv2.INTER_AREA if rgb.shape[1] > PATCH * columns else cv2.INTER_CUBIC
-        rgb = cv2.resize(rgb, (PATCH * columns, PATCH * rows), interpolation=mode)
+        rgb = unframed(cv2.resize(rgb, (PATCH * columns, PATCH * rows), interpolation=mode))
     size = CELLS * columns, CELLS * rows
     return View(camera.resized(*size), resample_depth(frame.depth, *size), rgb, np.eye(3))
+
+
+def unframed(rgb: np.ndarray) -> np.ndarray:
+    """With the picture mirrored into the thin white or black frame that registration leaves, if it has one.
+
+    The backbone takes such a frame for a wall behind a photograph, and then misses the ceiling.
+    """
+    widths = []
+    for side in (rgb, rgb[::-1], rgb.swapaxes(0, 1), rgb.swapaxes(0, 1)[::-1]):
+        lines = side[: len(side) // 25, ::4]
+        blank = np.maximum((lines > 245).all(2).mean(1), (lines < 3).all(2).mean(1)) > 0.5
+        widths.append(int(blank.argmin()) + 1 if blank[:1].any() and not blank.all() else 0)
+    top, bottom, left, right = widths
+    if np.count_nonzero(widths) < 3:
+        return rgb
+    return cv2.copyMakeBorder(rgb[top : -bottom or None, left : -right or None], *widths, cv2.BORDER_REFLECT)
 
 
 def features_of(view: View, backbone: Backbone) -> torch.Tensor:

@@ -17,7 +17,6 @@ from wholeroom.learning.examples import UNKNOWN, check_examples, find_examples, 
 from wholeroom.learning.metrics import class_iou, confusion, mean_iou
 from wholeroom.learning.protocols import PROTOCOLS, Masks, official_masks, rebuilt_masks
 from wholeroom.volume.grid import VOXEL_SIZE
-from wholeroom.volume.room import Room
 
 _BINS = 15
 
@@ -40,28 +39,61 @@ def evaluate(
     official = {s: official_masks(Path(masks, f"{s.stem}_vol_d4.mat")) for s in sources} if masks else {}
     tallies, pixels = {name: _Tally(by_frame=name == "sscnet") for name in PROTOCOLS}, np.zeros((12, 12), int)
     for done, source in enumerate(sources, 1):
-        example = read_example(source, colour=not depth_only)
-        frame, truth, pose = example.frame, example.scored_truth, example.world_from_camera
-        origin = None if truth is None or isinstance(frame.camera, Panorama) else truth.origin
-        try:
-            hints = read_hints(world_from_camera=None if truth is None else pose, origin=origin)
-            room = complete_frame(frame, replace(hints, is_truth=True), **options)
-        except InputError as error:
-            raise InputError(f"{source}: {error}") from error
-        labelled = example.pixel_labels > 0
-        pixels += confusion(example.pixel_labels[labelled], room.pixel_labels[labelled])
-        if truth is not None and pose is not None:
-            own = rebuilt_masks(truth.labels, frame, pose, truth.grid) | (
-                {"sscnet": official[source]} if masks else {}
-            )
-            guess, confidence = _sampled(room, truth.grid.centres())
+        found = compare(source, colour=not depth_only, **options)
+        pixels += found.pixels
+        if voxels := found.voxels:
+            own = voxels.masks | ({"sscnet": official[source]} if masks else {})
             for name, tally in tallies.items():
-                tally.add(np.where(truth.labels == UNKNOWN, 0, truth.labels), guess, confidence, own[name])
+                tally.add(voxels.truth, voxels.guess, voxels.confidence, own[name])
         progress("scoring", done, len(sources))
     protocols = {name: tally.scores() for name, tally in tallies.items() if tally.frames}
     if protocols:
         protocols["sscnet"]["masks"] = "official" if masks else "rebuilt"
     return {"frames": len(sources), "pixels": class_scores(pixels), "protocols": protocols}
+
+
+@dataclass(frozen=True, eq=False)
+class ComparedVoxels:
+    """Arrays (X, Y, Z) on the truth's grid."""
+
+    truth: np.ndarray
+    guess: np.ndarray
+    confidence: np.ndarray
+    visibility: np.ndarray
+    masks: dict[str, Masks]  # rebuilt, by protocol
+
+
+@dataclass(frozen=True, eq=False)
+class Compared:
+    pixels: np.ndarray  # counts (12, 12), with a row for each true class
+    voxels: ComparedVoxels | None  # where there is voxel truth
+
+
+def compare(source: Path, *, colour: bool, **options: Any) -> Compared:
+    """One frame's room beside its truth. `options` go to `complete`."""
+    example = read_example(source, colour=colour)
+    frame, truth, pose = example.frame, example.scored_truth, example.world_from_camera
+    origin = None if truth is None or isinstance(frame.camera, Panorama) else truth.origin
+    try:
+        hints = read_hints(world_from_camera=None if truth is None else pose, origin=origin)
+        room = complete_frame(frame, replace(hints, is_truth=True), **options)
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from error
+    labelled = example.pixel_labels > 0
+    pixels = confusion(example.pixel_labels[labelled], room.pixel_labels[labelled])
+    if truth is None or pose is None:
+        return Compared(pixels, None)
+    points = truth.grid.centres() + 1e-3 * VOXEL_SIZE
+    index, inside = room.grid.locate(points)
+    where = tuple(np.moveaxis(index * inside[..., None], -1, 0))
+    voxels = ComparedVoxels(
+        np.where(truth.labels == UNKNOWN, 0, truth.labels),
+        room.labels[where] * inside,
+        room.confidence[where],
+        room.visibility[where],
+        rebuilt_masks(truth.labels, frame, pose, truth.grid),
+    )
+    return Compared(pixels, voxels)
 
 
 def class_scores(counts: np.ndarray) -> dict[str, Any]:
@@ -72,13 +104,6 @@ def class_scores(counts: np.ndarray) -> dict[str, Any]:
 
 def _rounded(value: float, digits: int = 1) -> float | None:
     return round(float(value), digits) if np.isfinite(value) else None
-
-
-def _sampled(room: Room, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    index, inside = room.grid.locate(points + 1e-3 * VOXEL_SIZE)
-    return room.label_at(points + 1e-3 * VOXEL_SIZE), room.confidence[
-        tuple(np.moveaxis(index * inside[..., None], -1, 0))
-    ]
 
 
 @dataclass

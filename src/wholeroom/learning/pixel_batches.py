@@ -19,10 +19,11 @@ from wholeroom.learning.cache import Prepared
 from wholeroom.learning.losses import class_loss
 from wholeroom.models import CELLS, PixelNet
 from wholeroom.models.backbone import TAPS, WIDTH
+from wholeroom.models.pixel_net import in_colour
 from wholeroom.volume.axes import UPRIGHT, level_rotation
 
 # Unlabelled, then ceiling to objects. Walls and floors are plentiful and easy.
-_CLASS_WEIGHTS = torch.tensor([0, 1.0, 0.7, 0.5, 1.4, 1.5, 1.2, 1.4, 1.3, 2.0, 1.0, 1.3])
+_CLASS_WEIGHTS = torch.tensor([0, 1.5, 0.7, 0.5, 1.4, 1.1, 1.2, 1.6, 1.4, 2.0, 1.0, 1.3])
 _MISTILTED, _MISSCALED = 0.06, 0.06  # shares of samples that teach the head to notice those faults
 _SIDEWAYS = 0.1  # and to notice, from depth alone, a picture on its side; only narrow crops have the space
 _MIRROR = np.diag([-1.0, 1, 1])
@@ -105,11 +106,13 @@ class PixelBatches:
 
 def pixel_loss(net: PixelNet, batch: dict[str, Tensor]) -> tuple[Tensor, Tensor, Tensor]:
     """The loss, then the true and the predicted class of each labelled cell."""
-    out = net(batch["cues"], batch["features"])
+    out = net.in_context(batch["cues"], batch["features"])
     logits, labels = out.logits.flatten(2), batch["labels"].flatten(1)
     loss = class_loss(logits, (labels - 1).clamp(min=0), _CLASS_WEIGHTS.to(labels.device)[labels])
     loss += 0.5 * functional.binary_cross_entropy_with_logits(out.upright, batch["upright"])
     loss += 0.5 * functional.smooth_l1_loss(out.log_scale, batch["log_scale"], beta=0.5)
+    if net.local is not None:
+        loss += _local_loss(net.local(batch["cues"], batch["features"]), batch)
     if (known := batch["height"].isfinite()).any():
         truth, measured = batch["height"][known], (batch["cues"][known, 2] > 0).flatten(1)
         heights, doubts = out.height[known].flatten(1), out.doubt[known].flatten(1)
@@ -119,10 +122,19 @@ def pixel_loss(net: PixelNet, batch: dict[str, Tensor]) -> tuple[Tensor, Tensor,
     return loss, labels[labels > 0], logits.detach().max(1).indices[labels > 0] + 1
 
 
+def _local_loss(logits: Tensor, batch: dict[str, Tensor]) -> Tensor:
+    """Cross-entropy of each patch's logits (B, 11, h, w) with all of its cells' labels."""
+    labels = functional.pixel_unshuffle(batch["labels"][:, None], CELLS)
+    weights = _CLASS_WEIGHTS.to(labels.device)[labels] * in_colour(batch["features"])
+    own = logits.float().log_softmax(1).gather(1, (labels - 1).clamp(min=0))
+    return -(own * weights).sum() / weights.sum().clamp(min=1)
+
+
 def _disturbed(features: Tensor, rng: np.random.Generator) -> Tensor:
     """Real pictures shift the features. Dropping and offsetting channels stops the head leaning on a few."""
     channels = features.shape[-1]
-    keep = (rng.random(channels) > 0.2) / 0.8
+    share = np.repeat([0.4, 0.75], WIDTH)  # the earlier block shifts more
+    keep = (rng.random(channels) < share) / share
     offset = rng.normal(0, 0.5, channels) * bool(features[0, 0].any())
     return torch.addcmul(torch.from_numpy(offset).float(), features, torch.from_numpy(keep).float())
 

@@ -2,23 +2,24 @@
 
 import copy
 import hashlib
-import json
 import os
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import torch
 
-from wholeroom.atomic import staged
 from wholeroom.cameras import Pinhole
 from wholeroom.errors import InputError
 from wholeroom.learning.cache import Prepared, cached_path, prepare
+from wholeroom.learning.calibration import calibrate
 from wholeroom.learning.examples import check_examples, find_examples, is_held_out
 from wholeroom.learning.fitting import Progress, Stage, fit
 from wholeroom.learning.optimiser import sgd
 from wholeroom.learning.pixel_batches import PixelBatches, pixel_loss
+from wholeroom.learning.runs import check_run_folder, claim_run_folder, holds_run
 from wholeroom.learning.schedules import constant, one_cycle
 from wholeroom.learning.voxel_batches import VoxelBatches, voxel_loss
 from wholeroom.models import (
@@ -34,6 +35,7 @@ from wholeroom.models import (
     read_model,
     save_model,
 )
+from wholeroom.models.model import FORMAT_VERSION, UNCALIBRATED
 
 _RATE, _TUNING_RATE = 2e-3, 4e-4
 _CPU = torch.device("cpu")
@@ -86,8 +88,10 @@ def train(
             "A new 3D network must be trained. Give --voxel-steps, or fine-tune with --start-from."
         )
     cached = [cached_path(source, cache_folder) for source in sources]
-    record = _as_text(recipe, cached)
-    _check_folder(output, record)
+    record = _record(recipe, cached, output)
+    check_run_folder(output, record)
+    if "format_version" not in record:  # its saved state has no local classifier
+        model.pixels.local, model.config = None, replace(model.config, local_width=0)
     check_examples(
         [source for source, path in zip(sources, cached, strict=True) if not path.exists()], progress
     )
@@ -95,16 +99,18 @@ def train(
         raise InputError(
             "No frame has voxel labels, so only the 2D head can learn. Add --start-from default."
         )
-    with staged(output) as scratch:
-        (scratch / "recipe.json").write_text(record)
     training: list[Prepared] = []
     validation: list[Prepared] = []
-    for done, source in enumerate(sources, 1):
-        example = prepare(source, cache_folder, partial(load_backbone, backbone, chosen))
-        (validation if is_held_out(source, recipe.held_out) else training).append(example)
-        progress("preparing", done, len(sources))
+    to_calibrate: list[Path] = []
+    with claim_run_folder(output, record):
+        for done, source in enumerate(sources, 1):
+            example = prepare(source, cache_folder, partial(load_backbone, backbone, chosen))
+            held_out = is_held_out(source, recipe.held_out)
+            (validation if held_out else training).append(example)
+            to_calibrate += [source] * (held_out and example.has_voxels)
+            progress("preparing", done, len(sources))
     if not training:
-        training, validation = validation, []
+        training, validation, to_calibrate = validation, [], []
 
     run = partial(
         fit, folder=output / "run", seed=recipe.seed, device=chosen, workers=workers, progress=progress
@@ -113,6 +119,11 @@ def train(
     for make in (_pixel_stage, _voxel_stage):
         if stage := make(model, recipe, training, validation, tuning):
             scores[stage.name] = run(stage)
+    if to_calibrate:
+        model.config = replace(model.config, calibration=UNCALIBRATED)
+        save_model(model, raw := output / "run" / "uncalibrated")
+        calibration = calibrate(to_calibrate, progress, model=raw, device=chosen, backbone=backbone)
+        model.config = replace(model.config, calibration=calibration)
     save_model(model, output)
     return scores
 
@@ -129,9 +140,8 @@ def _pixel_stage(
         return None
     held_out = PixelBatches(other, colour_share=1, augment=False).draw if other else None
     rate = recipe.rate or (_TUNING_RATE if recipe.start_from else _RATE)
-    return Stage(
-        "pixels", model.pixels, pixel_loss, PixelBatches(own).draw, held_out, recipe.pixel_steps, rate
-    )
+    draw = PixelBatches(own).draw
+    return Stage("pixels", model.pixels, pixel_loss, draw, held_out, recipe.pixel_steps, rate, averaged=0.5)
 
 
 def _voxel_stage(
@@ -148,7 +158,7 @@ def _voxel_stage(
     # On a level only one or two voxels wide, the CPU's bfloat16 kernels give weights garbage for gradients.
     stage = replace(stage, mixed_precision=recipe.crop >= 32)
     if isinstance(model.voxels, VoxelNet):
-        return stage
+        return replace(stage, averaged=0.2)
     return replace(  # the thesis's networks get the thesis's recipe (4.4.2)
         stage,
         training=replace(batches, size=3, colour_share=1, balanced=True).draw,
@@ -172,21 +182,12 @@ def _initial(recipe: Recipe) -> tuple[Model, bool]:
             replace(earlier.config if earlier else Config(), name=recipe.model or "default")
         ).channels_last()
     if earlier:
-        model.pixels = earlier.pixels
+        model.pixels, model.config = earlier.pixels, replace(model.config, calibration=UNCALIBRATED)
     return model, False
 
 
-def _as_text(recipe: Recipe, cached: list[Path]) -> str:
+def _record(recipe: Recipe, cached: list[Path], output: Path) -> dict[str, Any]:
+    """What names a run. One begun under format 1 keeps that format's record, which has no version."""
     data = hashlib.sha256(" ".join(path.name for path in cached).encode()).hexdigest()
-    return json.dumps({**asdict(recipe), "frames": len(cached), "data": data}, indent=1) + "\n"
-
-
-def _check_folder(output: Path, wanted: str) -> None:
-    record = output / "recipe.json"
-    if record.exists() and record.read_text() != wanted:
-        raise InputError(
-            f"{output} holds a run with other settings or frames (see its recipe.json). "
-            "Repeat them, or choose another folder."
-        )
-    if not record.exists() and any(output.glob("[!.]*")):
-        raise InputError(f"{output} holds other files. Choose a new or empty folder.")
+    record = {**asdict(recipe), "frames": len(cached), "data": data}
+    return record if holds_run(output, record) else {"format_version": FORMAT_VERSION, **record}

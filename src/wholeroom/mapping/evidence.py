@@ -14,6 +14,7 @@ from scipy.spatial import KDTree
 
 from wholeroom.cameras import Pinhole, back_project, transform
 from wholeroom.classes import CEILING, EMPTY, FLOOR, WALL, WINDOW
+from wholeroom.completion.confidence import calibrated
 from wholeroom.completion.extent import MOST_HEIGHT, PANORAMA_SIDE
 from wholeroom.completion.voxel_cues import COVER, HIDDEN_REACH, RANGE, WHOLLY_FREE, Labelled, voxel_cues
 from wholeroom.completion.voxels import Guess, Voxels, predict, run_network
@@ -74,7 +75,8 @@ def grid_round(surface: LabelledMesh, eyes: np.ndarray) -> Grid:
 
 def complete_views(model: Model, views: Callable[[], Iterator[Labelled]], grid: Grid) -> Voxels:
     """`views` renders them anew for each tile, so that only one is in memory."""
-    return predict(partial(_one_pass, model, views), grid, ftsdf=model.config.ftsdf)
+    voxels = predict(partial(_one_pass, model, views), grid, ftsdf=model.config.ftsdf)
+    return calibrated(voxels, model.config.calibration)
 
 
 def without_guesses_underfoot(voxels: Voxels, grid: Grid, eyes: np.ndarray) -> Voxels:

@@ -13,7 +13,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import nn
 
-from wholeroom.atomic import staged
+from wholeroom.atomic import recover, staged
 from wholeroom.errors import InputError
 from wholeroom.models.edgenet import EdgeNet
 from wholeroom.models.pixel_net import PixelNet
@@ -21,9 +21,10 @@ from wholeroom.models.precision import fastest_dtype
 from wholeroom.models.sscnet import SSCNet
 from wholeroom.models.voxel_net import VoxelNet
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
 SHIPPED = Path(__file__).with_name("default")
+UNCALIBRATED = (1.0, 0.0, 1.0, 0.0)
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,13 @@ class Config:
     name: str = "default"
     pixel_width: int = 128
     voxel_widths: tuple[int, ...] = (32, 48, 96, 128)  # of our own networks
+    local_width: int = 128  # of the 2D head's second classifier; 0 for none
+    # Slope and shift of the logit of an occupied voxel's confidence: on seen surfaces, then elsewhere.
+    calibration: tuple[float, ...] = UNCALIBRATED
+
+    def __post_init__(self) -> None:
+        if len(self.calibration) != 4 or not all(abs(number) < 100 for number in self.calibration):
+            raise ValueError("the calibration is not four small numbers")
 
     @property
     def ftsdf(self) -> bool:
@@ -55,7 +63,7 @@ class Model(nn.Module):
     def __init__(self, config: Config) -> None:
         super().__init__()
         self.config = config
-        self.pixels = PixelNet(config.pixel_width)
+        self.pixels = PixelNet(config.pixel_width, config.local_width)
         self.voxels = ARCHITECTURES[config.name](config)
 
     def channels_last(self) -> "Model":
@@ -78,10 +86,14 @@ def save_model(model: Model, folder: Path) -> None:
 def read_model(folder: Path) -> Model:
     """A new float32 copy on the CPU, to train on from."""
     fix = "Give --model the folder that `wholeroom train` wrote, or leave it out."
+    recover(folder)
     try:
-        settings = dict(json.loads((folder / CONFIG).read_bytes()))
+        with (folder / CONFIG).open("rb") as file:
+            settings = dict(json.loads(file.read(16 << 10)))  # a longer one is cut short, and so refused
         if (version := settings.pop("format_version")) > FORMAT_VERSION:
             raise InputError(f"The model in {folder} has format {version}, from a later wholeroom. Upgrade.")
+        if version == 1:
+            settings["local_width"] = 0
         with torch.device("meta"):  # nothing is allocated for a config that the weights do not match
             model = Model(Config(**settings))
     except InputError:

@@ -12,6 +12,7 @@ from wholeroom.models.layers import Pointwise, Residual, Transformer
 
 CELLS = 4  # along the side of one of the backbone's patches
 PIXEL_CUES = 16
+_LOCAL_SAY = 0.55  # the local classifier's share of the logits
 
 
 class PixelOutput(NamedTuple):
@@ -25,7 +26,13 @@ class PixelOutput(NamedTuple):
 
 
 class PixelNet(nn.Module):
-    def __init__(self, width: int = 128) -> None:
+    """A small U-Net and, with a `local_width`, a classifier that sees one patch at a time.
+
+    The U-Net learns the look of generated rooms too well. The classifier has no means to, and on real
+    pictures the two together beat either.
+    """
+
+    def __init__(self, width: int = 128, local_width: int = 0) -> None:
         super().__init__()
         fine, middle = width // 4, width // 2
         self.stem = nn.Conv2d(PIXEL_CUES, fine, 3, padding=1)
@@ -41,9 +48,18 @@ class PixelNet(nn.Module):
         self.out_cells = Pointwise(fine, len(CLASSES) + 1)
         self.out_patches = Pointwise(middle, len(CLASSES) + 1)
         self.out_frame = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 2))
+        self.local = _Local(local_width) if local_width else None
 
     def forward(self, cues: Tensor, features: Tensor | None) -> PixelOutput:
         """`cues` (B, 16, 4 h, 4 w); `features` (B, 768, h, w), with None or zeros for depth alone."""
+        out = self.in_context(cues, features)
+        if self.local is None or features is None:
+            return out
+        local = _resized(self.local(cues, features).float().contiguous(), cues)
+        return out._replace(logits=out.logits.lerp(local, _LOCAL_SAY * in_colour(features).float()))
+
+    def in_context(self, cues: Tensor, features: Tensor | None) -> PixelOutput:
+        """The U-Net's own answer. The two parts are trained apart, so that neither leans on the other."""
         cells = self.stem(cues)
         middle = self.to_middle(cells.relu())
         patches = self.to_patches(middle)
@@ -62,6 +78,23 @@ class PixelNet(nn.Module):
         # A cell judges its own height above the floor, and its first cue is its height above the camera.
         height = above_floor[:, 0] + 1 - cues[:, 0].float()
         return PixelOutput(logits, height, torch.clamp(doubt[:, 0] - 1, -4.5, 2), upright, log_scale)
+
+
+class _Local(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.from_colour, self.from_cues = Pointwise(WIDTH, width), Pointwise(PIXEL_CUES, width)
+        self.out = Pointwise(width, len(CLASSES) - 1)
+
+    def forward(self, cues: Tensor, features: Tensor) -> Tensor:
+        """Logits (B, 11, h, w). It takes the backbone's last block only: earlier ones carry style."""
+        geometry = self.from_cues(2 * functional.avg_pool2d(cues, CELLS))
+        return self.out((self.from_colour(0.4 * features[:, -WIDTH:]) + geometry).relu())
+
+
+def in_colour(features: Tensor) -> Tensor:
+    """Bool (B, 1, 1, 1): the samples whose features are not zeros."""
+    return features[..., :1, :1].any(1, keepdim=True)
 
 
 def _resized(x: Tensor, like: Tensor) -> Tensor:
