@@ -70,6 +70,7 @@ def test_a_sideways_phone_frame_keeps_its_points(corner, tmp_path):
         ({"labels": None}, "no 'labels'"),
         ({"labels": np.array([{}], object)}, "damaged"),
         ({"confidence": np.zeros((2, 2, 2))}, "`confidence`"),
+        ({"depth_unit": np.array(0x41414141, "<u4").view("<U1")}, "damaged"),
         ({"origin": np.full(3, np.nan)}, "`origin`"),
     ],
 )

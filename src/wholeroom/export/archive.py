@@ -117,10 +117,15 @@ def _frame(arrays: dict[str, np.ndarray]) -> Frame:
         np.asarray(depth, np.float32),
         rgb,
         camera,
-        str(arrays["depth_unit"]),
+        _text(arrays["depth_unit"]),
         bool(_number(arrays, "unit_stated", "bui", 0, 1)),
         quarter_turns=int(_number(arrays, "quarter_turns", "ui", 0, 3)),
     )
+
+
+def _text(array: np.ndarray) -> str:
+    """NumPy's own conversion breaks on a number that is no character."""
+    return array.astype("<U32").tobytes().decode("utf-32-le").rstrip("\0")
 
 
 def _number(arrays: dict[str, np.ndarray], name: str, kinds: str, bottom: float, top: float) -> float:

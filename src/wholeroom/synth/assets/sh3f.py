@@ -27,7 +27,8 @@ def list_entries(path: Path, skipped: dict[str, str]) -> list[Entry]:
         properties = javaproperties.loads(archive.read(CATALOGUE, MOST_CATALOGUE_BYTES))
     except (ValueError, OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
-            f"{path} is not a Sweet Home 3D furniture library ({error}). Download it again, or leave it out."
+            f"{path} is not a Sweet Home 3D furniture library ({error!s:.200}). "
+            "Download it again, or leave it out."
         ) from error
     models: dict[int, dict[str, str]] = defaultdict(dict)
     for key, value in properties.items():
@@ -40,7 +41,7 @@ def list_entries(path: Path, skipped: dict[str, str]) -> list[Entry]:
                 entries.append(entry)
         except (KeyError, ValueError) as error:
             name = f"{name_as_text(path.name)}/{model.get('name', '')}#{number}"
-            skipped[name] = f"bad catalogue entry: {error}"
+            skipped[name] = f"bad catalogue entry: {error!s:.200}"
     return entries
 
 
