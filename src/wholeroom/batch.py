@@ -4,9 +4,10 @@ import ctypes
 import hashlib
 import os
 import platform
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -17,20 +18,25 @@ from wholeroom.atomic import nearest_folder
 from wholeroom.capture import CameraSource, Frame, read_calibration, read_frame
 from wholeroom.capture.listing import Listed, list_captures
 from wholeroom.capture.units import unit_name
-from wholeroom.completion.hints import read_hints
+from wholeroom.cluster import connect
+from wholeroom.completion.hints import Hints, read_hints
 from wholeroom.completion.pipeline import Method, PathLike, check_method, complete_frame
 from wholeroom.errors import InputError
 from wholeroom.models import SHIPPED, choose_device, load_backbone, load_model
+from wholeroom.models.backbone import FILE, FOLDER_VARIABLE
+from wholeroom.models.model import CONFIG, WEIGHTS
 from wholeroom.volume.room import Room
 
+_Status = Literal["written", "skipped", "failed"]
 _STAMP = ".source"  # what a room was made from, so that a changed input or option is not skipped
+_TASK_BYTES = 1_200_000_000  # of memory; a panorama takes 0.8 GB
 
 
 @dataclass(frozen=True)
 class Outcome:
     depth: Path
     folder: Path
-    status: Literal["written", "skipped", "failed"]
+    status: _Status
     total: int  # captures in the run
     colour: bool  # whether it has a colour image
     reason: str | None = None  # why it failed
@@ -52,11 +58,13 @@ def complete_many(
     device: str | None = None,
     backbone: PathLike | None = None,
     method: Method = "one-pass",
+    cluster: str | None = None,
 ) -> Iterator[Outcome]:
     """Write a room's folder under `output` for each capture in a folder or pattern, as it is iterated.
 
     A bad capture is reported and the rest carry on. `camera` may be the name of a file beside each depth
-    image. The other arguments are those of `complete`, and hold for every capture.
+    image. With `cluster`, a Ray cluster's address, each capture is a task there. The other arguments are
+    those of `complete`, and hold for every capture.
     """
     captures, hints = list_captures(depth, rgb), read_hints(gravity, camera_height, world_from_camera, origin)
     # Whatever would fail every capture is raised once, here.
@@ -66,21 +74,101 @@ def complete_many(
         unit_name(depth_unit)
     if all(_camera_of(capture, camera) is camera for capture in captures):
         read_calibration(camera)
-    load_model(model, choose_device(device))
-    if any(capture.rgb for capture in captures):
-        load_backbone(backbone, choose_device(device))
-    settings = depth_unit, baseline, hints, method, _state(Path(model or SHIPPED, "model.safetensors"))
+    weights = _state(Path(model or SHIPPED, WEIGHTS))
+    batch = _Batch(
+        Path(output),
+        len(captures),
+        camera,
+        depth_unit,
+        baseline,
+        hints,
+        method,
+        model,
+        weights,
+        device,
+        backbone,
+    )
+    if cluster is None:
+        batch.load(any(capture.rgb for capture in captures))
+        return batch.run(captures)
+    if device is not None and device not in ("cpu", "cuda"):
+        raise InputError("On a cluster --device is cpu or cuda. Ray chooses each task's card.")
+    load_model(model, choose_device("cpu"))
+    return _on_cluster(
+        cluster, replace(batch, backbone=backbone or os.environ.get(FOLDER_VARIABLE)), captures
+    )
 
-    def stamp(capture: Listed) -> list[str]:
+
+@dataclass(frozen=True)
+class _Batch:
+    """All that holds for every capture."""
+
+    output: Path
+    total: int
+    camera: CameraSource
+    depth_unit: str | float | None
+    baseline: float | None
+    hints: Hints
+    method: Method
+    model: PathLike | None
+    weights: Any  # the state of the model's file
+    device: str | None
+    backbone: PathLike | None
+
+    def load(self, colour: bool) -> None:
+        load_model(self.model, choose_device(self.device))
+        if colour:
+            load_backbone(self.backbone, choose_device(self.device))
+
+    def outcome(self, capture: Listed, status: _Status, reason: str | None = None) -> Outcome:
+        return Outcome(
+            capture.depth, self.output / capture.name, status, self.total, bool(capture.rgb), reason
+        )
+
+    def run(self, captures: Sequence[Listed]) -> Iterator[Outcome]:
+        complete = partial(
+            complete_frame, model=self.model, device=self.device, backbone=self.backbone, method=self.method
+        )
+        with ThreadPoolExecutor(1) as reader, ThreadPoolExecutor(1) as writer:
+            reading = reader.submit(self._read, captures[0])
+            writing: Future[Outcome] | None = None
+            for index, capture in enumerate(captures):
+                current, room, outcome = reading, None, self.outcome(capture, "skipped")
+                if index + 1 < len(captures):
+                    reading = reader.submit(self._read, captures[index + 1])
+                try:
+                    if frame := current.result():
+                        room = complete(frame, self.hints)
+                except (InputError, OSError) as error:
+                    outcome = self.outcome(capture, "failed", str(error))
+                if writing:  # one at a time, so that memory stays flat and outcomes keep their order
+                    yield writing.result()
+                _release_memory()
+                if room:
+                    writing = writer.submit(self._write, room, capture)
+                else:
+                    writing = None
+                    yield outcome
+            if writing:
+                yield writing.result()
+
+    def run_one(self, capture: Listed) -> Outcome:
+        """A cluster's task. A node that cannot load the networks is no fault of the capture, so it raises."""
+        self.load(bool(capture.rgb))
+        (outcome,) = self.run([capture])
+        return outcome
+
+    def _stamp(self, capture: Listed) -> list[str]:
         """Digests of the depth's path, of its content, and of all else that the room rests on."""
-        others = settings, _state(capture.rgb), _state(_camera_of(capture, camera))
+        settings = self.depth_unit, self.baseline, self.hints, self.method, self.weights
+        others = settings, _state(capture.rgb), _state(_camera_of(capture, self.camera))
         parts = os.fsencode(capture.depth.resolve()), capture.depth.read_bytes(), repr(others).encode()
         return [hashlib.sha256(part).hexdigest() for part in parts]
 
-    def read(capture: Listed) -> Frame | None:
-        folder = Path(output, capture.name)
+    def _read(self, capture: Listed) -> Frame | None:
+        folder = self.output / capture.name
         if (folder / _STAMP).exists() and (folder / "room.npz").exists():
-            before, now = (folder / _STAMP).read_text().split(), stamp(capture)
+            before, now = (folder / _STAMP).read_text().split(), self._stamp(capture)
             if before[1:] == now[1:] and all((folder / name).exists() for name in export.FILES):
                 return None
             if not set(before) & set(now[:2]):
@@ -91,48 +179,35 @@ def complete_many(
         return read_frame(
             capture.depth,
             capture.rgb,
-            camera=_camera_of(capture, camera),
-            depth_unit=depth_unit,
-            baseline=baseline,
+            camera=_camera_of(capture, self.camera),
+            depth_unit=self.depth_unit,
+            baseline=self.baseline,
         )
 
-    def write(room: Room, capture: Listed, outcome: Outcome) -> Outcome:
+    def _write(self, room: Room, capture: Listed) -> Outcome:
         try:
-            export.save(room, outcome.folder, {_STAMP: "\n".join(stamp(capture)).encode()})
+            export.save(room, self.output / capture.name, {_STAMP: "\n".join(self._stamp(capture)).encode()})
         except (InputError, OSError) as error:
-            return replace(outcome, status="failed", reason=str(error))
-        return outcome
+            return self.outcome(capture, "failed", str(error))
+        return self.outcome(capture, "written")
 
-    def run() -> Iterator[Outcome]:
-        with ThreadPoolExecutor(1) as reader, ThreadPoolExecutor(1) as writer:
-            reading = reader.submit(read, captures[0])
-            writing: Future[Outcome] | None = None
-            for index, capture in enumerate(captures):
-                current, room = reading, None
-                if index + 1 < len(captures):
-                    reading = reader.submit(read, captures[index + 1])
-                outcome = Outcome(
-                    capture.depth, Path(output, capture.name), "skipped", len(captures), bool(capture.rgb)
-                )
-                try:
-                    if frame := current.result():
-                        room = complete_frame(
-                            frame, hints, model=model, device=device, backbone=backbone, method=method
-                        )
-                except (InputError, OSError) as error:
-                    outcome = replace(outcome, status="failed", reason=str(error))
-                if writing:  # one at a time, so that memory stays flat and outcomes keep their order
-                    yield writing.result()
-                _release_memory()
-                if room:
-                    writing = writer.submit(write, room, capture, replace(outcome, status="written"))
-                else:
-                    writing = None
-                    yield outcome
-            if writing:
-                yield writing.result()
 
-    return run()
+def _on_cluster(address: str, batch: _Batch, captures: Sequence[Listed]) -> Iterator[Outcome]:
+    ends = captures[0], captures[-1]  # they stand for the storage that the others are on
+    inputs = [path for end in ends for path in (end.depth, end.rgb, _camera_of(end, batch.camera))]
+    inputs += [Path(batch.model, name) for name in (CONFIG, WEIGHTS) if batch.model]
+    inputs += [Path(batch.backbone, FILE)] if batch.backbone else []
+    with connect(address) as nodes:
+        card = batch.device == "cuda" or (batch.device is None and nodes.has_cards)
+        yield from nodes.map(
+            replace(batch, device=batch.device if card else "cpu").run_one,
+            captures,
+            output=batch.output,
+            inputs=[path for path in inputs if isinstance(path, str | os.PathLike)],
+            memory=_TASK_BYTES * (2 if card else 1),
+            lost=lambda capture, reason: batch.outcome(capture, "failed", f"It was not completed: {reason}."),
+            card=card,
+        )
 
 
 def _camera_of(capture: Listed, camera: CameraSource) -> CameraSource:

@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from wholeroom.batch import Outcome
 
 _CAMERAS = "a calibration file, a preset such as kinect2, fx,fy,cx,cy, fov:DEGREES or panorama"
+ClusterAddress = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Run on a Ray cluster: auto, or its head's HOST:PORT.")
+]
 
 
 def complete(
@@ -41,6 +44,7 @@ def complete(
     ] = None,
     device: Annotated[str | None, Option(help="cpu or cuda. Default: cuda where there is a card.")] = None,
     method: Annotated[str, Option(help="For a panorama: one-pass or eight-views.")] = "one-pass",
+    cluster: ClusterAddress = None,
 ) -> None:
     """Complete the room round a depth image or a panorama."""
     if camera is None:
@@ -54,7 +58,9 @@ def complete(
         "origin": parse_vector(origin), "model": model, "device": device, "backbone": backbone,
     }  # fmt: skip
     if is_many(depth):
-        _report(wholeroom.complete_many(depth, rgb, output=output, **options), output)
+        _report(wholeroom.complete_many(depth, rgb, output=output, cluster=cluster, **options), output)
+    elif cluster is not None:
+        raise InputError(f"--cluster is for a folder or pattern of captures, and {depth} is neither.")
     else:
         export.check_folder(output)
         _save(wholeroom.complete(depth, rgb, **options), output)

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from wholeroom.cli.complete import ClusterAddress
 from wholeroom.cli.progress import progress_bar
 from wholeroom.errors import InputError
 
@@ -43,6 +44,7 @@ def synth(
     without: Annotated[list[str] | None, Option(help="Leave out a layout term or a kind of realism.")] = None,
     export: Annotated[list[str] | None, Option(help="Also write sscnet, tum or gltf. Repeatable.")] = None,
     workers: Annotated[int | None, Option(help="Processes. Default: one a core.")] = None,
+    cluster: ClusterAddress = None,
 ) -> None:
     """Generate furnished rooms, with colour, depth, and pixel and voxel truth."""
     from wholeroom.synth import Settings, generate
@@ -70,7 +72,12 @@ def synth(
     )
     with progress_bar() as progress:
         skipped = generate(
-            output, rooms, settings, workers=workers, progress=lambda done: progress("rooms", done, rooms)
+            output,
+            rooms,
+            settings,
+            workers=workers,
+            cluster=cluster,
+            progress=lambda done: progress("rooms", done, rooms),
         )
     for name, reason in skipped.items():
         typer.echo(f"skipped {name}: {reason}", err=True)

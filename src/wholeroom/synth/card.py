@@ -1,9 +1,10 @@
 """A data set's card and contact sheet."""
 
 import json
+import os
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -14,21 +15,32 @@ from wholeroom.classes import CLASSES, COLOURS
 from wholeroom.ownership import is_ours
 from wholeroom.synth.settings import Settings
 
+SUMMARY, _FRAME = re.compile(r"room\d+\.json"), re.compile(r"room\d+_view\d+")
 _SHEET_FRAMES, _SHEET_COLUMNS, _TILE_WIDTH = 24, 6, 288
 _COUNTED_FRAMES = 200
 
 
 def write_card(folder: Path, settings: Settings, unlisted: dict[str, str]) -> dict[str, str]:
     """Write README.md and contact_sheet.jpg. Returns the assets that were skipped, `unlisted` among them."""
-    rooms = [json.loads(path.read_text()) for path in sorted(folder.glob("room*.json"))]
-    frames = sorted(folder.glob("room*_view*"))
-    counted = _spread(frames, _COUNTED_FRAMES)
+    # There may be millions, so only names are kept.
+    frames, rooms, skipped, credits, types = [], [], dict(unlisted), set(), Counter[str]()
+    for name in names_in(folder):
+        if _FRAME.fullmatch(name):
+            frames.append(name)
+        elif SUMMARY.fullmatch(name):
+            rooms.append(name)
+    for name in sorted(rooms):
+        room = json.loads((folder / name).read_bytes())
+        skipped.update(room["skipped"])
+        credits.update(room["credits"])
+        types[room["room_type"]] += 1
+    frames.sort()
+    counted, shown = (
+        [folder / name for name in _spread(frames, most)] for most in (_COUNTED_FRAMES, _SHEET_FRAMES)
+    )
     pixels = np.sum(
         [np.bincount(np.array(Image.open(f / "labels.png")).ravel(), minlength=12) for f in counted], 0
     )
-    skipped = unlisted | {name: reason for room in rooms for name, reason in room["skipped"].items()}
-    credits = sorted({credit for room in rooms for credit in room["credits"]})
-    types = Counter(room["room_type"] for room in rooms)
     lines = [
         "# Generated rooms\n",
         f"{len(frames)} frames of {len(rooms)} rooms, made by `wholeroom synth` with seed {settings.seed}.",
@@ -44,14 +56,14 @@ def write_card(folder: Path, settings: Settings, unlisted: dict[str, str]) -> di
         "\n## Credits\n",
         "Object counts and sizes are fitted to SUN RGB-D (Song et al. 2015).",
         *(["These models appear, under their own licences:\n"] if credits else []),
-        *(f"- {_as_text(credit)}" for credit in credits),
+        *(f"- {_as_text(credit)}" for credit in sorted(credits)),
         *(["\n## Skipped assets\n"] if skipped else []),
         *(f"- {_as_text(name)}: {_as_text(reason)}" for name, reason in sorted(skipped.items())),
     ]
     with staged(folder) as scratch:
         if not (folder / "README.md").exists() or is_ours(folder / "README.md", "made by `wholeroom synth`"):
             (scratch / "README.md").write_text("\n".join(lines) + "\n", encoding="utf-8")
-        contact_sheet(_spread(frames, _SHEET_FRAMES)).save(scratch / "contact_sheet.jpg", quality=88)
+        contact_sheet(shown).save(scratch / "contact_sheet.jpg", quality=88)
     return skipped
 
 
@@ -70,7 +82,13 @@ def contact_sheet(frames: Sequence[Path], *, labels: bool = True) -> Image.Image
     return sheet
 
 
-def _spread(frames: list[Path], most: int) -> list[Path]:
+def names_in(folder: Path) -> Iterator[str]:
+    """One at a time. `Path.glob` and `iterdir` would hold the whole listing."""
+    with os.scandir(folder) as entries:
+        yield from (entry.name for entry in entries)
+
+
+def _spread(frames: list[str], most: int) -> list[str]:
     return frames[:: max(len(frames) // most, 1)][:most]
 
 

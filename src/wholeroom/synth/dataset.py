@@ -3,29 +3,32 @@
 import json
 import multiprocessing
 import os
+import re
 import shutil
-from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from contextlib import closing, contextmanager, nullcontext, suppress
 from dataclasses import asdict
 from functools import lru_cache, partial
 from pathlib import Path
+from typing import NoReturn
 
 import numpy as np
 
 from wholeroom.atomic import staged
+from wholeroom.cluster import Cluster, connect
 from wholeroom.errors import InputError
-from wholeroom.synth.card import write_card
+from wholeroom.synth.card import SUMMARY, names_in, write_card
 from wholeroom.synth.furnish import generate_room
 from wholeroom.synth.gltf import write_scene
-from wholeroom.synth.inputs import read_inputs
+from wholeroom.synth.inputs import Inputs, read_inputs
 from wholeroom.synth.settings import Settings
-from wholeroom.synth.shoot import Shoot
+from wholeroom.synth.shoot import DEFAULT_SIZE, Shoot
+from wholeroom.workers import in_order, thread_variables, with_variables
 
 FORMAT_VERSION = 1
-_ONE_THREAD = dict.fromkeys(
-    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"
-)
+_DESK = ".partial-"  # before a room's name: where it is made
+_WORKER_BYTES, _PIXEL_BYTES = 900_000_000, 600  # of memory; twice as much with the path tracer
 _worker_inputs = lru_cache(maxsize=1)(read_inputs)
 
 
@@ -35,32 +38,38 @@ def generate(
     settings: Settings | None = None,
     *,
     workers: int | None = None,
+    cluster: str | None = None,
     progress: Callable[[int], None] = lambda done: None,
 ) -> dict[str, str]:
     """Fill `folder` with `rooms` rooms, keeping those that an earlier run finished.
 
     `progress` gets the count of finished rooms. Returns the broken assets skipped, with the reasons.
     Workers are spawned processes, so a script must call this under `if __name__ == "__main__":`.
+    With `cluster`, a Ray cluster's address, they are its tasks, and `workers` limits how many run at once.
     """
     folder, settings = Path(folder), settings or Settings()
     if rooms < 1 or (workers is not None and workers < 1):
         raise InputError("--rooms and --workers must be at least 1")
-    unlisted = read_inputs(
-        settings
-    ).catalogue.skipped  # read now, so that a bad file is refused before anything is written
-    with _claimed(folder, settings):
-        missing = [index for index in range(rooms) if not (folder / f"{_name(index)}.json").exists()]
+    inputs = read_inputs(settings)  # now, so that a bad file is refused before anything is written
+    with nullcontext() if cluster is None else connect(cluster) as nodes, _claimed(folder, settings):
+        missing = _missing(folder, rooms)
         progress(rooms - len(missing))
-        spawn = multiprocessing.get_context("spawn")
-        with _single_threaded_children(), ProcessPoolExecutor(workers, spawn) as pool:
-            finished = pool.map(partial(write_room, folder, settings), missing)
+        if nodes:
+            finished = _on_cluster(nodes, folder, settings, missing, workers, inputs)
+        else:
+            finished = _here(folder, settings, missing, workers or os.cpu_count() or 1)
+        with closing(finished):
             for done, _ in enumerate(finished, rooms - len(missing) + 1):
                 progress(done)
-    return write_card(folder, settings, unlisted)
+        _missing(folder, 0)  # for what lost nodes left
+    return write_card(folder, settings, inputs.catalogue.skipped)
 
 
 def write_room(folder: Path, settings: Settings, index: int) -> None:
-    """One room's frames. Its summary is written last and marks it as finished."""
+    """One room's frames. Its summary arrives last and marks it as finished.
+
+    It is safe to repeat, even while a node that was given up for lost still writes the same room.
+    """
     inputs, name = _worker_inputs(settings), _name(index)
     rng = np.random.default_rng([settings.seed, index, 1])
     inputs.catalogue.skipped.clear()
@@ -74,19 +83,92 @@ def write_room(folder: Path, settings: Settings, index: int) -> None:
         terms=settings.terms,
         clutter="clutter" not in settings.without,
     )
-    with staged(folder) as scratch:
-        Shoot(scene, inputs.camera, settings, rng).write(scratch, name)
-        if "gltf" in settings.exports:
-            write_scene(scene, scratch / f"{name}.glb")
-        for entry in scratch.iterdir():  # a run may have been killed half-way through moving these in
-            shutil.rmtree(folder / entry.name, ignore_errors=True)
     summary = {
         "room_type": scene.room_type,
         "credits": sorted({instance.asset.credit for instance in scene.instances if instance.asset.credit}),
         "skipped": inputs.catalogue.skipped,
     }
-    with staged(folder) as scratch:
-        (scratch / f"{name}.json").write_text(json.dumps(summary, sort_keys=True))
+    # Writers in one folder each look at all the others' workspaces, which a thousand cannot afford.
+    desk, last = folder / f"{_DESK}{name}", f"{name}.json"
+    desk.mkdir(parents=True, exist_ok=True)
+    try:
+        with staged(desk) as scratch:
+            Shoot(scene, inputs.camera, settings, rng).write(scratch, name)
+            if "gltf" in settings.exports:
+                write_scene(scene, scratch / f"{name}.glb")
+            (scratch / last).write_text(json.dumps(summary, sort_keys=True))
+            for entry in sorted(scratch.iterdir(), key=lambda entry: entry.name == last):
+                _move(entry, folder / entry.name)
+    finally:
+        with suppress(OSError):  # if another attempt has a workspace in it, `_missing` clears that later
+            desk.rmdir()
+
+
+def _move(source: Path, target: Path) -> None:
+    """An earlier attempt's folder is filled file by file, so that nothing is ever missing from it."""
+    try:
+        source.replace(target)
+    except OSError:
+        if not (source.is_dir() and target.is_dir()):
+            raise
+        for entry in list(source.iterdir()):
+            _move(entry, target / entry.name)
+        source.rmdir()
+
+
+def _here(
+    folder: Path, settings: Settings, rooms: Iterable[int], workers: int
+) -> Generator[None, None, None]:
+    spawn = multiprocessing.get_context("spawn")
+    with with_variables(thread_variables(1)), ProcessPoolExecutor(workers, spawn) as pool:
+        try:
+            work = partial(write_room, folder, settings)
+            for _, future in in_order(lambda index: pool.submit(work, index), rooms, lambda: 2 * workers):
+                yield future.result()
+        except BrokenExecutor as error:
+            raise InputError(
+                "a worker died; if memory ran out, give fewer --workers; the same command carries on"
+            ) from error
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def _on_cluster(
+    nodes: Cluster, folder: Path, settings: Settings, rooms: Iterable[int], most: int | None, inputs: Inputs
+) -> Generator[None, None, None]:
+    def lost(index: int, reason: str) -> NoReturn:
+        raise InputError(f"{_name(index)} was not made, as {reason}; the same command carries on")
+
+    width, height = (
+        (inputs.camera.width, inputs.camera.height) if inputs.camera else settings.size or DEFAULT_SIZE
+    )
+    memory = (_WORKER_BYTES + _PIXEL_BYTES * width * height) * (2 if settings.samples else 1)
+    files = [path for path in (settings.camera, settings.plan, settings.textures, *settings.assets) if path]
+    yield from nodes.map(
+        partial(write_room, folder, settings),
+        rooms,
+        output=folder,
+        inputs=files,
+        memory=memory + sum(picture.nbytes for picture in inputs.pictures),
+        lost=lost,
+        most=most,
+    )
+
+
+def _missing(folder: Path, rooms: int) -> list[int]:
+    """The rooms still to make, from one pass over the folder. What killed writers left is cleared away."""
+    finished, desks = set(), []
+    for name in names_in(folder):
+        if SUMMARY.fullmatch(name):
+            finished.add(name)
+        elif re.fullmatch(rf"{_DESK}room\d+", name):
+            desks.append(name)
+        elif re.fullmatch(r"\.partial-.{8}", name) and (folder / name / "new").is_dir():  # of version 0.1
+            shutil.rmtree(folder / name)
+    for name in desks:
+        if f"{name.removeprefix(_DESK)}.json" in finished:
+            shutil.rmtree(folder / name, ignore_errors=True)
+    return [index for index in range(rooms) if f"{_name(index)}.json" not in finished]
 
 
 def _name(index: int) -> str:
@@ -105,14 +187,12 @@ def _claimed(folder: Path, settings: Settings) -> Iterator[None]:
         )
     if not manifest.exists() and any(folder.glob("[!.]*")):
         raise InputError(f"{folder} holds other files; choose a new or empty folder")
-    for leftover in list(folder.glob(".partial-????????/new")):  # of version 0.1; `staged` clears its own
-        shutil.rmtree(leftover.parent)
     with staged(folder) as scratch:
         (scratch / manifest.name).write_text(wanted)
     try:
         yield
     except InputError:
-        if not any(folder.glob("room*")):
+        if not any(name.startswith("room") for name in names_in(folder)):
             manifest.unlink()  # or it would refuse the corrected command
         raise
 
@@ -125,16 +205,3 @@ def _same_settings(manifest: Path, wanted: str) -> bool:
     except (ValueError, TypeError, KeyError):
         return False
     return bool(stored == json.loads(wanted))
-
-
-@contextmanager
-def _single_threaded_children() -> Iterator[None]:
-    """Libraries read these when they load, which in a worker is before any code of ours runs."""
-    before = {name: os.environ[name] for name in _ONE_THREAD if name in os.environ}
-    os.environ.update(_ONE_THREAD)
-    try:
-        yield
-    finally:
-        for name in _ONE_THREAD:
-            del os.environ[name]
-        os.environ.update(before)
