@@ -1,5 +1,6 @@
 """`wholeroom train`."""
 
+import os
 from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,7 +11,7 @@ from typer import Argument, Option
 
 from wholeroom.cli.progress import progress_bar
 from wholeroom.cli.segmenters import FOR_2D, ClassMap, Ignore, score_table
-from wholeroom.errors import InputError, requires_extra
+from wholeroom.errors import InputError
 
 _ROOMS = "For a room model"
 
@@ -61,12 +62,18 @@ def train(
         Path | None, Option(help="A folder with DINOv2-small, instead of a download.")
     ] = None,
     device: Annotated[str | None, Option(help="cpu or cuda. Default: cuda where there is a card.")] = None,
+    devices: Annotated[
+        int | None, Option(help="Processes on each machine, one a card. Default: 1, or as launched.")
+    ] = None,
+    nodes: Annotated[
+        int | None, Option(help="Machines. Default: 1, or as torchrun or srun launched.")
+    ] = None,
     workers: Annotated[int, Option(help="Processes that make batches. Use several with a GPU.")] = 0,
 ) -> None:
     """Train or fine-tune a room model for `complete`, or a 2D model for `segment`."""
-    with requires_extra("train"):
-        from wholeroom.learning import training
-        from wholeroom.learning.segmentation.training import SegmenterRecipe, train_segmenter
+    os.environ.setdefault("TORCH_CPP_LOG_LEVEL", "ERROR")  # DDP advises on settings that users cannot reach
+    from wholeroom.learning import launching, training
+    from wholeroom.learning.segmentation.training import SegmenterRecipe, train_segmenter
     from wholeroom.models import ARCHITECTURES, SEGMENTERS, is_segmenter
 
     if model and model not in ARCHITECTURES | SEGMENTERS:
@@ -87,11 +94,14 @@ def train(
         kind = "room models" if is_2d else f"the 2D models: {', '.join(SEGMENTERS)}"
         raise InputError(f"--{min(foreign).replace('_', '-')} is only for {kind}. Leave it out.")
     options: dict[str, Any] = {"cache": cache, "backbone": backbone, "device": device, "workers": workers}
+    options |= {"devices": devices, "nodes": nodes}
     with progress_bar() as progress:
         if is_2d:
             held = train_segmenter(data, output, SegmenterRecipe(**given), progress=progress, **options)
         else:
             scores = training.train(data, output, training.Recipe(**given), progress=progress, **options)
+    if not launching.is_leader(nodes):
+        return
     if not is_2d:
         for part, score in scores.items():
             typer.echo(

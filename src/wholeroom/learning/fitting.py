@@ -1,6 +1,8 @@
 """Fit one network on Lightning, so that a run killed at any moment carries on."""
 
 import logging
+import signal
+import threading
 import time
 import warnings
 from collections.abc import Callable
@@ -8,10 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import lightning
 import numpy as np
 import torch
-from lightning.pytorch.loggers import TensorBoardLogger
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor, nn
@@ -19,12 +19,20 @@ from torch.utils.data import DataLoader, Dataset
 
 from wholeroom.atomic import staged
 from wholeroom.classes import CLASSES
-from wholeroom.errors import InputError
+from wholeroom.errors import InputError, requires_extra
 from wholeroom.learning.faults import Progress
 from wholeroom.learning.metrics import confusion, mean_iou
 from wholeroom.learning.optimiser import Muon
 from wholeroom.learning.schedules import plateau
+from wholeroom.learning.team import Team
 from wholeroom.models import fastest_dtype
+
+with requires_extra("train"):
+    import lightning
+    import tensorboard  # noqa: F401  (Lightning would miss it only once the frames had been prepared)
+    from lightning.pytorch.loggers import TensorBoardLogger
+    from lightning.pytorch.plugins.environments import LightningEnvironment
+    from lightning.pytorch.strategies import DDPStrategy
 
 Draw = Callable[[np.random.Generator], dict[str, Tensor]]
 Loss = Callable[[Any, dict[str, Tensor]], tuple[Tensor, Tensor, Tensor]]  # loss, true and predicted classes
@@ -54,15 +62,32 @@ class Stage:
 
 
 def fit(
-    stage: Stage, folder: Path, *, seed: int, device: torch.device, workers: int, progress: Progress
+    stage: Stage,
+    folder: Path,
+    *,
+    seed: int,
+    device: torch.device,
+    workers: int,
+    progress: Progress,
+    team: Team | None = None,
 ) -> float:
-    """Train `stage.net` in place. Gives its last validation mIoU, or NaN. State and curves go in `folder`."""
-    module = _Module(stage, folder / f"{stage.name}.safetensors", progress, seed)
+    """Train `stage.net` in place. Gives its last validation mIoU, or NaN. State and curves go in `folder`.
+
+    In a `team`, each member draws its own batch, and a step follows the mean of their gradients.
+    """
+    team = team or Team(device)
+    module = _Module(stage, folder / f"{stage.name}.safetensors", progress, seed, team)
+    team.agree(module.done, f"the step saved in {folder}")
     if module.done < stage.steps:
         logging.getLogger("lightning.pytorch").setLevel(logging.ERROR)
         trainer = lightning.Trainer(
             accelerator=device.type,
             devices=[device.index or 0] if device.type == "cuda" else 1,
+            num_nodes=team.size,
+            # A loss need not reach every weight in every batch.
+            strategy=DDPStrategy(find_unused_parameters=True) if team.size > 1 else "auto",
+            plugins=_Formed(team),
+            use_distributed_sampler=False,
             precision="bf16-mixed"
             if stage.mixed_precision and fastest_dtype(device) == torch.bfloat16
             else "32-true",
@@ -78,7 +103,9 @@ def fit(
             enable_model_summary=False,
         )
         training = DataLoader(
-            _Steps(stage.training, seed, range(module.done, stage.steps)), None, num_workers=workers
+            _Steps(stage.training, seed, range(module.done, stage.steps), team.rank),
+            None,
+            num_workers=workers,
         )
         held_out = stage.validation and DataLoader(
             _Steps(stage.validation, 0, range(min(stage.steps, _VALIDATION_BATCHES))), None
@@ -86,10 +113,37 @@ def fit(
         with warnings.catch_warnings(), torch.random.fork_rng([device] if device.type == "cuda" else []):
             # Its advice is on settings that users cannot reach.
             warnings.filterwarnings("ignore", module="lightning")
+            warnings.filterwarnings("ignore", "Grad strides do not match")  # DDP copies such a gradient
             trainer.fit(module, training, held_out)
-        module.save()
+        team.led(module.save)
     stage.net.cpu()
     return module.score
+
+
+class _Formed(LightningEnvironment):
+    """The team exists already. To Lightning each member is a node with one device."""
+
+    def __init__(self, team: Team) -> None:
+        super().__init__()
+        self.team = team
+
+    @property
+    def creates_processes_externally(self) -> bool:
+        return True
+
+    def node_rank(self) -> int:
+        return self.team.rank
+
+    def local_rank(self) -> int:
+        return 0
+
+    def teardown(self) -> None:
+        """It would delete WORLD_SIZE, which is the launcher's."""
+
+
+def _key(seed: int, step: int, rank: int) -> tuple[int, ...]:
+    """What seeds a step. The leader draws what it would alone."""
+    return (seed, step, rank) if rank else (seed, step)
 
 
 @dataclass(frozen=True)
@@ -99,20 +153,21 @@ class _Steps(Dataset[dict[str, Tensor]]):
     draw: Draw
     seed: int
     steps: range
+    rank: int = 0
 
     def __len__(self) -> int:
         return len(self.steps)
 
     def __getitem__(self, index: int) -> dict[str, Tensor]:
-        return self.draw(np.random.default_rng([self.seed, self.steps[index]]))
+        return self.draw(np.random.default_rng(_key(self.seed, self.steps[index], self.rank)))
 
 
 class _Module(lightning.LightningModule):
-    def __init__(self, stage: Stage, state_file: Path, progress: Progress, seed: int) -> None:
+    def __init__(self, stage: Stage, state_file: Path, progress: Progress, seed: int, team: Team) -> None:
         super().__init__()
         self.stage, self.net, self.state_file, self.progress = stage, stage.net, state_file, progress
         self.done, self.score, self.saved_at = 0, float("nan"), time.monotonic()
-        self.optimiser, self.seed = stage.optimiser(self.net, stage.rate), seed
+        self.optimiser, self.seed, self.team = stage.optimiser(self.net, stage.rate), seed, team
         self.means: dict[str, Tensor] = {}
         if state_file.exists():
             self._restore()
@@ -120,23 +175,31 @@ class _Module(lightning.LightningModule):
     def configure_optimizers(self) -> torch.optim.Optimizer:
         return self.optimiser
 
+    def on_train_start(self) -> None:
+        if self.team.size > 1 and threading.current_thread() is threading.main_thread():
+            signal.signal(
+                signal.SIGTERM, signal.SIG_DFL
+            )  # Lightning's handler waits for members that are gone
+
     def training_step(self, batch: dict[str, Tensor]) -> Tensor:
         for group in self.optimiser.param_groups:
             group["lr"] = self.stage.rate * self.stage.schedule(self.done, self.stage.steps)
-        torch.manual_seed(hash((self.seed, self.done)))  # so that dropout, too, resumes exactly
+        # So that dropout, too, resumes exactly.
+        torch.manual_seed(hash(_key(self.seed, self.done, self.team.rank)))
         loss = self.stage.loss(self.net, batch)[0]
-        if not loss.isfinite():
+        mean = self.trainer.strategy.reduce(loss.detach().clone())  # so that all members stop together
+        if not mean.isfinite():
             raise DivergedError(
                 f"The loss is not finite at step {self.done}. Train again with a lower --rate."
             )
-        self._curve("loss", loss.item())
+        self._curve("loss", mean.item())
         return loss
 
     def on_train_batch_end(self, *_: Any) -> None:
         self.done += 1
         self._average()
         self.progress(self.stage.name, self.done, self.stage.steps)
-        if time.monotonic() - self.saved_at > _SAVE_EVERY:
+        if self.team.leads and time.monotonic() - self.saved_at > _SAVE_EVERY:
             self.save()
 
     def on_validation_start(self) -> None:

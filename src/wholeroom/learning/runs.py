@@ -8,8 +8,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from wholeroom.atomic import nearest_folder, staged
 from wholeroom.errors import InputError
+from wholeroom.learning.team import Team
 
 _RECORD = "recipe.json"
 
@@ -40,17 +43,28 @@ def check_run_folder(output: Path, record: Mapping[str, Any]) -> None:
 
 
 @contextmanager
-def claim_run_folder(output: Path, record: Mapping[str, Any]) -> Iterator[None]:
+def claim_run_folder(output: Path, record: Mapping[str, Any], team: Team | None = None) -> Iterator[None]:
     """Hold the folder while data are prepared. If they are refused, a corrected command may have it."""
-    is_new = not (output / _RECORD).exists()
-    with staged(output) as scratch:
-        (scratch / _RECORD).write_bytes(_as_bytes(record))
+    team = team or Team(torch.device("cpu"))
+
+    def claim() -> bool:
+        is_new = not (output / _RECORD).exists()
+        with staged(output) as scratch:
+            (scratch / _RECORD).write_bytes(_as_bytes(record))
+        return is_new
+
+    def release() -> None:
+        shutil.rmtree(output / "cache", ignore_errors=True)
+        (output / _RECORD).unlink()
+
+    team.agree(record, "their settings or data")
+    is_new = team.led(claim)
     try:
+        team.check_shared(output / _RECORD)
         yield
     except InputError:
         if is_new:  # so the folder was empty, and the cache in it is this run's
-            shutil.rmtree(output / "cache", ignore_errors=True)
-            (output / _RECORD).unlink()
+            team.led(release)
         raise
 
 

@@ -15,12 +15,14 @@ from wholeroom.cameras import Pinhole
 from wholeroom.errors import InputError
 from wholeroom.learning.cache import Prepared, cached_path, prepare
 from wholeroom.learning.calibration import calibrate
-from wholeroom.learning.examples import check_examples, find_examples, is_held_out
+from wholeroom.learning.examples import find_examples, is_held_out, read_example
 from wholeroom.learning.fitting import Progress, Stage, fit
+from wholeroom.learning.launching import in_team
 from wholeroom.learning.optimiser import sgd
 from wholeroom.learning.pixel_batches import PixelBatches, pixel_loss
 from wholeroom.learning.runs import check_run_folder, claim_run_folder, holds_run
 from wholeroom.learning.schedules import constant, one_cycle
+from wholeroom.learning.team import Team
 from wholeroom.learning.voxel_batches import VoxelBatches, voxel_loss
 from wholeroom.models import (
     ARCHITECTURES,
@@ -29,7 +31,6 @@ from wholeroom.models import (
     Config,
     Model,
     VoxelNet,
-    choose_device,
     fastest_dtype,
     load_backbone,
     read_model,
@@ -73,28 +74,48 @@ def train(
     cache: str | os.PathLike[str] | None = None,
     backbone: str | os.PathLike[str] | None = None,
     device: str | None = None,
+    devices: int | None = None,
+    nodes: int | None = None,
     workers: int = 0,
     progress: Progress = lambda what, done, total: None,
 ) -> dict[str, float]:
     """Train a model into `output`, or carry on with the run that is there. Gives each part's validation mIoU.
 
     Prepared frames are kept in `cache`, by default under `output`. `workers` are processes that make batches.
+    With `devices` processes on each of `nodes` machines, a step takes one batch from each. They are spawned,
+    so a script must call this under `if __name__ == "__main__":`. Under torchrun or srun, give neither.
     """
-    recipe, output, chosen = recipe or Recipe(), Path(output), choose_device(device)
-    sources, cache_folder = find_examples(map(Path, data)), Path(cache or output / "cache")
+    folders, cache_folder = list(map(Path, data)), Path(cache or Path(output, "cache"))
+    work = partial(_train, folders, Path(output), recipe or Recipe(), cache_folder, backbone, workers)
+    return in_team(work, device, devices, nodes, progress)
+
+
+def _train(
+    data: list[Path],
+    output: Path,
+    recipe: Recipe,
+    cache: Path,
+    backbone: str | os.PathLike[str] | None,
+    workers: int,
+    team: Team,
+    progress: Progress,
+) -> dict[str, float]:
+    sources, chosen = team.led(partial(find_examples, data)), team.device
+    team.check_shared(sources[0], sources[-1])
     model, tuning = _initial(recipe)
     if not tuning and not recipe.voxel_steps:
         raise InputError(
             "A new 3D network must be trained. Give --voxel-steps, or fine-tune with --start-from."
         )
-    cached = [cached_path(source, cache_folder) for source in sources]
+    cached = team.map(partial(cached_path, cache=cache), sources)
     record = _record(recipe, cached, output)
-    check_run_folder(output, record)
+    team.led(partial(check_run_folder, output, record))
     if "format_version" not in record:  # its saved state has no local classifier
         model.pixels.local, model.config = None, replace(model.config, local_width=0)
-    check_examples(
-        [source for source, path in zip(sources, cached, strict=True) if not path.exists()], progress
+    new = team.led(
+        lambda: [source for source, path in zip(sources, cached, strict=True) if not path.exists()]
     )
+    team.try_each(_check, new, "checking", progress)  # it is quick, so every bad file is named first
     if not tuning and not any(s.is_file() or (s / "voxels.npz").exists() for s in sources):
         raise InputError(
             "No frame has voxel labels, so only the 2D head can learn. Add --start-from default."
@@ -102,13 +123,13 @@ def train(
     training: list[Prepared] = []
     validation: list[Prepared] = []
     to_calibrate: list[Path] = []
-    with claim_run_folder(output, record):
-        for done, source in enumerate(sources, 1):
-            example = prepare(source, cache_folder, partial(load_backbone, backbone, chosen))
-            held_out = is_held_out(source, recipe.held_out)
-            (validation if held_out else training).append(example)
-            to_calibrate += [source] * (held_out and example.has_voxels)
-            progress("preparing", done, len(sources))
+    with claim_run_folder(output, record, team):
+        work = partial(prepare, cache=cache, backbone=partial(load_backbone, backbone, chosen))
+        examples = team.map(work, sources, "preparing", progress, lambda example: example.path)
+    for source, example in zip(sources, examples, strict=True):
+        held_out = is_held_out(source, recipe.held_out)
+        (validation if held_out else training).append(example)
+        to_calibrate += [source] * (held_out and example.has_voxels)
     if not training:
         training, validation, to_calibrate = validation, [], []
 
@@ -118,14 +139,22 @@ def train(
     scores = {}
     for make in (_pixel_stage, _voxel_stage):
         if stage := make(model, recipe, training, validation, tuning):
-            scores[stage.name] = run(stage)
-    if to_calibrate:
-        model.config = replace(model.config, calibration=UNCALIBRATED)
-        save_model(model, raw := output / "run" / "uncalibrated")
-        calibration = calibrate(to_calibrate, progress, model=raw, device=chosen, backbone=backbone)
-        model.config = replace(model.config, calibration=calibration)
-    save_model(model, output)
+            scores[stage.name] = run(stage, team=team)
+
+    def finish() -> None:
+        if to_calibrate:
+            model.config = replace(model.config, calibration=UNCALIBRATED)
+            save_model(model, raw := output / "run" / "uncalibrated")
+            calibration = calibrate(to_calibrate, progress, model=raw, device=chosen, backbone=backbone)
+            model.config = replace(model.config, calibration=calibration)
+        save_model(model, output)
+
+    team.led(finish)
     return scores
+
+
+def _check(source: Path) -> None:
+    read_example(source)
 
 
 def _pixel_stage(

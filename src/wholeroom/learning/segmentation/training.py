@@ -8,8 +8,9 @@ from typing import Any
 from wholeroom.capture.paths import user_path
 from wholeroom.errors import InputError
 from wholeroom.learning.examples import is_held_out
-from wholeroom.learning.faults import Progress, silent, try_each
+from wholeroom.learning.faults import Progress, silent
 from wholeroom.learning.fitting import Stage, fit
+from wholeroom.learning.launching import in_team
 from wholeroom.learning.runs import check_run_folder, claim_run_folder, digest
 from wholeroom.learning.segmentation.batches import HSV, LOSSES, Batches, segment_loss
 from wholeroom.learning.segmentation.inputs import Encoder
@@ -18,11 +19,11 @@ from wholeroom.learning.segmentation.listing import PathLike, Paths, find_items
 from wholeroom.learning.segmentation.prediction import OVERLAYS, Labeller
 from wholeroom.learning.segmentation.samples import Sample, check_items, reading_for
 from wholeroom.learning.segmentation.scoring import score_items
+from wholeroom.learning.team import Team
 from wholeroom.models import (
     SEGMENTERS,
     Segmenter,
     SegmenterConfig,
-    choose_device,
     new_segmenter,
     read_segmenter,
     save_segmenter,
@@ -69,14 +70,31 @@ def train_segmenter(
     cache: PathLike | None = None,
     backbone: PathLike | None = None,
     device: str | None = None,
+    devices: int | None = None,
+    nodes: int | None = None,
     workers: int = 0,
     progress: Progress = silent,
 ) -> dict[str, Any] | None:
     """Train a 2D model into `output`, or carry on with the run that is there.
 
     Gives its scores on the held-out images, as `evaluate_segmenter` does, or None if there are none.
+    `devices` and `nodes` are as for the room model's `train`.
     """
-    recipe, output, chosen = recipe or SegmenterRecipe(), user_path(output), choose_device(device)
+    work = partial(_train, data, user_path(output), recipe or SegmenterRecipe(), cache, backbone, workers)
+    return in_team(work, device, devices, nodes, progress)
+
+
+def _train(
+    data: Paths,
+    output: Path,
+    recipe: SegmenterRecipe,
+    cache: PathLike | None,
+    backbone: PathLike | None,
+    workers: int,
+    team: Team,
+    progress: Progress,
+) -> dict[str, Any] | None:
+    chosen = team.device
     earlier = read_segmenter(user_path(recipe.start_from)) if recipe.start_from else None
     config, items = _config(recipe, earlier), find_items(data)
     reading = reading_for(items, recipe.class_map, recipe.ignore)
@@ -86,9 +104,9 @@ def train_segmenter(
     tables = outputs_of(config, masks, reading)
     files = (file for item in items for file in (*item.files(), item.mask))
     record = {**asdict(recipe), "images": len(items), "data": digest(files)}
-    check_run_folder(output, record)
-    with claim_run_folder(output, record):
-        cached = try_each(encoder.prepare, items, "preparing", progress)
+    team.led(partial(check_run_folder, output, record))
+    with claim_run_folder(output, record, team):
+        cached = team.try_each(encoder.prepare, items, "preparing", progress)
 
     samples = [
         Sample(path, table[mask.places]) for path, table, mask in zip(cached, tables, masks, strict=True)
@@ -109,14 +127,18 @@ def train_segmenter(
         recipe.rate or (_TUNING_RATE if earlier else _RATE),
         classes=len(config.ids),
     )
-    fit(stage, output / "run", seed=recipe.seed, device=chosen, workers=workers, progress=progress)
-    save_segmenter(model, output)
-    if not held:
-        return None
-    labeller = Labeller(output, backbone=backbone, device=chosen, cache=encoder.cache)
-    return score_items(
-        labeller, [items[i] for i in held], [tables[i] for i in held], output / OVERLAYS, progress
-    )
+    fit(stage, output / "run", seed=recipe.seed, device=chosen, workers=workers, progress=progress, team=team)
+
+    def finish() -> dict[str, Any] | None:
+        save_segmenter(model, output)
+        if not held:
+            return None
+        labeller = Labeller(output, backbone=backbone, device=chosen, cache=encoder.cache)
+        return score_items(
+            labeller, [items[i] for i in held], [tables[i] for i in held], output / OVERLAYS, progress
+        )
+
+    return team.led(finish)
 
 
 def _config(recipe: SegmenterRecipe, earlier: Segmenter | None) -> SegmenterConfig:
