@@ -24,7 +24,7 @@ parser.add_argument("skin", type=Path, help="holds pratheepan/ and sfa/, each wi
 parser.add_argument("work", type=Path, help="for models and features; skin.py can share it")
 parser.add_argument("--model", choices=SEGMENTERS, default="dino")
 parser.add_argument("--source", type=Path, help="a model of Pratheepan, such as skin.py's; or one is trained")
-parser.add_argument("--steps", type=int, default=150, help="of each stage, and of target-only training")
+parser.add_argument("--steps", type=int, default=120, help="of each stage, and of target-only training")
 parser.add_argument("--shares", type=int, nargs="+", default=[0, 5, 10, 50], choices=[0, 5, 10, 50])
 args = parser.parse_args()
 

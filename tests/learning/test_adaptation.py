@@ -15,7 +15,7 @@ from wholeroom import InputError
 from wholeroom.cameras import Panorama, back_project, transform
 from wholeroom.classes import FLOOR, WALL
 from wholeroom.learning import fitting
-from wholeroom.learning.adaptation import methods
+from wholeroom.learning.adaptation import methods, replay
 from wholeroom.learning.adaptation.adapting import Adaptation, adapt
 from wholeroom.learning.adaptation.guard import drift
 from wholeroom.learning.adaptation.room_frames import find_captures, mirror_of, write_views
@@ -47,7 +47,9 @@ def test_a_few_labels_mend_a_model_in_a_new_light(method, source, tmp_path):
     test = write_discs(tmp_path / "test", (30, 31), tint=WARM)
     outcome = adapt(target, tmp_path / "out", Adaptation(str(source), method, steps=40, rate=0.004))
     assert outcome.adapted and "2 labelled images held out" in outcome.reason
-    assert evaluate_segmenter(test, source)["f1"] < 60 < 70 < evaluate_segmenter(test, tmp_path / "out")["f1"]
+    before, after = (evaluate_segmenter(test, model)["f1"] for model in (source, tmp_path / "out"))
+    # Pseudo-labels alone go on teaching the source's mistake, in half of each batch.
+    assert before < 60 and after > (before + 10 if method == "pseudo-labels" else 80)
 
 
 def test_fine_tuning_moves_the_head_alone_and_then_everything(tmp_path):
@@ -96,7 +98,7 @@ def test_labels_beyond_the_share_are_never_opened_and_a_killed_run_resumes(sourc
 def test_a_collapse_keeps_the_source_and_says_why(source, tmp_path, monkeypatch, capsys):
     # The thesis's failure: a teacher that finds the subject everywhere.
     monkeypatch.setattr(
-        methods, "confident_labels", lambda beliefs: [np.ones(b.shape[1:], np.uint8) for b in beliefs]
+        methods, "confident_labels", lambda beliefs, _: [np.ones(b.shape[1:], np.uint8) for b in beliefs]
     )
     target = write_discs(tmp_path / "target", range(10, 13), labelled=())
     words = "adapt", target, "--model", source, "--method", "pseudo-labels", "--steps", 40, "--rate", 0.01
@@ -108,7 +110,7 @@ def test_a_collapse_keeps_the_source_and_says_why(source, tmp_path, monkeypatch,
 
 def test_a_model_that_is_worse_on_held_out_labels_is_not_handed_back(source, tmp_path):
     target = write_discs(tmp_path / "target", range(10, 18))
-    outcome = adapt(target, tmp_path / "out", Adaptation(str(source), steps=3, rate=0.9))
+    outcome = adapt(target, tmp_path / "out", Adaptation(source, steps=3, rate=0.9))
     assert not outcome.adapted
     torch.testing.assert_close(weights(tmp_path / "out"), weights(source), atol=0, rtol=0)
 
@@ -137,7 +139,7 @@ def test_drift_is_judged_without_labels(before, after, reason):
 
 def test_a_class_that_is_never_sure_keeps_its_surer_half():
     skin = np.array([[0.01, 0.02, 0.03, 0.05, 0.3, 0.55, 0.6, 0.65, 0.7]])
-    (labels,) = methods.confident_labels([np.stack([1 - skin, skin])])
+    (labels,) = methods.confident_labels([np.stack([1 - skin, skin])], 0.5)
     assert labels.tolist() == [[0, 0, 0, 0, 255, 255, 255, 1, 1]]
 
 
@@ -161,7 +163,10 @@ def recording(tmp_path_factory):
     return folder
 
 
-def test_the_room_model_adapts_to_partly_labelled_frames_and_still_completes(recording, tmp_path):
+def test_the_room_model_adapts_to_partly_labelled_frames_and_still_completes(
+    recording, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(replay, "_ROOMS", 1)
     data = shutil.copytree(recording, tmp_path / "data")
     Image.fromarray(np.full((120, 160), 60000, np.uint16)).save(data / "depth" / "2.png")
     settings = Adaptation(method="pseudo-labels", camera="fov:70", steps=2, rate=2e-5)
@@ -183,7 +188,7 @@ def test_the_room_model_adapts_to_partly_labelled_frames_and_still_completes(rec
 
 def test_a_model_that_forgot_how_to_complete_is_noticed(recording, tmp_path):
     captures = find_captures(recording, None, "fov:70", None, None)[:1]
-    task = RoomTask(SHIPPED, captures, None, tmp_path / "cache", torch.device("cpu"), None)
+    task = RoomTask(SHIPPED, captures, "none", tmp_path / "cache", torch.device("cpu"), None)
     task.check(None, None, silent)
     task.prepare(silent)
     model = read_model(SHIPPED)

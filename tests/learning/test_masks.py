@@ -94,6 +94,13 @@ def test_palettes_in_different_orders_are_read_by_colour(tmp_path):
     assert (first == THREE).all() and (second == THREE).all()
 
 
+def test_class_ids_are_not_taken_for_black_beside_colours(tmp_path):
+    with pytest.raises(InputError, match=r"1\.png holds class ids"):
+        read(tmp_path, PAINTS[THREE], THREE)
+    painted, ids = read(tmp_path, PAINTS[THREE])[0], read_mask(tmp_path / "1.png")
+    assert (outputs_of(painted, [ids], Reading())[0][ids.places] == THREE).all()
+
+
 def test_what_255_means_depends_on_the_other_masks(tmp_path):
     beside_ids = np.where(THREE == 2, 255, THREE).astype(np.uint8)
     config, (ids, white) = read(tmp_path, beside_ids, WHITE)

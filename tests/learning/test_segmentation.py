@@ -203,6 +203,7 @@ def test_frame_folders_train_on_dha_with_a_pose_or_without(tmp_path):
     (written,) = segment(folder, tmp_path / "model", tmp_path / "out")
     assert written.name == "c.png" and 0.1 < floor.mean() < 0.7
     assert np.mean(np.array(Image.open(written)) == np.where(floor, 2, 3)) > 0.9
+    assert evaluate_segmenter(tmp_path / "frames" / "a", tmp_path / "model")["classes"]["floor"]["f1"] > 90
 
 
 @pytest.mark.parametrize("classes", [2, 5])

@@ -7,11 +7,13 @@ import sys
 
 import typer
 
+from wholeroom.cli.adapt import adapt
 from wholeroom.cli.calibrate import calibrate
 from wholeroom.cli.complete import complete, demo
 from wholeroom.cli.evaluate import evaluate
 from wholeroom.cli.export import export
 from wholeroom.cli.fuse import fuse
+from wholeroom.cli.segment import segment
 from wholeroom.cli.stereo import stereo
 from wholeroom.cli.synth import synth
 from wholeroom.cli.track import track
@@ -35,6 +37,8 @@ app.command()(stereo)
 app.command()(calibrate)
 app.command()(synth)
 app.command()(train)
+app.command()(adapt)
+app.command()(segment)
 app.command()(evaluate)
 app.command()(view)
 app.command()(export)
@@ -50,6 +54,12 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="surrogateescape")
     try:
         app()
+    except UnicodeEncodeError as error:  # TensorBoard, for one, takes only paths that Python reads as UTF-8
+        print(
+            f"wholeroom: {error.object[:200]} is not UTF-8 here. Set PYTHONUTF8=1, or rename it.",
+            file=sys.stderr,
+        )
+        sys.exit(2)
     except MemoryError:
         print("wholeroom: out of memory. Scale the images down, or use fewer workers.", file=sys.stderr)
         sys.exit(2)

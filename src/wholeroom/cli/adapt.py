@@ -37,7 +37,10 @@ def adapt(
     baseline: Annotated[float | None, Option(help="As for complete.", rich_help_panel=_ROOMS)] = None,
     replay: Annotated[
         str | None,
-        Option(help="A folder from `wholeroom synth` to keep in practice.", rich_help_panel=_ROOMS),
+        Option(
+            help="Labelled frames to keep in practice, or none. Default: generate some.",
+            rich_help_panel=_ROOMS,
+        ),
     ] = None,
     seed: int = 0,
     cache: Annotated[Path | None, Option(help="Where prepared images go. Default: OUTPUT/cache.")] = None,

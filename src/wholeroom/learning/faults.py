@@ -5,7 +5,8 @@ from typing import TypeVar
 
 from wholeroom.errors import InputError
 
-Source, Result = TypeVar("Source"), TypeVar("Result")
+Source = TypeVar("Source")
+Result = TypeVar("Result")
 Progress = Callable[[str, int, int], None]  # what is being done, how much is done, and of how much
 _MOST_NAMED = 10
 

@@ -69,4 +69,4 @@ def claim_run_folder(output: Path, record: Mapping[str, Any], team: Team | None 
 
 
 def _as_bytes(record: Mapping[str, Any]) -> bytes:
-    return (json.dumps(record, indent=1) + "\n").encode()
+    return (json.dumps(record, indent=1, default=str) + "\n").encode()

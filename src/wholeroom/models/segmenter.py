@@ -11,7 +11,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import nn
 
-from wholeroom.atomic import staged
+from wholeroom.atomic import recover, staged
 from wholeroom.errors import InputError
 from wholeroom.models.dino_head import DinoHead
 from wholeroom.models.model import CONFIG, WEIGHTS
@@ -48,6 +48,8 @@ class SegmenterConfig:
             raise InputError("dino's backbone knows only colour. For --input dha, use segnet, unet or patch.")
         if not 0 <= self.dropout < 1 or (self.dropout and self.name != "segnet"):
             raise InputError("--dropout is for segnet, and is a share from 0 to under 1, such as 0.2.")
+        if not set(self.ids) <= set(range(256)) or {len(self.names), len(self.colours)} - {0, len(self.ids)}:
+            raise InputError("Class ids must be from 0 to 255, and as many as their names and colours.")
 
     @property
     def stride(self) -> int:
@@ -82,6 +84,7 @@ def new_segmenter(config: SegmenterConfig, seed: int = 0) -> Segmenter:
 
 
 def is_segmenter(folder: Path) -> bool:
+    recover(folder)
     try:
         return bool(json.loads((folder / CONFIG).read_bytes())["kind"] == _KIND)
     except (OSError, ValueError, TypeError, LookupError):
@@ -99,6 +102,7 @@ def save_segmenter(model: Segmenter, folder: Path) -> None:
 def read_segmenter(folder: Path) -> Segmenter:
     """A new float32 copy on the CPU."""
     fix = f"Give the folder that `wholeroom train` wrote with --model {', '.join(SEGMENTERS)}."
+    recover(folder)
     try:
         settings = dict(json.loads((folder / CONFIG).read_bytes()))
         version, kind = int(settings.pop("format_version")), settings.pop("kind", None)

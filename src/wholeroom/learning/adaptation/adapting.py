@@ -36,11 +36,11 @@ _Listed = TypeVar("_Listed", Item, Capture)
 
 @dataclass(frozen=True)
 class Adaptation:
-    model: str = "default"  # the folder of a 2D model or a room model, or "default" for the shipped one
+    model: PathLike = "default"  # the folder of a 2D model or a room model, or "default" for the shipped one
     method: str = "combined"  # one of METHODS
     label_share: float = 1.0  # of the labelled images; the others' labels are never opened
     steps: int | None = None  # of each stage; None is 300 for a 2D model and 60 for a room model
-    rate: float | None = None  # None is 0.001 for a 2D model and 0.0004 for a room model
+    rate: float | None = None  # None is 0.001 for a 2D model and 0.0002 for a room model
     most_unlabelled: int = 500  # images, evenly spaced
     class_map: str | None = None  # one of CLASS_MAPS
     ignore: int | None = None  # the id that means unlabelled
@@ -48,7 +48,7 @@ class Adaptation:
     camera: str | None = None  # None is the camera.txt beside each depth image
     depth_unit: str | float | None = None
     baseline: float | None = None
-    replay: str | None = None  # a folder of labelled frames, such as generated ones, to keep in practice
+    replay: str | None = None  # labelled frames to keep in practice, or "none"; None generates some
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -97,9 +97,7 @@ def adapt(
         target = _divided(samples, settings.seed)
         if not target.labelled and (settings.method == "fine-tune" or not target.unlabelled):
             raise InputError("No pixel of the masks is labelled. Check them, and --ignore.")
-    run = partial(
-        fit, folder=output / "run", seed=settings.seed, device=chosen, workers=workers, progress=progress
-    )
+    run = partial(fit, folder=output / "run", device=chosen, workers=workers, progress=progress)
     methods = Methods(
         task, target, settings.steps or task.steps, settings.rate or task.rate, settings.seed, run
     )
@@ -134,7 +132,7 @@ def _task(
                 "These images have no depth, so they are for a 2D model. Give its folder as --model."
             )
         captures = find_captures(data, settings.rgb, settings.camera, settings.depth_unit, settings.baseline)
-        replay = user_path(settings.replay) if settings.replay else None
+        replay = settings.replay or "generated"
         return RoomTask(source, _allowed(captures, settings), replay, cache, device, backbone)
     if given := [name for name in _ROOM_ONLY if getattr(settings, name) is not None]:
         raise InputError(f"--{given[0].replace('_', '-')} is for room models, and {source} holds a 2D model.")

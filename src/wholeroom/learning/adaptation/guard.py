@@ -1,12 +1,13 @@
 """Whether an adapted model may be handed back. Self-training can collapse while its loss falls."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from torch import nn
 
-from wholeroom.learning.adaptation.task import Target, Task, chosen
+from wholeroom.learning.adaptation.task import Target, Task, chosen, joined, likeliest
 from wholeroom.learning.metrics import confusion
 from wholeroom.learning.segmentation.legend import UNLABELLED
 from wholeroom.learning.segmentation.samples import Sample
@@ -33,9 +34,9 @@ def judge(task: Task, target: Target, net: nn.Module) -> Verdict:
         if target.held_out or after < before or not target.unlabelled:
             return Verdict(after >= before, scores)
     samples = chosen(target.unlabelled, _MOST_JUDGED, 0)
-    old, new = ([task.beliefs(own, sample) for sample in samples] for own in (task.source, net))
+    old, new = (map(partial(task.beliefs, own), samples) for own in (task.source, net))
     if labelled:  # true labels may rightly overturn the source, so only a collapse into one class counts
-        said = np.bincount(np.concatenate([own.argmax(0).ravel() for own in new]))
+        said = np.bincount(joined(likeliest(new)[0]))
         collapsed = np.count_nonzero(said) < 2
         return Verdict(
             not collapsed, f"it labels everything {task.names[int(said.argmax())]}" if collapsed else scores
@@ -43,10 +44,10 @@ def judge(task: Task, target: Target, net: nn.Module) -> Verdict:
     return drift(old, new, task.names)
 
 
-def drift(old: Sequence[np.ndarray], new: Sequence[np.ndarray], names: Sequence[str]) -> Verdict:
+def drift(old: Iterable[np.ndarray], new: Iterable[np.ndarray], names: Sequence[str]) -> Verdict:
     """Compare two models' probabilities (classes, h, w) of the same images. It needs no labels."""
-    before, after = (np.concatenate([own.argmax(0).ravel() for own in part]) for part in (old, new))
-    sure = np.concatenate([own.max(0).ravel() for own in old]) >= _SURE
+    before, shares = map(joined, likeliest(old))
+    after, sure = joined(likeliest(new)[0]), shares >= _SURE
     was, now = (np.bincount(own, minlength=len(names)) / len(own) for own in (before, after))
     if np.count_nonzero(was) < 2:
         return Verdict(

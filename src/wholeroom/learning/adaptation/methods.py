@@ -1,16 +1,17 @@
 """The thesis's three methods (3.3.1). Here pseudo-labels come from a slow teacher, where it is sure."""
 
 import copy
-from collections.abc import Callable, Sequence
+import zlib
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 from torch import nn
 
-from wholeroom.learning.adaptation.task import Target, Task, chosen
-from wholeroom.learning.fitting import Stage
+from wholeroom.learning.adaptation.task import Target, Task, chosen, joined, likeliest
 from wholeroom.learning.segmentation.legend import UNLABELLED
+from wholeroom.learning.segmentation.samples import Sample
 
 METHODS = ("fine-tune", "pseudo-labels", "combined")
 _ROUNDS = 2  # of labelling and learning, in one pseudo-label stage
@@ -29,7 +30,7 @@ class Methods:
     steps: int
     rate: float
     seed: int
-    run: Callable[[Stage], object]
+    fit: Callable[..., object]  # takes a Stage and its seed
 
     def apply(self, method: str) -> nn.Module:
         source, target = self.task.source, self.target
@@ -44,43 +45,47 @@ class Methods:
         """The output layers first, with the rest and its batch statistics frozen; then everything."""
         net, head_steps = copy.deepcopy(start), max(round(_HEAD_SHARE * self.steps), 1)
         for name, weight in net.named_parameters():
-            weight.requires_grad_(name.startswith("out"))
+            weight.requires_grad_(any(part.startswith("out") for part in name.split(".")))
         net.train()
         for module in net.modules():
             module.training &= not isinstance(module, nn.BatchNorm2d)
-        self.run(self.task.stage("head", net, self.target.labelled, head_steps, self.rate))
+        self._fit("head", net, self.target.labelled, head_steps)
         net.requires_grad_(True).train()
-        self.run(self.task.stage("everything", net, self.target.labelled, self.steps, self.rate))
+        self._fit("everything", net, self.target.labelled, self.steps)
         return net
 
     def self_taught(self, start: nn.Module, name: str) -> nn.Module:
         """The teacher is a running mean of the student, so no round's mistakes fully reach the next."""
         student, teacher, labelled = copy.deepcopy(start).train(), copy.deepcopy(start), self.target.labelled
         for index in range(_ROUNDS):
-            samples = chosen(
-                self.target.unlabelled, _MOST_TAUGHT, hash((self.seed, len(name), index)) % 2**32
-            )
-            labels = confident_labels(self.task.lessons(teacher, samples))
+            stage = f"{name} {index + 1}"
+            samples = chosen(self.target.unlabelled, _MOST_TAUGHT, self._seed(stage))
+            labels = confident_labels(self.task.lessons(teacher, samples), self.task.kept)
             taught = [replace(sample, labels=own) for sample, own in zip(samples, labels, strict=True)]
             # True labels fill at least half of each batch, however few they are.
             taught += labelled * -(-len(taught) // max(len(labelled), 1))
             steps = max(self.steps // _ROUNDS, 1)
-            self.run(self.task.stage(f"{name} {index + 1}", student, taught, steps, self.rate))
+            self._fit(stage, student, taught, steps)
             _follow(teacher, student)
         return teacher
 
+    def _fit(self, name: str, net: nn.Module, samples: Sequence[Sample], steps: int) -> None:
+        self.fit(self.task.stage(name, net, samples, steps, self.rate), seed=self._seed(name))
 
-def confident_labels(beliefs: Sequence[np.ndarray]) -> list[np.ndarray]:
+    def _seed(self, stage: str) -> int:
+        return zlib.crc32(f"{self.seed} {stage}".encode())
+
+
+def confident_labels(beliefs: Iterable[np.ndarray], kept: float) -> list[np.ndarray]:
     """The likeliest output of each pixel, or UNLABELLED where it is in doubt.
 
     One threshold would starve the classes that the teacher is never sure of, and they would die out. So each
-    class keeps at least the surer half of its pixels.
+    class keeps at least the share `kept` of its pixels, surest first.
     """
-    labels, shares = [own.argmax(0) for own in beliefs], [own.max(0) for own in beliefs]
-    every_label, every_share = (np.concatenate([own.ravel() for own in part]) for part in (labels, shares))
-    thresholds = np.full(len(beliefs[0]), _SURE, np.float32)
+    labels, shares = likeliest(beliefs)
+    every_label, every_share, thresholds = joined(labels), joined(shares), np.zeros(256)
     for output in np.flatnonzero(np.bincount(every_label)):
-        thresholds[output] = min(np.median(every_share[every_label == output]), _SURE)
+        thresholds[output] = min(np.quantile(every_share[every_label == output], 1 - kept), _SURE)
     return [
         np.where(share >= thresholds[own], own, UNLABELLED).astype(np.uint8)
         for own, share in zip(labels, shares, strict=True)

@@ -16,9 +16,10 @@ from wholeroom.completion.pipeline import complete_frame
 from wholeroom.completion.pixels import read_pixels
 from wholeroom.completion.views import View
 from wholeroom.errors import InputError
+from wholeroom.learning.adaptation.replay import replay_frames
 from wholeroom.learning.adaptation.room_frames import Capture, mirror_of, write_views
 from wholeroom.learning.cache import Prepared, prepare
-from wholeroom.learning.examples import check_examples, find_examples, read_example
+from wholeroom.learning.examples import read_example
 from wholeroom.learning.faults import Progress, refuse, try_each
 from wholeroom.learning.fitting import Stage
 from wholeroom.learning.pixel_batches import PixelBatches, pixel_loss
@@ -40,14 +41,15 @@ _COMPLETED, _LEAST_OVERLAP, _MOST_LIFT = 3, 0.6, 0.15  # frames; IoU of what is 
 
 
 class RoomTask:
-    steps, rate = 60, 4e-4
+    steps, rate = 60, 2e-4
+    kept = 0.9  # balancing changes only doubtful pixels, so a strict threshold would undo it
     names: Sequence[str] = NYU11
 
     def __init__(
         self,
         model: Path,
         captures: list[Capture],
-        replay: Path | None,
+        replay: str,
         cache: Path,
         device: torch.device,
         backbone: PathLike | None,
@@ -55,16 +57,17 @@ class RoomTask:
         self.folder, self.model, self.items, self.cache = model, read_model(model), captures, cache
         self.source: nn.Module = self.model.pixels
         self.device, self.backbone = device, backbone
-        self.replay = find_examples([replay]) if replay else []
+        self.replay = replay
         self.skipped: list[str] = []
         self._views: list[Path] = []
         self._mirrors: dict[Path, Path] = {}
 
     def check(self, class_map: str | None, ignore: int | None, progress: Progress) -> None:
-        self._reading = Reading(class_map, ignore)
+        self._reading = Reading(class_map or "nyu11", ignore)
         try_each(self._labels, self.items, "checking", progress)
-        check_examples(self.replay, progress)
-        if any(capture.rgb for capture in self.items):
+        colour = any(capture.rgb for capture in self.items)
+        self._replay_frames = replay_frames(self.replay, self.cache, colour, progress)
+        if colour:
             load_backbone(self.backbone, self.device)  # a failed download is no fault of a frame
 
     def prepare(self, progress: Progress) -> list[tuple[Path, Sample]]:
@@ -94,7 +97,7 @@ class RoomTask:
             progress("preparing", done, len(self.items))
         if 2 * len(self.skipped) > len(self.items):
             refuse(self.skipped)
-        replayed: list[Prepared] = try_each(encode, self.replay, "preparing", progress)
+        replayed = try_each(encode, self._replay_frames(), "preparing", progress)
         self._replayed = [example for example in replayed if isinstance(example.camera, Pinhole)]
         return samples
 
@@ -112,7 +115,7 @@ class RoomTask:
     def lessons(self, net: nn.Module, samples: Sequence[Sample]) -> list[np.ndarray]:
         """The mean over the frame and its mirror image, balanced between the classes.
 
-        In a strange place the head falls back on wall and objects. Taught that, it would do so ever more.
+        In a strange place the head falls back on common classes. Taught that, it would do so ever more.
         """
         means = [
             self.beliefs(net, sample)
@@ -130,8 +133,8 @@ class RoomTask:
             assert sample.labels is not None
             ids = np.where(sample.labels == UNLABELLED, 0, sample.labels + 1)
             examples += [_Taught(sample.cached, ids), _Taught(self._mirrors[sample.cached], ids[:, ::-1])]
-        if self._replayed:  # a third of each batch
-            examples = examples * len(self._replayed) + self._replayed * len(samples)
+        if self._replayed:  # half of each batch
+            examples = examples * len(self._replayed) + self._replayed * len(examples)
         return Stage(name, net, pixel_loss, PixelBatches(examples, size=_BATCH).draw, None, steps, rate)
 
     def save(self, net: nn.Module, folder: Path) -> None:

@@ -1,6 +1,6 @@
 """A 2D model as a task to adapt."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,7 +21,7 @@ from wholeroom.models import Segmenter, read_segmenter, save_segmenter
 
 
 class SegmenterTask:
-    steps, rate = 300, 1e-3
+    steps, rate, kept = 300, 1e-3, 0.5
 
     def __init__(
         self, model: Path, items: list[Item], cache: Path, device: torch.device, backbone: PathLike | None
@@ -34,7 +34,7 @@ class SegmenterTask:
     def check(self, class_map: str | None, ignore: int | None, progress: Progress) -> None:
         labelled = [item for item in self.items if item.mask]
         masks = check_items(self.items, self.encoder, progress, unlabelled=True)
-        tables = outputs_of(self.config, masks, reading_for(labelled, class_map, ignore))
+        tables = outputs_of(self.config, masks, reading_for(labelled, class_map, ignore, self.config))
         self._labels = {
             item: table[mask.places] for item, mask, table in zip(labelled, masks, tables, strict=True)
         }
@@ -50,16 +50,15 @@ class SegmenterTask:
         model = Segmenter(self.config, net.to(self.encoder.device))
         return torch.from_numpy(logits_of(model, Encoder.load(sample.cached))).softmax(0).numpy()
 
-    def lessons(self, net: nn.Module, samples: Sequence[Sample]) -> list[np.ndarray]:
+    def lessons(self, net: nn.Module, samples: Sequence[Sample]) -> Iterator[np.ndarray]:
         """The mean over the picture and its mirror image."""
-        model, lessons = Segmenter(self.config, net), []
+        model = Segmenter(self.config, net)
         for sample in samples:
             plain, own = self.beliefs(net, sample), Encoder.load(sample.cached)
             own = replace(
                 own, picture=own.picture[:, ::-1], steps=None if own.steps is None else own.steps[:, ::-1]
             )
-            lessons.append((plain + torch.from_numpy(logits_of(model, own)).softmax(0).flip(2).numpy()) / 2)
-        return lessons
+            yield (plain + torch.from_numpy(logits_of(model, own)).softmax(0).flip(2).numpy()) / 2
 
     def stage(self, name: str, net: nn.Module, samples: Sequence[Sample], steps: int, rate: float) -> Stage:
         return Stage(name, net, segment_loss, Batches(self.config, samples).draw, None, steps, rate)

@@ -16,7 +16,7 @@ from wholeroom.models import CELLS, SegmenterConfig
 from wholeroom.volume.grid import window
 
 LOSSES = ("both", "dice", "cross-entropy")
-HSV = 20  # levels of 255; the thesis's 100 takes far longer to learn under
+HSV = 20  # levels of 255; at the thesis's 100, skin can turn green or blue
 _SHIFT = 0.09
 _HEAD_WINDOW = 20 * CELLS  # dino's features hold the context already, so its head learns from crops
 

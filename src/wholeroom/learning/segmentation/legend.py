@@ -31,15 +31,24 @@ class Reading:
 
 def with_classes(config: SegmenterConfig, masks: Sequence[Mask], reading: Reading) -> SegmenterConfig:
     """`config` with an output for each class of these masks."""
-    config = replace(config, names=(), colours=(), ignore=reading.ignore)
+    config = replace(
+        config, names=(), colours=(), ignore=None if reading.ignore == UNLABELLED else reading.ignore
+    )
     if reading.class_map:
         names = class_map_named(reading.class_map).names
         return replace(config, ids=tuple(range(1, len(names) + 1)), names=names, ignore=0)
     if _are_painted(masks):
+        refuse(
+            [
+                f"{mask.path} holds class ids, but other masks are in colours. Save all the same way."
+                for mask in masks
+                if mask.is_dim
+            ]
+        )
         colours = _distinct_colours(masks)
         ids = set(range(len(colours)))
-        config = replace(config, colours=tuple(colours))
     else:
+        colours = []
         ids = {int(own) for mask in masks for own in mask.ids} - {reading.ignore}  # type: ignore[union-attr]
         if _are_binary(masks, reading.ignore):
             ids = {min(own, 1) for own in ids}
@@ -50,7 +59,7 @@ def with_classes(config: SegmenterConfig, masks: Sequence[Mask], reading: Readin
             f"The masks, such as {masks[0].path}, must hold from 2 to 254 classes in all, and they hold "
             f"{len(ids)}. Give masks of 0 and 255, or of class ids."
         )
-    return replace(config, ids=tuple(sorted(ids)))
+    return replace(config, ids=tuple(sorted(ids)), colours=tuple(colours))
 
 
 def outputs_of(config: SegmenterConfig, masks: Sequence[Mask], reading: Reading) -> list[np.ndarray]:
@@ -66,7 +75,7 @@ def outputs_of(config: SegmenterConfig, masks: Sequence[Mask], reading: Reading)
     meaning |= ({WHITE: 1} if binary else {}) | ({} if ignore is None else {ignore: UNLABELLED})
     tables, faults = [], []
     for mask in masks:
-        if config.colours:
+        if config.colours and not mask.is_dim:
             values = [f"the colour #{own:06x}" for own in mask.colours]
             table = [meaning.get(_nearest(own, config.colours)) for own in mask.colours]
         elif mask.ids is None:

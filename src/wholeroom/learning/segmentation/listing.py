@@ -17,6 +17,7 @@ Paths = PathLike | Sequence[PathLike]
 # Some of these cannot be read. They are listed so that they are refused by name, and not left out unnoticed.
 _TYPES = r"\.(jpe?g|jfif|png|bmp|tiff?|webp|p[bgp]m|gif|hei[cf]|avif)"
 _MASK_WORD = r"[-_. ](masks?|labels?|gt|seg|segmentation)$|^(mask|label|gt|seg)[-_. ]"
+_FRAME_FILES = ("depth.png", "rgb.jpg", "rgb.png", "labels.png", "camera.txt", "pose.txt")
 _LAYOUTS = "a folder with images/ and masks/, or frame folders with depth.png, camera.txt and labels.png"
 
 
@@ -63,8 +64,8 @@ def _items_in(path: Path) -> list[Item]:
         raise InputError(f"{path} does not exist. Check the path.")
     images, masks = (_subfolder(path, name) for name in ("images", "masks"))
     files = _pictures(images or path)
-    if not images and (frames := [file.parent for file in files if file.name == "depth.png"]):
-        return [_frame(path, frame) for frame in sorted({*frames, *_labelled_folders(files)})]
+    if not images and (frames := _frame_folders(files)):
+        return [_frame(path, frame) for frame in frames]
     # What we wrote into a folder of pictures is not one of them.
     named = _by_name(images or path, [file for file in files if not is_ours(file)])
     if masks and not images:
@@ -94,9 +95,10 @@ def _frame(top: Path, folder: Path) -> Item:
     return Item(name, folder, folder / "labels.png" if (folder / "labels.png").exists() else None)
 
 
-def _labelled_folders(files: list[Path]) -> list[Path]:
-    """A frame that has lost its depth must be named, too."""
-    return [file.parent for file in files if file.name == "labels.png"]
+def _frame_folders(files: list[Path]) -> list[Path]:
+    """It takes two of a frame's files, as a photograph may be called depth.png."""
+    folders = sorted({file.parent for file in files if file.name in _FRAME_FILES})
+    return [folder for folder in folders if sum((folder / name).exists() for name in _FRAME_FILES) > 1]
 
 
 def _subfolder(folder: Path, name: str) -> Path | None:

@@ -26,6 +26,15 @@ class Mask:
     colours: np.ndarray  # 0xRRGGBB
     lossy: bool = False  # so its colours are only near the true ones
 
+    @property
+    def is_dim(self) -> bool:
+        """Whether it holds class ids that, taken for colours, would all pass for black."""
+        return (
+            self.ids is not None
+            and 0 < self.colours.max() <= JPEG_ERROR * _GREY
+            and not (self.colours % _GREY).any()
+        )
+
 
 def read_mask(path: Path) -> Mask:
     """As a viewer shows it, with the fringes of JPEG or of smoothing removed."""
@@ -80,7 +89,7 @@ def _plain(image: Image.Image, path: Path) -> np.ndarray:
             raise InputError(f"{path} holds {odd[0]}, but class ids are whole numbers up to 255. {_FIX}")
         return narrow.astype(np.uint8)
     rgba = np.asarray(image.convert("RGBA"))
-    rgb, painted = rgba[..., :3], rgba[..., 3] > WHITE // 2
+    rgb, painted = rgba[..., :3], rgba[..., 3] > rgba[..., 3].max() // 2
     if not painted.all() and not rgb[painted].any():  # black on a clear layer
         return painted * np.uint8(WHITE)
     return rgb * painted[..., None]
@@ -110,7 +119,8 @@ def _tabled(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _snapped(rgb: np.ndarray, path: Path) -> Mask:
     """Each pixel takes the nearest of the colours that fill flat regions."""
-    left, found = rgb[_flat(rgb, 5, JPEG_ERROR // 2)].astype(np.int16), []
+    left = rgb[_flat(rgb, 5, JPEG_ERROR // 2)].astype(np.int16)
+    found: list[np.ndarray] = []
     mostly_flat, least = len(left) > 0.3 * rgb[..., 0].size, max(len(left) // 2000, 8)
     while len(left) >= least and len(found) <= 32:
         values, counts = np.unique(_packed(left), return_counts=True)

@@ -17,6 +17,7 @@ from wholeroom.learning.segmentation.inputs import Encoder, Shape
 from wholeroom.learning.segmentation.legend import Reading
 from wholeroom.learning.segmentation.listing import Item, missing_mask
 from wholeroom.learning.segmentation.masks import Mask, read_mask
+from wholeroom.models import SegmenterConfig
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +42,11 @@ def check_items(
     return [mask for mask in try_each(checked, items, "checking", progress) if mask]
 
 
-def reading_for(items: Sequence[Item], class_map: str | None, ignore: int | None) -> Reading:
-    """Frame folders hold our own 11 classes, unless the user says otherwise."""
-    ours = ignore is None and any(item.is_frame for item in items)
+def reading_for(
+    items: Sequence[Item], class_map: str | None, ignore: int | None, trained: SegmenterConfig | None = None
+) -> Reading:
+    """Frame folders hold our 11 classes, unless the user or the model has others."""
+    ours = ignore is None and any(item.is_frame for item in items) and (not trained or bool(trained.names))
     return Reading(class_map or ("nyu11" if ours else None), ignore)
 
 

@@ -36,7 +36,9 @@ def evaluate_segmenter(
     """
     items, labeller = find_items(data), Labeller(model, backbone=backbone, device=device, cache=cache)
     masks = check_items(items, labeller.encoder, progress)
-    tables = outputs_of(labeller.model.config, masks, reading_for(items, class_map, ignore))
+    tables = outputs_of(
+        labeller.model.config, masks, reading_for(items, class_map, ignore, labeller.model.config)
+    )
     return score_items(labeller, items, tables, Path(overlays) if overlays else None, progress)
 
 
