@@ -15,14 +15,26 @@ test: .venv/all
 	$(BIN)/lint-imports
 	$(BIN)/pytest
 
-# ASSETS is Sweet Home 3D's furniture folder, from Debian's sweethome3d-furniture. A stopped run resumes.
-ASSETS ?= /usr/share/sweethome3d/furniture
+# Trains the shipped model into $(WORK)/model, and scores it on furniture that it never met. A stopped run resumes.
+# SWEET_HOME holds the files of Debian's sweethome3d and sweethome3d-furniture.
+SWEET_HOME ?= /usr/share/sweethome3d
 WORK ?= build/weights
-weights: .venv/all
-	$(BIN)/wholeroom synth --rooms 1500 --views 4 --seed 1 --assets "$(ASSETS)" -o "$(WORK)/frames"
-	$(BIN)/wholeroom synth --rooms 200 --views 1 --seed 2 --assets "$(ASSETS)" -o "$(WORK)/panoramas" \
-		--camera panorama --sensor clean --sensor inpainted --sensor kinect
-	$(BIN)/wholeroom train "$(WORK)/frames" "$(WORK)/panoramas" -o "$(WORK)/model"
+SEEN := --assets "$(SWEET_HOME)/furniture"
+UNSEEN := --assets "$(WORK)/unseen.sh3f" --library-share 1
+PANORAMAS := --views 1 --camera panorama --sensor clean --sensor inpainted --sensor kinect
+weights: .venv/all $(WORK)/unseen.sh3f
+	$(BIN)/wholeroom synth --rooms 2000 --views 4 --seed 1 $(SEEN) -o "$(WORK)/frames"
+	$(BIN)/wholeroom synth --rooms 200 --seed 2 $(PANORAMAS) $(SEEN) -o "$(WORK)/panoramas"
+	$(BIN)/wholeroom synth --rooms 40 --views 4 --seed 3 $(UNSEEN) -o "$(WORK)/unseen"
+	$(BIN)/wholeroom synth --rooms 20 --seed 4 $(PANORAMAS) $(UNSEEN) -o "$(WORK)/unseen_panoramas"
+	$(BIN)/wholeroom train "$(WORK)/frames" "$(WORK)/panoramas" --pixel-steps 3000 --voxel-steps 5000 \
+		--cache "$(WORK)/cache" --workers 1 -o "$(WORK)/model"
+	$(BIN)/wholeroom evaluate "$(WORK)/unseen" --model "$(WORK)/model"
+	$(BIN)/wholeroom evaluate "$(WORK)/unseen_panoramas" --model "$(WORK)/model"
+
+$(WORK)/unseen.sh3f: | .venv/all
+	mkdir -p "$(WORK)"
+	$(BIN)/python scripts/unseen_library.py "$(SWEET_HOME)/sweethome3d.jar" "$@"
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -185,8 +185,9 @@ def _voxel_stage(
     rate = recipe.rate or (_TUNING_RATE if tuning else _RATE)
     stage = Stage("voxels", model.voxels, voxel_loss, batches.draw, held_out, recipe.voxel_steps, rate)
     # On a level only one or two voxels wide, the CPU's bfloat16 kernels give weights garbage for gradients.
-    stage = replace(stage, mixed_precision=recipe.crop >= 32)
-    if isinstance(model.voxels, VoxelNet):
+    ours = isinstance(model.voxels, VoxelNet)
+    stage = replace(stage, mixed_precision=recipe.crop >= (24 if ours else 16))
+    if ours:
         return replace(stage, averaged=0.2)
     return replace(  # the thesis's networks get the thesis's recipe (4.4.2)
         stage,
