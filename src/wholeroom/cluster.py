@@ -145,7 +145,8 @@ class Cluster:
             for reference in references:
                 self._ray.cancel(reference)
             if references:
-                self._ray.wait(references, num_returns=len(references), timeout=5)
+                for stuck in self._ray.wait(references, num_returns=len(references), timeout=3)[1]:
+                    self._ray.cancel(stuck, force=True)  # compiled code does not heed an interrupt
 
 
 @contextmanager

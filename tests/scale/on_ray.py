@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
@@ -66,7 +67,7 @@ def second_node(unshared):
 
 @pytest.fixture
 def run(second_node, tmp_path):
-    with cluster.connect(ADDRESS) as nodes:
+    with cluster.connect("auto") as nodes:
         usual = {"output": tmp_path, "inputs": [], "memory": 10**8, "lost": lambda *both: both, "card": True}
         yield lambda work, items, **options: list(nodes.map(work, items, **usual | options))
 
@@ -87,6 +88,8 @@ def test_a_wrong_address_is_refused_before_anything_is_written(tmp_path, capsys)
     for address, cause in (("127.0.0.1:9", "refused"), ("local", "HOST:PORT"), ("ray://a:1", "HOST:PORT")):
         status, said = command(capsys, "synth", "-o", tmp_path / "out", "--cluster", address)
         assert (status, said.count("\n")) == (2, 1) and cause in said
+    with socket.create_server(("127.0.0.1", 8265)), pytest.raises(InputError, match="Cannot join"):
+        generate(tmp_path / "out", 1, cluster="127.0.0.1:8265")  # something listens, but it is not Ray
     assert not any(tmp_path.iterdir())
 
 
@@ -131,14 +134,15 @@ def test_an_item_that_kills_every_worker_is_given_up(run, monkeypatch):
     assert run(signal.raise_signal, signals) == [(signal.SIGKILL, "its worker died 2 times"), None]
 
 
-def test_an_interrupt_ends_the_tasks_at_once(run):
+def test_an_interrupt_ends_a_task_that_has_begun(run, tmp_path):
     def items():
-        yield 600
-        time.sleep(2)
+        yield f"file = open({str(tmp_path / 'begun')!r}, 'w'); import time; time.sleep(60)"
+        until((tmp_path / "begun").exists)
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        run(time.sleep, items())
+        run(exec, items())
+    until(lambda: not writer_in(tmp_path), seconds=30)
     assert run(abs, [-1]) == [1]  # on the one core that the sleeper had
 
 

@@ -71,7 +71,7 @@ def in_team(
     if own.local_size == 1 and devices and devices > 1:
         first, size = own.rank * devices, own.size * devices
         seats = [_Seat(first + index, size, index, devices) for index in range(devices)]
-        return _supervise(work, device, seats, progress)  # type: ignore[no-any-return]
+        return _supervise(work, device, seats, progress)
     if own.size == 1:
         return work(Team(choose_device(device)), progress)
     try:
@@ -85,9 +85,9 @@ def _launched(nodes: int | None) -> _Seat:
     env = os.environ
     try:
         if "LOCAL_WORLD_SIZE" in env:  # torchrun, which may itself run under SLURM
-            return _Seat(
-                *(int(env[name]) for name in ("RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE"))
-            )
+            names = "RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE"
+            rank, size, local_rank, local_size = (int(env[name]) for name in names)
+            return _Seat(rank, size, local_rank, local_size)
         # Only srun sets this. SLURM_NTASKS is set in a batch script too, where no other process will come.
         if (size := int(env.get("SLURM_STEP_NUM_TASKS", 1))) > 1:
             local_size = -(-size // int(env["SLURM_STEP_NUM_NODES"]))

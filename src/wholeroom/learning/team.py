@@ -95,7 +95,7 @@ class Team:
         if self.size == 1:
             return [work()]
         try:
-            own = work(), None
+            own: Any = work(), None
         except (InputError, OSError) as error:
             own = None, error
         outcomes: list[Any] = [None] * self.size
