@@ -34,6 +34,7 @@ _SAME_PATH = "Use storage that every node mounts at the same path, with the same
 _RAY_SETTINGS = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_NUM_REDIS_GET_RETRIES": "1",
+    "RAY_py_gcs_connect_timeout_s": "10",
     "RAY_gcs_server_request_timeout_seconds": "15",
 }
 
@@ -167,7 +168,7 @@ def connect(address: str) -> Iterator[Cluster]:
         return
     try:
         if place:
-            socket.create_connection(place, timeout=5).close()
+            _greet(place)
         ray.init(address, include_dashboard=False, logging_level=logging.ERROR, log_to_driver=False)
     except (OSError, RuntimeError, ValueError) as error:
         ray.shutdown()
@@ -239,6 +240,15 @@ def _digest(source: str | os.PathLike[str]) -> str | None:
         return None
 
 
+def _greet(place: tuple[str, int]) -> None:
+    """Ray is slow to give up on a wrong port, such as its dashboard's. Its head answers HTTP/2's greeting."""
+    with socket.create_connection(place, timeout=5) as head:
+        if os.getenv("RAY_USE_TLS", "0").lower() in ("0", "false"):
+            head.sendall(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n")
+            if head.recv(4)[3:] != b"\x04":  # the type of a frame of settings
+                raise ConnectionError("something else answers there")
+
+
 def _host_and_port(address: str) -> tuple[str, int]:
     with suppress(ValueError):
         parts = urlsplit(f"//{address}")
@@ -251,4 +261,10 @@ def _host_and_port(address: str) -> tuple[str, int]:
 
 
 def _first_line(error: BaseException) -> str:
-    return str(getattr(error, "strerror", None) or error).strip().partition("\n")[0].rstrip(".:")[:200]
+    return (
+        str(getattr(error, "strerror", None) or error)
+        .strip()
+        .partition("\n")[0]
+        .partition(". ")[0]
+        .rstrip(".:")[:200]
+    )

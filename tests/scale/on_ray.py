@@ -6,7 +6,6 @@ import socket
 import subprocess
 import sys
 import tempfile
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -88,7 +87,10 @@ def test_a_wrong_address_is_refused_before_anything_is_written(tmp_path, capsys)
     for address, cause in (("127.0.0.1:9", "refused"), ("local", "HOST:PORT"), ("ray://a:1", "HOST:PORT")):
         status, said = command(capsys, "synth", "-o", tmp_path / "out", "--cluster", address)
         assert (status, said.count("\n")) == (2, 1) and cause in said
-    with socket.create_server(("127.0.0.1", 8265)), pytest.raises(InputError, match="Cannot join"):
+    with (
+        socket.create_server(("127.0.0.1", 8265)),
+        pytest.raises(InputError, match=r"Cannot join.*\(timed out\)"),
+    ):
         generate(tmp_path / "out", 1, cluster="127.0.0.1:8265")  # something listens, but it is not Ray
     assert not any(tmp_path.iterdir())
 

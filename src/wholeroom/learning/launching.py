@@ -191,6 +191,7 @@ def _listen(pipes: list[Connection], progress: Progress) -> Any:
 
 def _member(work: Callable[[Team, Progress], Any], device: str | None, seat: _Seat, pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent
+    sys.excepthook = lambda *_: None  # errors go up the pipe; data loaders would print one when we are ended
     multiprocessing.set_start_method(None, force=True)  # or data loaders would inherit "spawn"
     parent = multiprocessing.parent_process()
     assert parent is not None

@@ -28,7 +28,7 @@ from wholeroom.workers import in_order, thread_variables, with_variables
 
 FORMAT_VERSION = 1
 _DESK = ".partial-"  # before a room's name: where it is made
-_WORKER_BYTES, _PIXEL_BYTES = 900_000_000, 600  # of memory; twice as much with the path tracer
+_WORKER_BYTES, _PIXEL_BYTES = 950_000_000, 300  # of memory; twice as much with the path tracer
 _worker_inputs = lru_cache(maxsize=1)(read_inputs)
 
 
