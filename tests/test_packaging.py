@@ -84,10 +84,10 @@ def test_without_extras_the_core_imports_and_the_rest_names_its_extra(built, tmp
     root, said = json.loads(printed)
     assert Path(root) == built[1] / "wholeroom" and not any(tmp_path.iterdir())
     for call, extra in calls.items():
-        assert f'pip install ".[{extra}]"' in said.pop(call)
+        assert f'pip install "wholeroom[{extra}]"' in said.pop(call)
     refused = {call.split("'")[1].removeprefix("wholeroom."): message for call, message in said.items()}
     for name, message in refused.items():
-        assert f'pip install ".[{"synth" if name == "synth" else "train"}]"' in message
+        assert f'pip install "wholeroom[{"synth" if name == "synth" else "train"}]"' in message
     assert {name for name in refused if not name.startswith("learning.adaptation")} == {
         "learning.fitting", "learning.launching", "learning.training", "learning.segmentation.training",
         "synth",

@@ -1,5 +1,7 @@
 """The errors that a user can mend."""
 
+import shlex
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -18,6 +20,9 @@ def requires_extra(extra: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise InputError(
-            f'{error.name} is not installed; in the checkout, run: pip install ".[{extra}]"'
-        ) from error
+        raise InputError(f"{error.name} is not installed; run: {install_command(extra)}") from error
+
+
+def install_command(extra: str) -> str:
+    """This Python's pip finds wholeroom installed, however it came, and fetches only what the extra adds."""
+    return f'{shlex.quote(sys.executable)} -m pip install "wholeroom[{extra}]"'

@@ -116,5 +116,5 @@ def test_denoising_nears_the_converged_picture_and_a_seed_fixes_it():
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "mitsuba", None)
-    with pytest.raises(InputError, match=r'pip install "\.\[photoreal\]"'):
+    with pytest.raises(InputError, match=r'pip install "wholeroom\[photoreal\]"'):
         PathTracer(scene_of([]))

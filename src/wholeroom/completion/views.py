@@ -84,7 +84,8 @@ def unframed(rgb: np.ndarray) -> np.ndarray:
     top, bottom, left, right = widths
     if np.count_nonzero(widths) < 3:
         return rgb
-    return cv2.copyMakeBorder(rgb[top : -bottom or None, left : -right or None], *widths, cv2.BORDER_REFLECT)
+    inside = rgb[top : -bottom or None, left : -right or None]
+    return cv2.copyMakeBorder(inside, top, bottom, left, right, cv2.BORDER_REFLECT)
 
 
 def features_of(view: View, backbone: Backbone) -> torch.Tensor:

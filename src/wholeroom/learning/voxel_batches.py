@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -41,13 +42,17 @@ class VoxelBatches:
     side: int = 48  # of a crop, in voxels
     balanced: bool = False  # the thesis's weights, in place of ours
 
+    @cached_property
+    def _chances(self) -> np.ndarray:
+        """A panorama holds several frames' worth of room."""
+        odds = np.array([3.0 if isinstance(example.camera, Panorama) else 1.0 for example in self.examples])
+        return odds / odds.sum()
+
     def draw(self, rng: np.random.Generator) -> dict[str, Tensor]:
         shape = (self.side, self.side, _TALL if rng.random() < 0.08 else _HEIGHT)
-        # A panorama holds several frames' worth of room.
-        odds = np.array([3.0 if isinstance(example.camera, Panorama) else 1.0 for example in self.examples])
         samples = [
             self._sample(self.examples[i], shape, rng)
-            for i in rng.choice(len(odds), self.size, p=odds / odds.sum())
+            for i in rng.choice(len(self.examples), self.size, p=self._chances)
         ]
         batch = {
             name: torch.from_numpy(np.stack([sample[name] for sample in samples])) for name in samples[0]

@@ -29,7 +29,7 @@ def logits_in_slabs(
     weight, (halve, first_block) = net.stem.weight, net.down[0].children()
     padded = weight.new_empty(length + 2, width, height, net.stem.out_features)
     padded[0] = padded[-1] = 0
-    full, half = padded[1:-1], weight.new_empty(length // 2, width // 2, height // 2, halve.out_channels)  # type: ignore[arg-type]
+    full, half = padded[1:-1], weight.new_empty(length // 2, width // 2, height // 2, halve.out_channels)  # type: ignore[call-overload]
 
     for slab in slabs:
         cues = cues_of(slab).to(weight.dtype).flatten(0, 2)

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from wholeroom.cameras import Camera, Panorama, Pinhole, pixel_rays
-from wholeroom.errors import InputError
+from wholeroom.errors import InputError, install_command
 from wholeroom.synth.assets.mesh import Material, Part
 from wholeroom.synth.scene import Light, Scene
 
@@ -32,7 +32,7 @@ class PathTracer:
             mitsuba, mitsuba_oidn = import_module("mitsuba"), import_module("mitsuba_oidn")
         except ImportError as error:
             raise InputError(
-                f'Path tracing needs the photoreal extra ({error}): pip install ".[photoreal]"'
+                f"Path tracing needs the photoreal extra ({error}): {install_command('photoreal')}"
             ) from error
         self._mi, self._oidn = mitsuba, mitsuba_oidn
         self._samples = samples

@@ -13,7 +13,9 @@ _ALIGNMENT = 256  # bytes, as a card's kernels like it
 
 def upload(nest: Any, device: torch.device) -> Any:
     """The same lists and tuples, with a tensor on `device` for each array. On the CPU they share memory."""
-    return _moved(_mapped(nest, np.ndarray, lambda a: torch.from_numpy(np.require(a, None, "CW"))), device)
+    return _moved(
+        _mapped(nest, np.ndarray, lambda a: torch.from_numpy(np.require(a, None, ("C", "W")))), device
+    )
 
 
 def download(nest: Any) -> Any:
