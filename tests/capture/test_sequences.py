@@ -84,6 +84,8 @@ def test_folders_that_hold_no_one_video(names, cause, tmp_path):
         lines(np.column_stack([[50.1, 50.2, 50.3], ROWS])),
         "timestamp, frame, x, y, z, qw, qx, qy, qz\n"
         + lines(np.column_stack([[5, 6, 7], [0, 1, 2], ROWS[:, [0, 1, 2, 6, 3, 4, 5]]]), ", "),
+        "timestamp, frame, x, y, z, qx, qy, qz, qw, centre_x, centre_y\r\n"
+        + lines(np.column_stack([[5, 6, 7], [0, 1, 2], ROWS]), ", ").replace("\n", ", , \r\n"),
         lines(POSES.reshape(3, 16)),
         lines(POSES[:, :3].reshape(3, 12)),
         lines(POSES.reshape(12, 4)),

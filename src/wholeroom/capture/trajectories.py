@@ -94,8 +94,7 @@ def _from_text(text: str) -> tuple[np.ndarray | None, Poses]:
     if not lines:
         raise InputError("it holds no pose")
     widths = {len(line) for line in lines}
-    # Phones add columns, and some put w first.
-    if len(widths) == 1 and (columns := named_columns(headings, _COLUMNS, len(lines[0]))):
+    if columns := _pose_columns(text, headings, widths):
         columns = columns if 0 in columns else [0, *columns]
         lines, widths = [[line[column] for column in columns] for line in lines], {len(columns)}
     if word := next((cell for line in lines for cell in line if isinstance(cell, str)), None):
@@ -115,6 +114,16 @@ def _from_text(text: str) -> tuple[np.ndarray | None, Poses]:
     if times is not None and not (np.abs(times) < 1e20).all():
         raise InputError("one of its times is not finite, or is no clock's")
     return times, _matrices(_from_quaternions(table) if table.shape[1] == 7 else table)
+
+
+def _pose_columns(text: str, headings: list[list[str]], widths: set[int]) -> list[int] | None:
+    """Phones add columns, some put w first, and some leave the last columns empty."""
+    filled, ending = min(widths), re.search(r"(?m)\d((?:[ \t]*+,)++)[ \t]*+$", text)
+    for width in (filled, filled + ending[1].count(",") if ending else filled):
+        columns = named_columns(headings, _COLUMNS, width)
+        if columns and widths <= {filled, width} and max(columns) < filled:
+            return columns
+    return None
 
 
 def _matrix(numbers: np.ndarray) -> np.ndarray | None:
