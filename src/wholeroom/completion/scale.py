@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wholeroom.cameras import back_project
+from wholeroom.cameras import Panorama, back_project
 from wholeroom.capture import Frame, units
 from wholeroom.classes import CEILING, FLOOR
 from wholeroom.completion.pixels import Reading
@@ -65,6 +65,8 @@ def check_scale(
         confirm = f" If it really is '{frame.depth_unit}', say so with the same option."
     elif not _fault(reading, up, overruled):
         confirm = f" If it really is '{frame.depth_unit}', say so, and give --camera-height too."
+    if not isinstance(frame.camera, Panorama):
+        confirm += " A wrong --camera can cause this too."
     raise _refusal(frame, fault, likely, confirm)
 
 
