@@ -20,8 +20,8 @@ import wholeroom
 from wholeroom.cameras import back_project, transform
 from wholeroom.completion.alignment import align
 from wholeroom.completion.hints import read_hints
-from wholeroom.completion.pipeline import Reader
 from wholeroom.completion.pixels import on_pixels
+from wholeroom.completion.reader import Reader
 from wholeroom.learning.metrics import class_iou, confusion, mean_iou
 from wholeroom.models import load_backbone, load_model
 from wholeroom.volume.grid import HIDDEN, OUT_OF_VIEW, Grid

@@ -16,11 +16,12 @@ from numpy.typing import ArrayLike
 from wholeroom import export
 from wholeroom.atomic import nearest_folder
 from wholeroom.capture import CameraSource, Frame, read_calibration, read_frame
-from wholeroom.capture.listing import Listed, list_captures
+from wholeroom.capture.listing import Listed, file_near, list_captures
+from wholeroom.capture.paths import PathLike, user_path
 from wholeroom.capture.units import unit_name
 from wholeroom.cluster import connect
 from wholeroom.completion.hints import Hints, read_hints
-from wholeroom.completion.pipeline import Method, PathLike, check_method, complete_frame
+from wholeroom.completion.pipeline import Method, check_method, complete_frame
 from wholeroom.errors import InputError
 from wholeroom.models import SHIPPED, choose_device, load_backbone, load_model
 from wholeroom.models.backbone import FILE, FOLDER_VARIABLE
@@ -68,15 +69,15 @@ def complete_many(
     """
     captures, hints = list_captures(depth, rgb), read_hints(gravity, camera_height, world_from_camera, origin)
     # Whatever would fail every capture is raised once, here.
-    nearest_folder(Path(output))
+    nearest_folder(output := user_path(output))
     check_method(method)
     if depth_unit is not None:
         unit_name(depth_unit)
     if all(_camera_of(capture, camera) is camera for capture in captures):
         read_calibration(camera)
-    weights = _state(Path(model or SHIPPED, WEIGHTS))
+    weights = _state(user_path(model or SHIPPED) / WEIGHTS)
     batch = _Batch(
-        Path(output),
+        output,
         len(captures),
         camera,
         depth_unit,
@@ -211,11 +212,9 @@ def _on_cluster(address: str, batch: _Batch, captures: Sequence[Listed]) -> Iter
 
 
 def _camera_of(capture: Listed, camera: CameraSource) -> CameraSource:
-    """The file of that name beside the depth image or beside its folder, if there is one."""
     if not isinstance(camera, str | os.PathLike) or Path(camera).is_absolute():
         return camera
-    near = (folder / camera for folder in capture.depth.parents[:2])
-    return next((path for path in near if os.path.isfile(path)), camera)  # noqa: PTH113
+    return file_near(capture.depth, camera) or camera
 
 
 def _release_memory() -> None:

@@ -5,6 +5,7 @@ CLASSES = (
     "bed", "sofa", "table", "tv", "furniture", "objects",
 )  # fmt: skip
 EMPTY, CEILING, FLOOR, WALL, WINDOW, CHAIR, BED, SOFA, TABLE, TV, FURNITURE, OBJECTS = range(12)
+UNKNOWN = 255  # in truth: a voxel that is outside the room, or that nobody labelled
 
 # sRGB, one row a class. Every pair stays distinct with protanopia, deuteranopia or tritanopia.
 COLOURS = (

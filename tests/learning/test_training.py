@@ -50,7 +50,7 @@ def test_a_killed_run_ends_as_a_whole_one_does_and_its_model_completes(data, tmp
         if (what, done) == ("voxels", 3):
             raise RuntimeError("killed")
 
-    train([data], tmp_path / "whole", recipe, device="cpu")
+    train(str(data), tmp_path / "whole", recipe, device="cpu")
     with pytest.raises(RuntimeError, match="killed"):
         train([data], tmp_path / "cut", recipe, device="cpu", progress=killed)
     train(

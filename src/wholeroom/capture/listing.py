@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from wholeroom.capture.paths import is_pattern, matching, name_as_text, user_path
+from wholeroom.capture.paths import PathLike, is_pattern, matching, name_as_text, user_path
 from wholeroom.capture.times import MOST_DELAY, split_time
 from wholeroom.errors import InputError
 
@@ -34,12 +34,12 @@ class _Key(NamedTuple):
     seconds: float  # of a timestamp in the name, or 0
 
 
-def is_many(source: str | os.PathLike[str]) -> bool:
+def is_many(source: PathLike) -> bool:
     path = user_path(source)
     return path.is_dir() or (not path.exists() and is_pattern(str(source)))
 
 
-def list_captures(depth: str | os.PathLike[str], rgb: str | os.PathLike[str] | None = None) -> list[Listed]:
+def list_captures(depth: PathLike, rgb: PathLike | None = None) -> list[Listed]:
     """Each is a folder or a pattern. A folder's own colour images are used unless `rgb` names others."""
     depths, colours, expected = _files(depth, _DEPTH_TYPES), {}, rgb is not None
     if user_path(depth).is_dir():
@@ -74,7 +74,13 @@ def list_captures(depth: str | os.PathLike[str], rgb: str | os.PathLike[str] | N
     return listed
 
 
-def _files(source: str | os.PathLike[str], types: tuple[str, ...]) -> dict[Path, Path]:
+def file_near(depth: Path, name: PathLike) -> Path | None:
+    """The file of that name beside a depth image, or beside its folder."""
+    near = (folder / name for folder in depth.parents[:2])
+    return next((path for path in near if os.path.isfile(path)), None)  # noqa: PTH113
+
+
+def _files(source: PathLike, types: tuple[str, ...]) -> dict[Path, Path]:
     """Files in natural order, each with its path from the folder, or from the pattern's fixed part."""
     path = user_path(source)
     root, names = matching(path / "**/*" if path.is_dir() else path)

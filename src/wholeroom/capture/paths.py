@@ -2,12 +2,20 @@
 
 import glob
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
+PathLike = str | os.PathLike[str]
+Paths = PathLike | Sequence[PathLike]
 
-def user_path(path: str | os.PathLike[str]) -> Path:
+
+def user_path(path: PathLike) -> Path:
     """With `~` expanded. `Path.expanduser` raises for a file called `~depth.png`, and without a home."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+def as_paths(data: Paths) -> list[Path]:
+    return [user_path(path) for path in ([data] if isinstance(data, str | os.PathLike) else data)]
 
 
 def is_pattern(text: str) -> bool:

@@ -9,10 +9,10 @@ from PIL import Image
 
 from wholeroom.atomic import staged
 from wholeroom.capture.pose import read_pose
+from wholeroom.classes import UNKNOWN
 from wholeroom.errors import InputError
 
 SHAPE = (240, 240, 144)  # (X, Y, Z), at 2 cm
-OUTSIDE = 255  # empty, and outside the room
 
 _VOXELS = 240 * 240 * 144
 _HEADER_BYTES = 4 * (3 + 16)
@@ -44,7 +44,7 @@ def read_bin(path: str | os.PathLike[str]) -> tuple[np.ndarray, np.ndarray, np.n
         raise InputError(wrong.replace("{}", f"its runs cover {counts.sum()} voxels, not {_VOXELS}"))
     if not (np.abs(header) < 1e6).all() or not 0.5 < abs(np.linalg.det(header[3:].reshape(4, 4))) < 2:
         raise InputError(wrong.replace("{}", "its header is not a finite origin and pose"))
-    if ((ids >= len(_CLASS_OF_ID)) & (ids != OUTSIDE)).any():
+    if ((ids >= len(_CLASS_OF_ID)) & (ids != UNKNOWN)).any():
         raise InputError(wrong.replace("{}", "a label is not 0 to 36 or 255"))
     labels = np.repeat(_table(_CLASS_OF_ID)[ids], counts).reshape(240, 144, 240)
     return np.ascontiguousarray(labels.transpose(0, 2, 1)), header[:3], header[3:].reshape(4, 4)
@@ -61,7 +61,7 @@ def write_bin(
         )
     flat = labels.transpose(0, 2, 1).ravel()
     starts = np.concatenate([[0], np.flatnonzero(flat[1:] != flat[:-1]) + 1])
-    if not np.isin(flat[starts], [*range(len(_ID_OF_CLASS)), OUTSIDE]).all():
+    if not np.isin(flat[starts], [*range(len(_ID_OF_CLASS)), UNKNOWN]).all():
         raise InputError("Labels for a .bin file must be 0 to 11, or 255 outside the room.")
     runs = np.column_stack([_table(_ID_OF_CLASS)[flat[starts].astype(int)], np.diff(starts, append=_VOXELS)])
     header = np.concatenate([np.asarray(origin, float), read_pose(world_from_camera).ravel()])
@@ -80,6 +80,6 @@ def write_depth(path: str | os.PathLike[str], metres: np.ndarray) -> None:
 
 
 def _table(values: tuple[int, ...]) -> np.ndarray:
-    table = np.full(256, OUTSIDE, np.uint8)
+    table = np.full(256, UNKNOWN, np.uint8)
     table[: len(values)] = values
     return table

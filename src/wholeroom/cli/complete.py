@@ -9,46 +9,49 @@ import typer
 from typer import Argument, Option
 
 import wholeroom
+from wholeroom.cli.options import (
+    Backbone,
+    Camera,
+    CameraHeight,
+    Cluster,
+    DepthUnit,
+    Device,
+    Gravity,
+    Method,
+    RoomModel,
+    parse_vector,
+    required_camera,
+)
 from wholeroom.cli.progress import progress_bar
 from wholeroom.errors import InputError
 
 if TYPE_CHECKING:
     from wholeroom.batch import Outcome
 
-_CAMERAS = "a calibration file, a preset such as kinect2, fx,fy,cx,cy, fov:DEGREES or panorama"
-ClusterAddress = Annotated[
-    str | None, Option(metavar="ADDRESS", help="Run on a Ray cluster: auto, or its head's HOST:PORT.")
-]
-
 
 def complete(
     depth: Annotated[str, Argument(help="A depth image; or a folder or quoted pattern of many.")],
     output: Annotated[Path, Option("-o", "--output", help="Folder for the room, or for a folder a frame.")],
     rgb: Annotated[str | None, Option(help="Its colour image; or a folder or quoted pattern.")] = None,
-    camera: Annotated[str | None, Option(help=f"Required: {_CAMERAS}.")] = None,
-    depth_unit: Annotated[
-        str | None, Option(help="mm, m, tum, sun, stanford, matterport, surrey, or metres a step.")
-    ] = None,
+    camera: Camera = None,
+    depth_unit: DepthUnit = None,
     baseline: Annotated[float | None, Option(help="Metres between the cameras, for surrey.")] = None,
-    gravity: Annotated[str | None, Option(help="X,Y,Z pointing down, in the camera's axes.")] = None,
-    camera_height: Annotated[float | None, Option(help="Metres above the floor.")] = None,
+    gravity: Gravity = None,
+    camera_height: CameraHeight = None,
     pose: Annotated[
         Path | None, Option("--pose", "--world-from-camera", help="A 4 x 4 matrix: z up, floor at 0.")
     ] = None,
     origin: Annotated[
-        str | None, Option(help="X,Y,Z of the corner of the benchmark's 60 x 60 x 36 grid.")
+        str | None, Option(metavar="X,Y,Z", help="The corner of the benchmark's 60 x 60 x 36 grid.")
     ] = None,
-    model: Annotated[Path | None, Option(help="A folder from `wholeroom train`.")] = None,
-    backbone: Annotated[
-        Path | None, Option(help="A folder with DINOv2-small, instead of a download.")
-    ] = None,
-    device: Annotated[str | None, Option(help="cpu or cuda. Default: cuda where there is a card.")] = None,
-    method: Annotated[str, Option(help="For a panorama: one-pass or eight-views.")] = "one-pass",
-    cluster: ClusterAddress = None,
+    model: RoomModel = None,
+    method: Method = "one-pass",
+    backbone: Backbone = None,
+    device: Device = None,
+    cluster: Cluster = None,
 ) -> None:
     """Complete the room round a depth image or a panorama."""
-    if camera is None:
-        raise InputError(f"Depth cannot be turned into points without a camera. Give --camera: {_CAMERAS}.")
+    camera = required_camera(camera)
     from wholeroom import export
     from wholeroom.capture.listing import is_many
 
@@ -72,10 +75,6 @@ def demo(
 ) -> None:
     """Complete a bundled capture of a generated room."""
     _save(wholeroom.demo(colour=colour), output)
-
-
-def parse_vector(text: str | None) -> list[str] | None:
-    return None if text is None else text.strip("()[] ").replace(",", " ").split()
 
 
 def _save(room: "wholeroom.Room", output: Path) -> None:

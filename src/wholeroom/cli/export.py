@@ -4,24 +4,25 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer import Option
 
-FORMAT_HELP = (
+from wholeroom.cli.options import SavedRoom
+
+_FORMATS = (
     "ply (mesh), points (PLY of voxel centres), obj (closed mesh), glb, ros (PGM and YAML), "
     "benchmark (NPZ with axes X, Z, Y) or html. By default, from the file's suffix."
 )
 
 
 def export(
-    room: Annotated[Path, typer.Argument(help="An output folder, or its room.npz.")],
-    output: Annotated[Path, typer.Option("--output", "-o", help="The file to write, such as room.obj.")],
-    format: Annotated[str | None, typer.Option(help=FORMAT_HELP)] = None,
-    frame: Annotated[str, typer.Option(help="Coordinates of the room (z up) or of the camera.")] = "room",
+    room: SavedRoom,
+    output: Annotated[Path, Option("-o", "--output", help="The file to write, such as room.obj.")],
+    format: Annotated[str | None, Option(help=_FORMATS)] = None,
+    frame: Annotated[str, Option(help="Coordinates of the room (z up) or of the camera.")] = "room",
     y_up: Annotated[
-        bool, typer.Option("--y-up", help="Make y point up, for Unity and Blender's OBJ import.")
+        bool, Option("--y-up", help="Make y point up, for Unity and Blender's OBJ import.")
     ] = False,
-    robot_height: Annotated[
-        float | None, typer.Option(help="For a ROS map: the robot's height, metres.")
-    ] = None,
+    robot_height: Annotated[float | None, Option(help="For a ROS map: the robot's height, metres.")] = None,
 ) -> None:
     """Write a saved room as a mesh, a point cloud, a ROS map or benchmark voxels."""
     from wholeroom.export import load, write

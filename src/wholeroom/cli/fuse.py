@@ -7,32 +7,41 @@ import typer
 from typer import Option
 
 import wholeroom
-from wholeroom.cli.complete import parse_vector
+from wholeroom.cli.options import (
+    Backbone,
+    CameraHeight,
+    Device,
+    Gravity,
+    RoomModel,
+    Video,
+    VideoCamera,
+    VideoUnit,
+    parse_vector,
+    required_camera,
+)
 from wholeroom.cli.progress import progress_bar
-from wholeroom.cli.track import Camera, Height, Unit, Video, report_skipped, required
+from wholeroom.cli.track import report_skipped
 
 
 def fuse(
     sequence: Video,
     output: Annotated[Path, Option("-o", "--output", help="Folder for the room.")],
-    camera: Camera = None,
-    depth_unit: Unit = None,
+    camera: VideoCamera = None,
+    depth_unit: VideoUnit = None,
     poses: Annotated[
         Path | None, Option(help="A file or folder of poses, in any world. Default: the sequence's own.")
     ] = None,
     track: Annotated[
         bool, Option("--track", help="Track the camera even if the sequence has poses.")
     ] = False,
-    gravity: Annotated[str | None, Option(help="X,Y,Z pointing down, in the first frame's axes.")] = None,
-    camera_height: Height = None,
-    model: Annotated[Path | None, Option(help="A folder from `wholeroom train`.")] = None,
-    backbone: Annotated[
-        Path | None, Option(help="A folder with DINOv2-small, instead of a download.")
-    ] = None,
-    device: Annotated[str | None, Option(help="cpu or cuda. Default: cuda where there is a card.")] = None,
+    gravity: Gravity = None,
+    camera_height: CameraHeight = None,
+    model: RoomModel = None,
+    backbone: Backbone = None,
+    device: Device = None,
 ) -> None:
     """Fuse an RGB-D video into one room, and complete what no frame saw."""
-    camera = required(camera)
+    camera = required_camera(camera)
     from wholeroom.export import summary
     from wholeroom.mapping.results import FUSE_FILES
     from wholeroom.ownership import check_replaceable

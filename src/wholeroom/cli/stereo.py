@@ -11,10 +11,10 @@ from typer import Argument, Option
 def stereo(
     first: Annotated[Path, Argument(help="The left or top picture. The depth is of this one.")],
     second: Annotated[Path, Argument(help="The right or bottom picture.")],
-    camera: Annotated[str, Option(help="panorama, a stereo calibration file, or one camera that you moved.")],
     output: Annotated[
         Path, Option("-o", "--output", help="Folder for depth.npy, its colour and its camera.")
     ],
+    camera: Annotated[str, Option(help="panorama, a stereo calibration file, or one camera that you moved.")],
     baseline: Annotated[
         float | None, Option(help="Metres between the cameras. A stereo file has its own.")
     ] = None,

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from wholeroom.cli.complete import ClusterAddress
+from wholeroom.cli.options import Cluster
 from wholeroom.cli.progress import progress_bar
 from wholeroom.errors import InputError
 
@@ -18,7 +18,7 @@ def synth(
     views: Annotated[int, Option(help="Frames a room.")] = 4,
     seed: Annotated[int, Option(help="The same seed gives the same bytes.")] = 0,
     assets: Annotated[
-        list[Path] | None, Option(help="A .sh3f library, a folder of them, or class folders.")
+        list[Path] | None, Option(help="A .sh3f library, a folder of them, or class folders. Repeatable.")
     ] = None,
     library_share: Annotated[float, Option(help="The chance of a model from --assets, if one fits.")] = 0.5,
     textures: Annotated[Path | None, Option(help="A folder of images to mix into the materials.")] = None,
@@ -32,7 +32,9 @@ def synth(
     camera: Annotated[
         str | None, Option(help="As for complete. Default: 50° to 100°, new each frame.")
     ] = None,
-    size: Annotated[str | None, Option(help="WIDTHxHEIGHT in pixels.")] = None,
+    size: Annotated[
+        str | None, Option(metavar="WxH", help="In pixels. Default: the camera's own, or 448x336.")
+    ] = None,
     baseline: Annotated[float | None, Option(help="Add a stereo partner this many metres away.")] = None,
     fps: Annotated[
         float | None, Option(help="Take the views along a trajectory, at this frame rate.")
@@ -41,10 +43,13 @@ def synth(
     samples: Annotated[
         int, Option(help="Path-trace with this many samples a pixel; 0 is the fast renderer.")
     ] = 0,
-    without: Annotated[list[str] | None, Option(help="Leave out a layout term or a kind of realism.")] = None,
+    without: Annotated[
+        list[str] | None,
+        Option(help="Leave out clutter, textures, shadows, camera or a layout term. Repeatable."),
+    ] = None,
     export: Annotated[list[str] | None, Option(help="Also write sscnet, tum or gltf. Repeatable.")] = None,
     workers: Annotated[int | None, Option(help="Processes. Default: one a core.")] = None,
-    cluster: ClusterAddress = None,
+    cluster: Cluster = None,
 ) -> None:
     """Generate furnished rooms, with colour, depth, and pixel and voxel truth."""
     from wholeroom.synth import Settings, generate

@@ -5,31 +5,25 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
 import wholeroom
+from wholeroom.cli.options import CameraHeight, Video, VideoCamera, VideoUnit, required_camera
 from wholeroom.cli.progress import progress_bar
-from wholeroom.errors import InputError
 
 if TYPE_CHECKING:
     from wholeroom.mapping import Trajectory
-
-_CAMERAS = "a calibration file, a preset such as tum1, fx,fy,cx,cy or fov:DEGREES"
-Video = Annotated[Path, Argument(help="A folder of frames: TUM, 7-Scenes, ScanNet, or color/ and depth/.")]
-Camera = Annotated[str | None, Option(help=f"Required: {_CAMERAS}.")]
-Unit = Annotated[str | None, Option(help="mm, m, tum, sun, stanford, matterport, or metres a step.")]
-Height = Annotated[float | None, Option(help="Metres above the floor, at the first frame.")]
 
 
 def track(
     sequence: Video,
     output: Annotated[Path, Option("-o", "--output", help="Folder for trajectory.txt.")],
-    camera: Camera = None,
-    depth_unit: Unit = None,
-    camera_height: Height = None,
+    camera: VideoCamera = None,
+    depth_unit: VideoUnit = None,
+    camera_height: CameraHeight = None,
 ) -> None:
     """Follow the camera through an RGB-D video."""
-    camera = required(camera)
+    camera = required_camera(camera)
     from wholeroom.mapping.results import TRACK_FILES
     from wholeroom.ownership import check_replaceable
 
@@ -40,12 +34,6 @@ def track(
         )
     file = trajectory.save(output)
     typer.echo(f"{report_skipped(trajectory)} tracked, in {file}")
-
-
-def required(camera: str | None) -> str:
-    if camera is None:
-        raise InputError(f"Depth cannot be turned into points without a camera. Give --camera: {_CAMERAS}.")
-    return camera
 
 
 def report_skipped(trajectory: "Trajectory") -> str:

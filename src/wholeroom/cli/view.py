@@ -1,14 +1,16 @@
 """`wholeroom view`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
+from typer import Option
+
+from wholeroom.cli.options import SavedRoom
 
 
 def view(
-    room: Annotated[Path, typer.Argument(help="An output folder, or its room.npz.")],
-    browser: Annotated[bool, typer.Option(help="Open the page, as well as printing its path.")] = True,
+    room: SavedRoom,
+    browser: Annotated[bool, Option(help="Open the page, as well as printing its path.")] = True,
 ) -> None:
     """Open a saved room in the browser. No server or network is used."""
     from wholeroom.export import open_in_browser, viewer_page

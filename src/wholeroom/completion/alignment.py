@@ -9,13 +9,13 @@ import numpy as np
 from wholeroom.cameras import Panorama, back_project, pixel_rays
 from wholeroom.capture import Frame
 from wholeroom.completion.floor import find_floor
-from wholeroom.completion.hints import Hints, pose_error
+from wholeroom.completion.hints import Hints, pose_error, read_hints
 from wholeroom.completion.pixels import Reading
 from wholeroom.errors import InputError
 from wholeroom.volume.axes import UPRIGHT, clear_tilt, room_axes
 from wholeroom.volume.surface import resample_depth
 
-Reader = Callable[[np.ndarray], Reading]  # runs the 2D head, given a rotation world_from_frame
+_Read = Callable[[np.ndarray], Reading]  # runs the 2D head, given a rotation world_from_frame
 _SURE, _CLEAR_LEAD = 2.0, 5.0  # logits
 _PANORAMA_TILT = np.radians(40)
 
@@ -89,7 +89,7 @@ def check_upright(reading: Reading) -> None:
         )
 
 
-def align(frame: Frame, hints: Hints, read: Reader) -> Alignment:
+def align(frame: Frame, hints: Hints, read: _Read) -> Alignment:
     if hints.world_from_camera is not None:
         pose = hints.world_from_camera @ frame.camera_from_captured.T
         return Alignment(pose, True, read(pose[:3, :3])) if hints.is_truth else _as_given(pose, read)
@@ -106,7 +106,12 @@ def align(frame: Frame, hints: Hints, read: Reader) -> Alignment:
     return Alignment(pose, floor.seen or hints.camera_height is not None, reading)
 
 
-def _most_upright(candidates: list[np.ndarray], read: Reader) -> tuple[np.ndarray, Reading]:
+def align_unaided(frame: Frame, read: Callable[[Frame, np.ndarray], Reading]) -> Alignment:
+    """`align`, where nothing is known of the pose."""
+    return align(frame, read_hints(), partial(read, frame))
+
+
+def _most_upright(candidates: list[np.ndarray], read: _Read) -> tuple[np.ndarray, Reading]:
     """Normals cannot tell a floor from a wall; the 2D head can. The likelier candidates get a head start."""
     judged = []
     for rank, rotation in enumerate(candidates):
@@ -127,7 +132,7 @@ def _facing_open_space(frame: Frame, rotation: np.ndarray) -> np.ndarray:
     return np.linalg.matrix_power(np.array([[0, -1, 0], [1, 0, 0], [0, 0, 1.0]]), turns % 4) @ rotation
 
 
-def _as_given(pose: np.ndarray, read: Reader) -> Alignment:
+def _as_given(pose: np.ndarray, read: _Read) -> Alignment:
     rotation, height = pose[:3, :3], pose[2, 3]
     reading = read(rotation)
     if (tilt := clear_tilt(reading.depth, reading.camera, rotation[2])) > 8:

@@ -6,11 +6,12 @@ from wholeroom.cameras import Panorama, back_project, pixel_rays, transform
 from wholeroom.classes import CEILING, WALL, WINDOW
 from wholeroom.completion.pixels import Reading
 from wholeroom.completion.voxel_cues import HIDDEN_REACH
-from wholeroom.volume.grid import GRID_BOTTOM, VOXEL_SIZE, Grid
+from wholeroom.volume.grid import BENCHMARK_SHAPE, GRID_BOTTOM, VOXEL_SIZE, Grid
 
-FRAME_SIDE, PANORAMA_SIDE, MOST_HEIGHT = 12.8, 25.6, 6.4  # metres
-_LEAST_HEIGHT = 2.88  # the benchmark's
-_MARGIN = 0.3
+FRAME_SIDE, PANORAMA_SIDE = 12.8, 25.6  # metres
+BACKLESS = (CEILING, WALL, WINDOW)  # nothing of the room is behind these
+_LEAST_HEIGHT, _MOST_HEIGHT = BENCHMARK_SHAPE[2] * VOXEL_SIZE, 6.4
+MARGIN = 0.3  # round what is seen
 
 
 def fit_grid(reading: Reading, world_from_camera: np.ndarray) -> Grid:
@@ -20,8 +21,7 @@ def fit_grid(reading: Reading, world_from_camera: np.ndarray) -> Grid:
     classes, eye = reading.probabilities.argmax(-1) + 1, world_from_camera[:3, 3]
     away = points[..., :2] - eye[:2]
     ranges = np.linalg.norm(away, axis=-1)
-    # Nothing of the room is behind a wall, so only furniture needs space for its back.
-    reach = np.where(np.isin(classes, (CEILING, WALL, WINDOW)), 0, HIDDEN_REACH)
+    reach = np.where(np.isin(classes, BACKLESS), 0, HIDDEN_REACH)
     backs = points[..., :2] + away * (reach / np.maximum(ranges, 0.1))[..., None]
     if isinstance(reading.camera, Panorama):
         low, high = _within_walls(reading, world_from_camera, away, measured)
@@ -31,12 +31,17 @@ def fit_grid(reading: Reading, world_from_camera: np.ndarray) -> Grid:
         spots = np.vstack([points[kept][:, :2], backs[kept], eye[:2]])
         low, high = np.quantile(spots, (0.002, 0.998), axis=0)
         low, high, side = np.minimum(low, eye[:2]), np.maximum(high, eye[:2]), FRAME_SIDE
-    low, high = _capped(low - _MARGIN, high + _MARGIN, eye[:2], side)
+    low, high = _capped(low - MARGIN, high + MARGIN, eye[:2], side)
     indoors = measured & (points[..., :2] > low).all(-1) & (points[..., :2] < high).all(-1)
     top = max(np.quantile(points[indoors][:, 2], 0.998) + 0.15 if indoors.any() else 0, eye[2] + 0.1)
+    return grid_over(low, high, top, side)
+
+
+def grid_over(low: np.ndarray, high: np.ndarray, top: float, side: float) -> Grid:
+    """From the corner `low` (2,) to `high`, at most `side` long, and from the floor to about `top`."""
     first = np.floor(low / VOXEL_SIZE)
     x, y = np.minimum(np.ceil(high / VOXEL_SIZE) - first, round(side / VOXEL_SIZE)).astype(int).tolist()
-    z = int(np.ceil(np.clip(top - GRID_BOTTOM, _LEAST_HEIGHT, MOST_HEIGHT) / VOXEL_SIZE - 1e-6))
+    z = int(np.ceil(np.clip(top - GRID_BOTTOM, _LEAST_HEIGHT, _MOST_HEIGHT) / VOXEL_SIZE - 1e-6))
     return Grid((first[0] * VOXEL_SIZE, first[1] * VOXEL_SIZE, GRID_BOTTOM), (x, y, z))
 
 

@@ -11,6 +11,7 @@ from wholeroom.classes import FLOOR
 from wholeroom.completion.pixels import Reading
 from wholeroom.volume.surface import surface_normals
 
+FACING_UP = 0.85  # the least rise of a floor's unit normal
 _BAND = 0.04  # metres either side of a level that count as on it
 _LEAST_SHARE = 0.002  # of the image
 _MOST_TILT = np.radians(4)
@@ -31,14 +32,12 @@ def find_floor(reading: Reading, world_from_camera: np.ndarray, *, relevel: bool
     measured = reading.depth > 0
     ranges = reading.depth[measured]
     points = back_project(reading.depth, reading.camera)[measured] @ world_from_camera.T
-    facing_up = surface_normals(reading.depth, reading.camera)[measured] @ world_from_camera[2] > 0.85
+    facing_up = surface_normals(reading.depth, reading.camera)[measured] @ world_from_camera[2] > FACING_UP
     belief = reading.probabilities[..., FLOOR - 1][measured]
     # Near points are the precise ones.
     votes = belief * (facing_up & (points[:, 2] < -_LEAST_HEIGHT)) / (1 + (ranges / 4) ** 4)
     if votes.sum() > _LEAST_SHARE * ranges.size:
-        counts, edges = np.histogram(points[:, 2], 1000, (-10, 0), weights=votes)
-        level = edges[gaussian_filter1d(counts, 2).argmax()] + 0.005
-        plane = _fitted(points, votes, level, relevel=relevel)
+        plane = _fitted(points, votes, commonest_level(points[:, 2], votes), relevel=relevel)
         above = points[:, 2] - points[:, :2] @ plane[:2] - plane[2]
         on = facing_up & (np.abs(above) < _BAND)
         # Reflections in a shiny floor, and a stairwell, put some points under a true one.
@@ -57,6 +56,12 @@ def find_floor(reading: Reading, world_from_camera: np.ndarray, *, relevel: bool
     near = points[ranges < 6, 2]
     lowest = -np.quantile(near, 0.003) if len(near) else 0
     return Floor(world_from_camera, float(max(reading.camera_height, lowest, _LEAST_HEIGHT)), False)
+
+
+def commonest_level(heights: np.ndarray, votes: np.ndarray) -> float:
+    """The height, to a centimetre, with the most votes in the 10 m below a camera at 0."""
+    counts, edges = np.histogram(heights, 1000, (-10, 0), weights=votes)
+    return edges[gaussian_filter1d(counts, 2).argmax()] + 0.005
 
 
 def _fitted(points: np.ndarray, votes: np.ndarray, level: float, *, relevel: bool) -> np.ndarray:

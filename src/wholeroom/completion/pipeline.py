@@ -1,6 +1,5 @@
 """From one capture to a Room."""
 
-import os
 from collections.abc import Sequence
 from functools import partial
 from typing import Literal
@@ -11,13 +10,13 @@ from numpy.typing import ArrayLike
 
 from wholeroom.cameras import Panorama
 from wholeroom.capture import CameraSource, Frame, ImageSource, read_frame
+from wholeroom.capture.paths import PathLike
 from wholeroom.completion.alignment import Alignment
 from wholeroom.completion.card import on_card
 from wholeroom.completion.eight_views import eight_views
 from wholeroom.completion.hints import Hints, read_hints
 from wholeroom.completion.job import Job, numbered, place_all
 from wholeroom.completion.pixels import on_pixels
-from wholeroom.completion.reader import Reader as Reader
 from wholeroom.completion.scale import check_range
 from wholeroom.completion.voxel_cues import Labelled
 from wholeroom.completion.voxels import Voxels, one_pass, predict
@@ -26,7 +25,6 @@ from wholeroom.models import choose_device, load_backbone, load_model
 from wholeroom.volume.grid import Grid
 from wholeroom.volume.room import Room
 
-PathLike = str | os.PathLike[str]
 Method = Literal["one-pass", "eight-views"]
 _METHODS = {"one-pass": one_pass, "eight-views": eight_views}
 _ENCODED_ON_HOST = ("cpu", "mps")  # Numba is faster on a CPU, and Apple's GPUs have no float64

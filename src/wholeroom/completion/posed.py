@@ -8,9 +8,10 @@ import torch
 from numpy.typing import ArrayLike
 
 from wholeroom.capture import CameraSource, Frame, ImageSource, read_frame
+from wholeroom.capture.paths import PathLike
 from wholeroom.completion.hints import Hints, read_hints
 from wholeroom.completion.job import numbered
-from wholeroom.completion.pipeline import Method, PathLike, complete_frames
+from wholeroom.completion.pipeline import Method, complete_frames
 from wholeroom.errors import InputError
 from wholeroom.volume.room import Room
 

@@ -1,10 +1,8 @@
 """room.npz: everything needed to have the room back."""
 
 import io
-import os
 import zipfile
 from dataclasses import astuple
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +11,7 @@ from wholeroom.atomic import recover
 from wholeroom.cameras import Camera, Panorama, Pinhole
 from wholeroom.capture.arrays import read_npz
 from wholeroom.capture.frame import Frame
+from wholeroom.capture.paths import PathLike, user_path
 from wholeroom.capture.pose import are_rigid
 from wholeroom.classes import CLASSES
 from wholeroom.errors import InputError
@@ -58,9 +57,10 @@ def room_npz(room: Room) -> bytes:
     return buffer.getvalue()
 
 
-def load(path: str | os.PathLike[str]) -> Room:
+def load(path: PathLike) -> Room:
     """Open a saved room, given its folder or its room.npz."""
-    file = Path(path) / "room.npz" if Path(path).is_dir() else Path(path)
+    path = user_path(path)
+    file = path / "room.npz" if path.is_dir() else path
     recover(file.parent)
     if not file.is_file():
         raise InputError(

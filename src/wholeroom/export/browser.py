@@ -6,13 +6,14 @@ import tempfile
 import webbrowser
 from pathlib import Path
 
+from wholeroom.capture.paths import PathLike, user_path
 from wholeroom.export.archive import load
 from wholeroom.export.page import room_html
 
 
-def viewer_page(saved: str | os.PathLike[str]) -> Path:
+def viewer_page(saved: PathLike) -> Path:
     """An output folder's room.html. For a lone .npz, or a folder without one, a new temporary page."""
-    saved = Path(saved).resolve()
+    saved = user_path(saved).resolve()
     room = load(saved)
     if saved.is_dir() and (saved / "room.html").is_file():
         return saved / "room.html"

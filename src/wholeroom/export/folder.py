@@ -1,11 +1,10 @@
 """The output folder."""
 
-import os
 from pathlib import Path
 
 import numpy as np
 
-from wholeroom.capture.paths import name_as_text
+from wholeroom.capture.paths import PathLike, name_as_text, user_path
 from wholeroom.errors import InputError
 from wholeroom.export.archive import load, room_npz
 from wholeroom.export.cutaway import cut_bits
@@ -21,29 +20,29 @@ FILES = ("room.npz", "room.glb", "preview.png", "room.html", "plan.svg", "room.j
 FUSION_FILES = ("surface.ply", "fusion.json", "cameras.txt")  # what a fused room adds
 
 
-def check_folder(folder: str | os.PathLike[str]) -> None:
+def check_folder(folder: PathLike) -> None:
     """Raise the InputError that `save` would, before any work is spent on the room."""
-    check_replaceable(Path(folder), FILES)
+    check_replaceable(user_path(folder), FILES)
 
 
-def save(room: Room, folder: str | os.PathLike[str], notes: dict[str, bytes] | None = None) -> Path:
+def save(room: Room, folder: PathLike, notes: dict[str, bytes] | None = None) -> Path:
     """Write every one of FILES and of `notes`, or none. Other files in the folder are left alone."""
     check_folder(folder)
-    folder, files = Path(folder), room_files(room, folder)
+    folder, files = user_path(folder), room_files(room, folder)
     # A fused room's own files would be taken for those of the room that replaces it.
     stale = is_ours(folder / "fusion.json") and not _holds(folder, room)
     write_files(folder, files, FUSION_FILES if stale else (), notes)
     return folder
 
 
-def room_files(room: Room, folder: str | os.PathLike[str]) -> dict[str, bytes]:
+def room_files(room: Room, folder: PathLike) -> dict[str, bytes]:
     """The content of each of FILES. The page is titled after `folder`."""
     cut = cut_bits(room)
     contents = (
         room_npz(room),
         room_glb(room, Y_UP_FROM_Z_UP),
         preview_png(room, cut),
-        room_html(room, name_as_text(Path(folder).resolve().name), cut),
+        room_html(room, name_as_text(user_path(folder).resolve().name), cut),
         plan_svg(room),
         room_json(room),
     )

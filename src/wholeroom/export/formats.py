@@ -1,12 +1,11 @@
 """One room, one format."""
 
-import os
 from pathlib import Path
 from typing import Literal, get_args
 
 import numpy as np
 
-from wholeroom.capture.paths import name_as_text
+from wholeroom.capture.paths import PathLike, name_as_text, user_path
 from wholeroom.errors import InputError
 from wholeroom.export.gltf import Y_UP_FROM_Z_UP, room_glb
 from wholeroom.export.grids import benchmark_npz, ros_map
@@ -33,7 +32,7 @@ _Y_UP_FROM_CAMERA = np.diag([1.0, -1, -1, 1])
 
 def write(
     room: Room,
-    path: str | os.PathLike[str],
+    path: PathLike,
     format: Format | None = None,
     *,
     frame: Axes = "room",
@@ -46,7 +45,7 @@ def write(
     (x right, y down, z forward). `y_up` turns either so that y points up, as GLB always is.
     `robot_height`, in metres, is for ROS maps: whatever is higher is no obstacle.
     """
-    path = Path(path)
+    path = user_path(path)
     format = _checked_format(path, format)
     _check_options(format, frame, y_up, robot_height)
     file_from_world = np.eye(4) if frame == "room" else np.linalg.inv(room.world_from_camera)

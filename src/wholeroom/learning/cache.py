@@ -1,6 +1,5 @@
 """Examples prepared once for training: depth, truth and the backbone's features in 8 bits; 1 MB each."""
 
-import hashlib
 from collections.abc import Callable
 from dataclasses import astuple
 from pathlib import Path
@@ -14,6 +13,7 @@ from wholeroom.cameras import Panorama, Pinhole
 from wholeroom.capture import Frame
 from wholeroom.completion.views import View, features_of, views_of
 from wholeroom.learning.examples import Truth, read_example
+from wholeroom.learning.runs import name_of, states_of
 from wholeroom.models import Backbone
 from wholeroom.volume.axes import room_axes
 from wholeroom.volume.edges import find_edges
@@ -68,8 +68,7 @@ class Prepared:
 def cached_path(source: Path, cache: Path) -> Path:
     """Named by the example's files, their sizes and times, so a changed example is prepared again."""
     files = sorted(source.iterdir() if source.is_dir() else source.parent.glob(f"{source.stem}[._]*"))
-    state = [(str(file.resolve()), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
-    return cache / f"{hashlib.sha256(repr((_LAYOUT, state)).encode()).hexdigest()[:24]}.npz"
+    return cache / f"{name_of((_LAYOUT, states_of(files)))}.npz"
 
 
 def prepare(source: Path, cache: Path, backbone: Callable[[], Backbone]) -> Prepared:

@@ -1,7 +1,5 @@
 """Score a model on frames with truth, through the same path as `complete`."""
 
-import os
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -9,24 +7,26 @@ from typing import Any
 import numpy as np
 
 from wholeroom.cameras import Panorama
-from wholeroom.classes import CLASSES
+from wholeroom.capture.paths import PathLike, Paths, as_paths, user_path
+from wholeroom.classes import CLASSES, UNKNOWN
 from wholeroom.completion.hints import read_hints
 from wholeroom.completion.pipeline import complete_frame
 from wholeroom.errors import InputError
-from wholeroom.learning.examples import UNKNOWN, check_examples, find_examples, read_example
+from wholeroom.learning.examples import check_examples, find_examples, read_example
 from wholeroom.learning.metrics import class_iou, confusion, mean_iou
 from wholeroom.learning.protocols import PROTOCOLS, Masks, official_masks, rebuilt_masks
+from wholeroom.progress import Progress, silent
 from wholeroom.volume.grid import VOXEL_SIZE
 
 _BINS = 15
 
 
 def evaluate(
-    data: Sequence[str | os.PathLike[str]],
+    data: Paths,
     *,
-    masks: str | os.PathLike[str] | None = None,
+    masks: PathLike | None = None,
     depth_only: bool = False,
-    progress: Callable[[str, int, int], None] = lambda what, done, total: None,
+    progress: Progress = silent,
     **options: Any,
 ) -> dict[str, Any]:
     """Scores in percent, under every protocol, ready for JSON. `options` go to `complete`.
@@ -34,9 +34,11 @@ def evaluate(
     A frame with voxel truth is completed with its true pose, as the benchmark does. `masks` is a folder with
     SSCNet's own mask files.
     """
-    sources = find_examples(map(Path, data))
+    sources = find_examples(as_paths(data))
     check_examples(sources, progress)
-    official = {s: official_masks(Path(masks, f"{s.stem}_vol_d4.mat")) for s in sources} if masks else {}
+    official = (
+        {s: official_masks(user_path(masks) / f"{s.stem}_vol_d4.mat") for s in sources} if masks else {}
+    )
     tallies, pixels = {name: _Tally(by_frame=name == "sscnet") for name in PROTOCOLS}, np.zeros((12, 12), int)
     for done, source in enumerate(sources, 1):
         found = compare(source, colour=not depth_only, **options)

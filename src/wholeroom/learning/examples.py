@@ -4,7 +4,7 @@ import os
 import re
 import warnings
 import zlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,12 +14,13 @@ from PIL import Image
 from wholeroom.cameras import back_project, transform
 from wholeroom.capture import Frame, read_frame, read_pose, sscnet
 from wholeroom.capture.arrays import read_npz
-from wholeroom.classes import CLASSES, EMPTY
+from wholeroom.classes import CLASSES, EMPTY, UNKNOWN
 from wholeroom.errors import InputError
+from wholeroom.learning.faults import try_each
+from wholeroom.progress import Progress
 from wholeroom.volume.downsample import downsample_labels
 from wholeroom.volume.grid import Grid, window
 
-UNKNOWN = 255
 _VOXEL_ARRAYS = ("labels", "origin", "world_from_camera", "scored", "room_labels", "room_origin")
 _LABEL_FORMATS = ("PNG", "TIFF", "BMP", "PPM")  # whatever its name says
 _BENCHMARK_CAMERA = "518.8579,518.8579,320,240"
@@ -85,18 +86,13 @@ def is_held_out(path: Path, share: float) -> bool:
     )
 
 
-def check_examples(sources: Sequence[Path], progress: Callable[[str, int, int], None]) -> None:
-    """Reading is quick, so every bad file is named before the long work starts."""
-    faults = []
-    for done, source in enumerate(sources, 1):
-        try:
-            read_example(source)
-        except InputError as error:
-            faults.append(str(error))
-        progress("checking", done, len(sources))
-    if faults:
-        more = [f"... and {len(faults) - 10} more frames."] if len(faults) > 10 else []
-        raise InputError("\n".join(faults[:10] + more))
+def check_example(path: Path) -> None:
+    """Reading is quick, so every bad file can be named before the long work starts."""
+    read_example(path)
+
+
+def check_examples(sources: Sequence[Path], progress: Progress) -> None:
+    try_each(check_example, sources, "checking", progress)
 
 
 def read_example(path: Path, *, colour: bool = True) -> Example:

@@ -1,22 +1,17 @@
 """Name every bad file in one message, so that one round of mending is enough."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from wholeroom.errors import InputError
+from wholeroom.progress import Progress
+from wholeroom.progress import silent as silent
+from wholeroom.workers import Item, Result
 
-Source = TypeVar("Source")
-Result = TypeVar("Result")
-Progress = Callable[[str, int, int], None]  # what is being done, how much is done, and of how much
 _MOST_NAMED = 10
 
 
-def silent(what: str, done: int, total: int) -> None:
-    """The `progress` that shows nothing."""
-
-
 def try_each(
-    work: Callable[[Source], Result], sources: Sequence[Source], what: str, progress: Progress
+    work: Callable[[Item], Result], sources: Sequence[Item], what: str, progress: Progress
 ) -> list[Result]:
     """The results of `work`. If any source is refused, the rest are still tried, and then all are named."""
     results, faults = [], []

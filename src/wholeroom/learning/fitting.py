@@ -20,12 +20,12 @@ from torch.utils.data import DataLoader, Dataset
 from wholeroom.atomic import staged
 from wholeroom.classes import CLASSES
 from wholeroom.errors import InputError, requires_extra
-from wholeroom.learning.faults import Progress
 from wholeroom.learning.metrics import confusion, mean_iou
 from wholeroom.learning.optimiser import Muon
 from wholeroom.learning.schedules import plateau
 from wholeroom.learning.team import Team
 from wholeroom.models import fastest_dtype
+from wholeroom.progress import Progress
 
 with requires_extra("train"):
     import lightning

@@ -23,9 +23,9 @@ import torch
 from torch import distributed
 
 from wholeroom.errors import InputError, requires_extra
-from wholeroom.learning.faults import Progress
 from wholeroom.learning.team import Team
 from wholeroom.models import choose_device, fastest_dtype
+from wholeroom.progress import Progress
 from wholeroom.workers import Result, code_digest, thread_variables, with_variables
 
 with requires_extra("train"):

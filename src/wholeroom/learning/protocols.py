@@ -9,8 +9,8 @@ from scipy.io.matlab import MatReadError
 
 from wholeroom.cameras import Panorama
 from wholeroom.capture import Frame
+from wholeroom.classes import UNKNOWN
 from wholeroom.errors import InputError
-from wholeroom.learning.examples import UNKNOWN
 from wholeroom.volume.ftsdf import FAR, encode
 from wholeroom.volume.grid import BENCHMARK_SHAPE, FINE, Grid
 from wholeroom.volume.sight import observe

@@ -19,10 +19,18 @@ _RECORD = "recipe.json"
 
 def digest(files: Iterable[Path | None], *settings: object) -> str:
     """A name that changes with the settings, or with any file's place, size or time."""
-    states = [
+    return name_of((states_of(files), settings))
+
+
+def states_of(files: Iterable[Path | None]) -> list[object]:
+    return [
         file and (str(file.resolve()), (status := file.stat()).st_size, status.st_mtime_ns) for file in files
     ]
-    return hashlib.sha256(repr((states, settings)).encode()).hexdigest()[:24]
+
+
+def name_of(value: object) -> str:
+    """Caches and runs on users' disks go by these names, so what goes in must keep its `repr`."""
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:24]
 
 
 def holds_run(output: Path, record: Mapping[str, Any]) -> bool:

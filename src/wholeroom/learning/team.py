@@ -9,7 +9,8 @@ import torch
 from torch import distributed
 
 from wholeroom.errors import InputError
-from wholeroom.learning.faults import Progress, refuse, silent
+from wholeroom.learning.faults import refuse
+from wholeroom.progress import Progress, silent
 from wholeroom.workers import Item, Result, arrives
 
 _ROUND = 16  # sources a process, between two meetings

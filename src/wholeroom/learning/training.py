@@ -2,8 +2,6 @@
 
 import copy
 import hashlib
-import os
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -12,11 +10,12 @@ from typing import Any
 import torch
 
 from wholeroom.cameras import Pinhole
+from wholeroom.capture.paths import PathLike, Paths, as_paths, user_path
 from wholeroom.errors import InputError
 from wholeroom.learning.cache import Prepared, cached_path, prepare
 from wholeroom.learning.calibration import calibrate
-from wholeroom.learning.examples import find_examples, is_held_out, read_example
-from wholeroom.learning.fitting import Progress, Stage, fit
+from wholeroom.learning.examples import check_example, find_examples, is_held_out
+from wholeroom.learning.fitting import Stage, fit
 from wholeroom.learning.launching import in_team
 from wholeroom.learning.optimiser import sgd
 from wholeroom.learning.pixel_batches import PixelBatches, pixel_loss
@@ -37,6 +36,7 @@ from wholeroom.models import (
     save_model,
 )
 from wholeroom.models.model import FORMAT_VERSION, UNCALIBRATED
+from wholeroom.progress import Progress, silent
 
 _RATE, _TUNING_RATE = 2e-3, 4e-4
 _CPU = torch.device("cpu")
@@ -67,17 +67,17 @@ class Recipe:
 
 
 def train(
-    data: Sequence[str | os.PathLike[str]],
-    output: str | os.PathLike[str],
+    data: Paths,
+    output: PathLike,
     recipe: Recipe | None = None,
     *,
-    cache: str | os.PathLike[str] | None = None,
-    backbone: str | os.PathLike[str] | None = None,
+    cache: PathLike | None = None,
+    backbone: PathLike | None = None,
     device: str | None = None,
     devices: int | None = None,
     nodes: int | None = None,
     workers: int = 0,
-    progress: Progress = lambda what, done, total: None,
+    progress: Progress = silent,
 ) -> dict[str, float]:
     """Train a model into `output`, or carry on with the run that is there. Gives each part's validation mIoU.
 
@@ -85,8 +85,8 @@ def train(
     With `devices` processes on each of `nodes` machines, a step takes one batch from each. They are spawned,
     so a script must call this under `if __name__ == "__main__":`. Under torchrun or srun, give neither.
     """
-    folders, cache_folder = list(map(Path, data)), Path(cache or Path(output, "cache"))
-    work = partial(_train, folders, Path(output), recipe or Recipe(), cache_folder, backbone, workers)
+    folders, cache_folder = as_paths(data), user_path(cache or Path(output, "cache"))
+    work = partial(_train, folders, user_path(output), recipe or Recipe(), cache_folder, backbone, workers)
     return in_team(work, device, devices, nodes, progress)
 
 
@@ -95,7 +95,7 @@ def _train(
     output: Path,
     recipe: Recipe,
     cache: Path,
-    backbone: str | os.PathLike[str] | None,
+    backbone: PathLike | None,
     workers: int,
     team: Team,
     progress: Progress,
@@ -115,7 +115,7 @@ def _train(
     new = team.led(
         lambda: [source for source, path in zip(sources, cached, strict=True) if not path.exists()]
     )
-    team.try_each(_check, new, "checking", progress)  # it is quick, so every bad file is named first
+    team.try_each(check_example, new, "checking", progress)  # it is quick, so every bad file is named first
     if not tuning and not any(s.is_file() or (s / "voxels.npz").exists() for s in sources):
         raise InputError(
             "No frame has voxel labels, so only the 2D head can learn. Add --start-from default."
@@ -151,10 +151,6 @@ def _train(
 
     team.led(finish)
     return scores
-
-
-def _check(source: Path) -> None:
-    read_example(source)
 
 
 def _pixel_stage(
@@ -203,7 +199,7 @@ def _initial(recipe: Recipe) -> tuple[Model, bool]:
     """The model to train, and whether its 3D network is trained already."""
     earlier = None
     if recipe.start_from:
-        earlier = read_model(SHIPPED if recipe.start_from == "default" else Path(recipe.start_from))
+        earlier = read_model(SHIPPED if recipe.start_from == "default" else user_path(recipe.start_from))
         if recipe.model in (None, earlier.config.name):
             return earlier, True
     with torch.random.fork_rng([]):

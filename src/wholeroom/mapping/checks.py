@@ -9,9 +9,8 @@ import torch
 
 from wholeroom.cameras import Pinhole
 from wholeroom.capture import Frame
-from wholeroom.completion.alignment import align
-from wholeroom.completion.hints import read_hints
-from wholeroom.completion.pipeline import Reader
+from wholeroom.completion.alignment import align_unaided
+from wholeroom.completion.reader import Reader
 from wholeroom.completion.scale import check_range, check_scale
 from wholeroom.completion.sparse import densified
 from wholeroom.errors import InputError
@@ -52,7 +51,7 @@ def _refusal(frames: Sequence[Frame], model: Model, height_given: bool) -> Input
     for frame in frames:
         try:
             check_range(frame)
-            found = align(frame, read_hints(), partial(read, frame))
+            found = align_unaided(frame, read)
             in_other_unit = partial(read, world_from_frame=found.world_from_frame[:3, :3])
             check_scale(
                 frame, found.reading, found.world_from_frame, in_other_unit, height_given=height_given

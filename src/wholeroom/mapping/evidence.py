@@ -13,9 +13,9 @@ from numba import njit
 from scipy.spatial import KDTree
 
 from wholeroom.cameras import Pinhole, back_project, transform
-from wholeroom.classes import CEILING, EMPTY, FLOOR, WALL, WINDOW
+from wholeroom.classes import EMPTY, FLOOR, WALL, WINDOW
 from wholeroom.completion.confidence import calibrated
-from wholeroom.completion.extent import MOST_HEIGHT, PANORAMA_SIDE
+from wholeroom.completion.extent import BACKLESS, MARGIN, PANORAMA_SIDE, grid_over
 from wholeroom.completion.voxel_cues import COVER, HIDDEN_REACH, RANGE, WHOLLY_FREE, Labelled, voxel_cues
 from wholeroom.completion.voxels import Guess, Voxels, predict, run_network
 from wholeroom.mapping.mesh import LabelledMesh
@@ -23,20 +23,10 @@ from wholeroom.mapping.raycast import raycast
 from wholeroom.mapping.tsdf import SemanticTsdf
 from wholeroom.models import Model
 from wholeroom.volume.ftsdf import encode
-from wholeroom.volume.grid import (
-    BENCHMARK_SHAPE,
-    FINE,
-    GRID_BOTTOM,
-    HIDDEN,
-    OUT_OF_VIEW,
-    SEEN_FREE,
-    VOXEL_SIZE,
-    Grid,
-)
+from wholeroom.volume.grid import FINE, HIDDEN, OUT_OF_VIEW, SEEN_FREE, Grid
 from wholeroom.volume.sight import Sight
 
 _VIEW_PIXELS = 160 * 120
-_MARGIN = 0.3
 _ARMS_LENGTH = 0.5
 
 
@@ -57,20 +47,16 @@ def grid_round(surface: LabelledMesh, eyes: np.ndarray) -> Grid:
     points, labels = surface.vertices[::stride], surface.labels[::stride]
     low, high = np.quantile(points, (0.002, 0.998), axis=0)
     low, high = np.minimum(low, eyes.min(0)), np.maximum(high, eyes.max(0))
-    things, walls = points[~np.isin(labels, (CEILING, WALL, WINDOW))], points[np.isin(labels, (WALL, WINDOW))]
+    things, walls = points[~np.isin(labels, BACKLESS)], points[np.isin(labels, (WALL, WINDOW))]
     for axis in (0, 1):
         for side, end in ((-1, low), (1, high)):
             # Nothing of the room is behind a wall.
-            walled = np.mean(np.abs(walls[:, axis] - end[axis]) < _MARGIN) > 0.15 if len(walls) else False
+            walled = np.mean(np.abs(walls[:, axis] - end[axis]) < MARGIN) > 0.15 if len(walls) else False
             back = np.quantile(side * things[:, axis], 0.99) + HIDDEN_REACH if len(things) else -np.inf
-            end[axis] = side * max(side * end[axis] + _MARGIN, -np.inf if walled else back)
-    middle = (eyes.min(0) + eyes.max(0)) / 2
-    first = np.floor(np.maximum(low, middle - PANORAMA_SIDE / 2) / VOXEL_SIZE)
-    x, y, _ = (
-        (np.ceil(np.minimum(high, middle + PANORAMA_SIDE / 2) / VOXEL_SIZE) - first).astype(int).tolist()
-    )
-    z = max(int(np.ceil(min(high[2] + 0.15 - GRID_BOTTOM, MOST_HEIGHT) / VOXEL_SIZE)), BENCHMARK_SHAPE[2])
-    return Grid((first[0] * VOXEL_SIZE, first[1] * VOXEL_SIZE, GRID_BOTTOM), (x, y, z))
+            end[axis] = side * max(side * end[axis] + MARGIN, -np.inf if walled else back)
+    middle, reach = (eyes.min(0) + eyes.max(0))[:2] / 2, PANORAMA_SIDE / 2
+    corners = np.maximum(low[:2], middle - reach), np.minimum(high[:2], middle + reach)
+    return grid_over(*corners, high[2] + 0.15, PANORAMA_SIDE)
 
 
 def complete_views(model: Model, views: Callable[[], Iterator[Labelled]], grid: Grid) -> Voxels:

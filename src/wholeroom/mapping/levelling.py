@@ -1,9 +1,9 @@
 """Level a map whose own frame is arbitrary, turn it to the walls, and find its floor."""
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 
 from wholeroom.classes import FLOOR
+from wholeroom.completion.floor import FACING_UP, commonest_level
 from wholeroom.mapping.mesh import LabelledMesh
 from wholeroom.volume.axes import refine_up, turned_to_walls
 from wholeroom.volume.grid import FINE_SIZE
@@ -25,12 +25,12 @@ def level(
     pose[:3, :3] = turned_to_walls(refine_up(up, sample, weights), sample, weights)
     heights, eye_heights = mesh.vertices @ pose[2, :3], eyes @ pose[2, :3]
     on_floor = heights[
-        (mesh.labels == FLOOR) & (normals @ pose[2, :3] > 0.85) & (heights < eye_heights.min())
+        (mesh.labels == FLOOR) & (normals @ pose[2, :3] > FACING_UP) & (heights < eye_heights.min())
     ]
     if len(on_floor) > _LEAST_FLOOR:
-        counts, edges = np.histogram(on_floor, np.arange(on_floor.min() - 0.05, on_floor.max() + 0.06, 0.01))
-        on_floor = on_floor[np.abs(on_floor - edges[gaussian_filter1d(counts * 1.0, 2).argmax()]) < 0.045]
-        floor = float(np.median(on_floor))
+        peak = commonest_level(on_floor, np.ones(len(on_floor)))
+        on_floor = on_floor[np.abs(on_floor - peak) < 0.045]
+        floor = float(np.median(on_floor)) if len(on_floor) else peak
         # Reflections in a shiny floor, and a stairwell, put a little under a true one.
         if len(on_floor) > _LEAST_FLOOR and np.count_nonzero(heights < floor - 0.15) < 0.5 * len(on_floor):
             pose[2, 3] = -floor

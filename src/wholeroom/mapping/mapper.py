@@ -1,6 +1,5 @@
 """Build a room from a video, one frame at a time."""
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -10,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from wholeroom.cameras import Pinhole, back_project, transform
 from wholeroom.capture import CameraSource, Frame, ImageSource, read_calibration, read_frame, read_pose
+from wholeroom.capture.paths import PathLike
 from wholeroom.completion.hints import read_hints
 from wholeroom.completion.pixels import on_pixels
 from wholeroom.completion.sparse import densified
@@ -27,7 +27,6 @@ from wholeroom.mapping.tsdf import SemanticTsdf
 from wholeroom.mapping.upright import Classified, Classifier
 from wholeroom.models import Backbone, choose_device, load_backbone, load_model
 
-PathLike = str | os.PathLike[str]
 MOST_VIEWPOINTS = 160
 MOST_WALK = 20.0  # metres from the first camera
 # In metres of `separation`. A frame from the same place makes the same mistakes, and is not classified.

@@ -1,7 +1,6 @@
 """What tracking and fusion give, and their files."""
 
 import json
-import os
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from wholeroom.capture.paths import name_as_text
+from wholeroom.capture.paths import PathLike, name_as_text, user_path
 from wholeroom.capture.trajectories import LOST
 from wholeroom.export import FILES
 from wholeroom.export.folder import FUSION_FILES, room_files
@@ -48,9 +47,9 @@ class Trajectory:
             [f"# timestamp tx ty tz qx qy qz qw ({MARK})", *(line for _, line in sorted(lines)), ""]
         )
 
-    def save(self, folder: str | os.PathLike[str]) -> Path:
+    def save(self, folder: PathLike) -> Path:
         """Write `trajectory.txt`, in the TUM format."""
-        return write_files(Path(folder), {TRACK_FILES[0]: self.tum_text().encode()})[0]
+        return write_files(user_path(folder), {TRACK_FILES[0]: self.tum_text().encode()})[0]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -68,17 +67,17 @@ class FusedRoom(Room):
         eye = self.world_from_camera[:2, 3]
         return find_layout(self.labels, self.visibility, self.grid, eye, self.surface.vertices)
 
-    def save(self, folder: str | os.PathLike[str]) -> Path:
+    def save(self, folder: PathLike) -> Path:
         """Write a room's usual files and FUSE_FILES' others, all or none."""
-        check_replaceable(Path(folder), FUSE_FILES)
+        check_replaceable(folder := user_path(folder), FUSE_FILES)
         mesh = self.surface
         surface = labelled_ply(
             mesh.vertices, mesh.labels, {("confidence", "<f4"): mesh.confidence}, mesh.faces
         )
         start = Trajectory(np.zeros(1), self.world_from_camera[None])
         own = surface, self._report(), (self.trajectory or start).tum_text().encode()
-        write_files(Path(folder), room_files(self, folder) | dict(zip(FUSION_FILES, own, strict=True)))
-        return Path(folder)
+        write_files(folder, room_files(self, folder) | dict(zip(FUSION_FILES, own, strict=True)))
+        return folder
 
     def _report(self) -> bytes:
         content: dict[str, object] = {MARK: True, "world_from_poses": self.world_from_poses.tolist()}

@@ -1,15 +1,14 @@
 """Which way is up in a video: how its images are turned, and the direction in the map."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from wholeroom.capture import Frame
-from wholeroom.completion.alignment import Alignment, align, stood_upright
-from wholeroom.completion.hints import Hints, read_hints
-from wholeroom.completion.pipeline import Reader
+from wholeroom.completion.alignment import align_unaided, stood_upright
+from wholeroom.completion.hints import Hints
 from wholeroom.completion.pixels import Reading
+from wholeroom.completion.reader import Reader
 from wholeroom.models import Backbone, Model
 from wholeroom.volume.axes import room_axes
 
@@ -47,7 +46,9 @@ class Turns:
         second, first = np.sort(self._scores())[-2:]
         if first - second < _CLEAR_LEAD and self._count < _MOST_LOOKS:
             read = Reader(self._model, None)
-            self._looks += [min(_aligned(frame.turned(k), read).reading.upright, _SURE) for k in range(4)]
+            self._looks += [
+                min(align_unaided(frame.turned(k), read).reading.upright, _SURE) for k in range(4)
+            ]
             self._count += 1
 
     def follow(self, world_from_frame: np.ndarray) -> None:
@@ -100,7 +101,7 @@ class Classifier:
         return Classified(frame, map_from_camera @ frame.camera_from_captured.T, reading)
 
     def _vote(self, frame: Frame, map_from_camera: np.ndarray, backbone: Backbone | None) -> None:
-        found = _aligned(frame, Reader(self._model, backbone))
+        found = align_unaided(frame, Reader(self._model, backbone))
         up = (map_from_camera @ frame.camera_from_captured.T)[:3, :3] @ found.world_from_frame[2, :3]
         self._votes = np.vstack([self._votes, up / (1 + np.exp(-np.clip(found.reading.upright, -5, 5)))])
         ups = self._votes / np.linalg.norm(self._votes, axis=1, keepdims=True)
@@ -108,7 +109,3 @@ class Classifier:
         support = np.linalg.norm(camps, axis=1)
         self.up = camps[support.argmax()] / support.max()
         self._settled = support.max() > _SETTLED or len(ups) == _MOST_VOTES
-
-
-def _aligned(frame: Frame, read: Reader) -> Alignment:
-    return align(frame, read_hints(), partial(read, frame))

@@ -11,17 +11,18 @@ import torch
 from numpy.typing import ArrayLike
 
 from wholeroom.capture import CameraSource, Frame, read_calibration, read_frame, units
+from wholeroom.capture.paths import PathLike
 from wholeroom.capture.sequence import Sequence, Shot, list_sequence
 from wholeroom.capture.trajectories import Poses, PoseSource, find_poses, read_poses
 from wholeroom.completion.hints import read_hints
 from wholeroom.errors import InputError
 from wholeroom.mapping.checks import check_unit, interpret_poses
-from wholeroom.mapping.mapper import Mapper, PathLike, check_walk
+from wholeroom.mapping.mapper import Mapper, check_walk
 from wholeroom.mapping.results import FusedRoom, Skipped, Trajectory
 from wholeroom.mapping.tracker import Tracker, pinhole_of
 from wholeroom.models import load_model
+from wholeroom.progress import Progress, silent
 
-Progress = Callable[[str, int, int], None]  # a stage's name, how much of it is done, and of how much
 _SAMPLES = 7  # frames that are looked over first
 _PROBES = 6  # tries to find each
 
@@ -32,7 +33,7 @@ def track(
     camera: CameraSource,
     depth_unit: str | float | None = None,
     camera_height: float | None = None,
-    progress: Progress = lambda stage, done, total: None,
+    progress: Progress = silent,
 ) -> Trajectory:
     """The camera's path through a video, from the first frame's camera. Nothing is downloaded.
 
@@ -57,7 +58,7 @@ def fuse(
     model: PathLike | None = None,
     device: str | torch.device | None = None,
     backbone: PathLike | None = None,
-    progress: Progress = lambda stage, done, total: None,
+    progress: Progress = silent,
 ) -> FusedRoom:
     """One labelled room from a video, including what no frame saw.
 

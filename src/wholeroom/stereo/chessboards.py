@@ -34,7 +34,7 @@ class ChessboardFit:
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write OpenCV YAML, to `path` if it ends in .yml or .yaml and else to camera.yml in that folder."""
-        path = Path(path)
+        path = user_path(path)
         path = path if path.suffix.lower() in (".yml", ".yaml") else path / "camera.yml"
         first, second, pose = (
             self.calibration.first,

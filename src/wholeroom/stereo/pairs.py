@@ -1,13 +1,13 @@
 """From two pictures to metric depth."""
 
 import os
-from pathlib import Path
 
 import cv2
 import numpy as np
 
 from wholeroom.cameras import Panorama
 from wholeroom.capture import Calibration, CameraSource, Frame, ImageSource, read_calibration, read_colour
+from wholeroom.capture.paths import user_path
 from wholeroom.errors import InputError
 from wholeroom.stereo import enhancement
 from wholeroom.stereo.features import match_features
@@ -66,7 +66,7 @@ def depth_from_pair(
         lens = lens.resized((width, height))
         rgb, inside = view_through(rgb, lens, lens.pinhole, np.eye(3))
         depth = depth * inside
-    paths = (Path(source) for source in (first, second, camera) if isinstance(source, str | os.PathLike))
+    paths = (user_path(source) for source in (first, second, camera) if isinstance(source, str | os.PathLike))
     return StereoDepth(depth, rgb, view, tuple(paths))
 
 

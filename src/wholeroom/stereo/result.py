@@ -2,7 +2,6 @@
 
 import hashlib
 import io
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from PIL.PngImagePlugin import PngInfo
 
 from wholeroom.atomic import staged
 from wholeroom.cameras import Camera, Pinhole
+from wholeroom.capture.paths import PathLike, user_path
 from wholeroom.errors import InputError
 from wholeroom.ownership import MARK, check_replaceable, is_ours
 
@@ -25,12 +25,12 @@ class StereoDepth:
     camera: Camera
     sources: tuple[Path, ...] = ()  # the files that it was made from
 
-    def save(self, folder: str | os.PathLike[str]) -> list[str]:
+    def save(self, folder: PathLike) -> list[str]:
         """Write depth.npy, rgb.png and a pinhole's camera.txt; return `complete`'s arguments for them.
 
         Only an earlier result is replaced, and not even that if it was an input.
         """
-        folder = Path(folder)
+        folder = user_path(folder)
         depth, rgb, camera = (folder / name for name in ("depth.npy", "rgb.png", "camera.txt"))
         marked = [rgb, camera] if isinstance(self.camera, Pinhole) else [rgb]
         for path in (depth, *marked):

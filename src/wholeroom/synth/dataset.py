@@ -16,6 +16,7 @@ from typing import NoReturn
 import numpy as np
 
 from wholeroom.atomic import staged
+from wholeroom.capture.paths import PathLike, user_path
 from wholeroom.cluster import Cluster, connect
 from wholeroom.errors import InputError
 from wholeroom.synth.card import SUMMARY, names_in, write_card
@@ -33,7 +34,7 @@ _worker_inputs = lru_cache(maxsize=1)(read_inputs)
 
 
 def generate(
-    folder: str | Path,
+    folder: PathLike,
     rooms: int,
     settings: Settings | None = None,
     *,
@@ -47,7 +48,7 @@ def generate(
     Workers are spawned processes, so a script must call this under `if __name__ == "__main__":`.
     With `cluster`, a Ray cluster's address, they are its tasks, and `workers` limits how many run at once.
     """
-    folder, settings = Path(folder), settings or Settings()
+    folder, settings = user_path(folder), settings or Settings()
     if rooms < 1 or (workers is not None and workers < 1):
         raise InputError("--rooms and --workers must be at least 1")
     inputs = read_inputs(settings)  # now, so that a bad file is refused before anything is written

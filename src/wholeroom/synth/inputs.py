@@ -8,6 +8,7 @@ import numpy as np
 
 from wholeroom.cameras import Camera, Panorama
 from wholeroom.capture import read_calibration, read_colour
+from wholeroom.capture.paths import user_path
 from wholeroom.capture.text import MAX_TEXT_BYTES, Cells, named_columns, read_plain, split_table
 from wholeroom.errors import InputError
 from wholeroom.synth import labelled_obj
@@ -33,9 +34,9 @@ class Inputs:
 def read_inputs(settings: Settings) -> Inputs:
     return Inputs(
         _camera(settings),
-        _plan(Path(settings.plan)) if settings.plan else None,
-        Catalogue([Path(path) for path in settings.assets], library_share=settings.library_share),
-        _pictures(Path(settings.textures)) if settings.textures else [],
+        _plan(user_path(settings.plan)) if settings.plan else None,
+        Catalogue([user_path(path) for path in settings.assets], library_share=settings.library_share),
+        _pictures(user_path(settings.textures)) if settings.textures else [],
     )
 
 

@@ -10,7 +10,7 @@ from PIL import Image
 
 from wholeroom.cameras import Camera, Panorama, transform
 from wholeroom.capture import sscnet
-from wholeroom.classes import CLASSES
+from wholeroom.classes import CLASSES, UNKNOWN
 from wholeroom.synth.footprints import BOTTOM, HALF_DEPTH, HALF_WIDTH, TOP, YAW, X, Y, box_of, pose
 from wholeroom.synth.renderer import View
 from wholeroom.synth.scene import Scene
@@ -20,7 +20,6 @@ from wholeroom.volume.grid import BENCHMARK_SHAPE, FINE_SIZE, GRID_BOTTOM, HIDDE
 from wholeroom.volume.sight import observe
 
 _AHEAD = 3.4  # the benchmark centres its grid this far along the optical axis
-_OUTSIDE = 255
 
 
 def write_png(path: Path, image: np.ndarray) -> None:
@@ -102,7 +101,7 @@ def write_sscnet(
     corner, to_world = _benchmark_corner(room_from_camera), world_from_room(room_from_camera)
     fine = Grid((corner[0], corner[1], corner[2]), BENCHMARK_SHAPE).fine()
     labels = cells.window(corner, fine.shape)
-    labels[(labels == 0) & ~_indoors(scene, fine)] = _OUTSIDE
+    labels[(labels == 0) & ~_indoors(scene, fine)] = UNKNOWN
     sscnet.write_bin(folder / "sscnet.bin", labels, transform(to_world, corner), to_world @ room_from_camera)
     sscnet.write_depth(folder / "sscnet.png", depth)
 

@@ -3,11 +3,11 @@
 import numpy as np
 from numba import njit
 
+from wholeroom.classes import UNKNOWN
 from wholeroom.errors import InputError
 from wholeroom.volume.grid import FINE
 from wholeroom.volume.threads import in_slabs
 
-IGNORE = 255
 OCCUPIED_CELLS = 4  # of a voxel's 64
 
 
@@ -59,14 +59,14 @@ def _winner(fine: np.ndarray, x: int, y: int, z: int, votes: np.ndarray) -> int:
             for k in range(FINE):
                 label = int(fine[x + i, y + j, z + k])
                 votes[label] += 1
-                highest = max(highest, label if label != IGNORE else 0)
-    if FINE**3 - votes[0] - votes[IGNORE] < OCCUPIED_CELLS:
-        winner = 0 if votes[0] > votes[IGNORE] else IGNORE
+                highest = max(highest, label if label != UNKNOWN else 0)
+    if FINE**3 - votes[0] - votes[UNKNOWN] < OCCUPIED_CELLS:
+        winner = 0 if votes[0] > votes[UNKNOWN] else UNKNOWN
     else:
         winner = 1
         for label in range(2, highest + 1):
             if votes[label] > votes[winner]:
                 winner = label
     votes[: highest + 1] = 0
-    votes[IGNORE] = 0
+    votes[UNKNOWN] = 0
     return winner

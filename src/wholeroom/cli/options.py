@@ -1,0 +1,48 @@
+"""Options that several commands take, in the order in which each lists them."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from wholeroom.errors import InputError
+
+_CAMERAS = "a calibration file, a preset such as realsense, fx,fy,cx,cy or fov:DEGREES"
+_UNITS = "mm, m, tum, sun, stanford, matterport"
+_UNSTATED = "Default: as the camera file or the layout says, else mm for integers and m for floats."
+
+SavedRoom = Annotated[Path, Argument(help="An output folder, or its room.npz.")]
+Video = Annotated[Path, Argument(help="A folder of frames: TUM, 7-Scenes, ScanNet, or color/ and depth/.")]
+
+Camera = Annotated[str | None, Option(help=f"Required: panorama, {_CAMERAS}.")]
+DepthUnit = Annotated[str | None, Option(help=f"{_UNITS}, surrey, or metres a step. {_UNSTATED}")]
+# A video has no panoramas, and so no Surrey disparity.
+VideoCamera = Annotated[str | None, Option(help=f"Required: {_CAMERAS}.")]
+VideoUnit = Annotated[str | None, Option(help=f"{_UNITS}, or metres a step. {_UNSTATED}")]
+Gravity = Annotated[
+    str | None, Option(metavar="X,Y,Z", help="Down, in the (first) frame's axes: 0,1,0 if it is level.")
+]
+CameraHeight = Annotated[float | None, Option(help="Metres above the floor, at the (first) frame.")]
+RoomModel = Annotated[
+    Path | None, Option(help="A folder from `wholeroom train` or `adapt`. Default: the shipped weights.")
+]
+Method = Annotated[str, Option(help="For a panorama: one-pass or eight-views.")]
+Backbone = Annotated[Path | None, Option(help="A folder with DINOv2-small, instead of a download.")]
+Device = Annotated[str | None, Option(help="cpu or cuda. Default: cuda where there is a card.")]
+Cluster = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Run on a Ray cluster: auto, or its head's HOST:PORT.")
+]
+
+
+def required_camera(camera: str | None) -> str:
+    """Typer's own message would not say what a camera may be."""
+    if camera is None:
+        raise InputError(
+            f"Depth cannot be turned into points without a camera. Give --camera: {_CAMERAS}. "
+            "For one 360° shot, it is panorama."
+        )
+    return camera
+
+
+def parse_vector(text: str | None) -> list[str] | None:
+    return None if text is None else text.strip("()[] ").replace(",", " ").split()
