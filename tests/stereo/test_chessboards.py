@@ -1,7 +1,7 @@
 import cv2
 import numpy as np
 import pytest
-from scipy.spatial.transform import Rotation
+from stereo.boards import DISTORTION, MATRIX, SQUARE, board_pairs
 from typer.testing import CliRunner
 
 from wholeroom.capture import read_calibration
@@ -10,29 +10,10 @@ from wholeroom.errors import InputError
 from wholeroom.stereo import calibrate
 from wholeroom.stereo.chessboards import _in_order_of
 
-MATRIX = np.array([[420, 0, 243.0], [0, 423, 177], [0, 0, 1]])
-DISTORTION = np.array([-0.15, 0.03, 0, 0, 0])
-SQUARE = 0.03
-PIXELS = (np.mgrid[:960, :720].T.reshape(-1, 1, 2) + 0.5) / 2 - 0.5
-RAYS = np.c_[cv2.undistortPoints(PIXELS, MATRIX, DISTORTION).reshape(-1, 2), np.ones(len(PIXELS))]
-
-
-def board_picture(rotation, centre):
-    """Ten by seven squares on white, seen through the lens."""
-    homography = np.linalg.inv(np.c_[rotation[:, :2], centre])
-    x, y, w = homography @ RAYS.T
-    x, y = x / w / SQUARE + 5, y / w / SQUARE + 3.5
-    black = (x > 0) & (x < 10) & (y > 0) & (y < 7) & ((np.floor(x) + np.floor(y)) % 2 == 0)
-    fine = cv2.GaussianBlur(np.where(black, 30, 225).astype(np.uint8).reshape(720, 960), (0, 0), 1.5)
-    return cv2.resize(fine, (480, 360), interpolation=cv2.INTER_AREA)
-
 
 @pytest.fixture(scope="module")
 def boards():
-    random = np.random.default_rng(0)
-    turns = Rotation.from_rotvec(random.uniform(-0.5, 0.5, (8, 3))).as_matrix()
-    poses = list(zip(turns, random.uniform([-0.04, -0.05, 0.55], [0.1, 0.05, 0.7], (8, 3)), strict=True))
-    return [[board_picture(turn, centre - [x, 0, 0]) for turn, centre in poses] for x in (0, 0.06)]
+    return board_pairs(8)
 
 
 def test_one_camera_is_recovered_and_its_file_reads_back(boards, tmp_path):

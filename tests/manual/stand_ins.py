@@ -1,0 +1,154 @@
+"""Small files in place of those that each page expects its reader to have.
+
+Each function fills the current folder, and may give variables that the page's examples take for granted.
+"""
+
+import zipfile
+from pathlib import Path
+
+import cv2
+import numpy as np
+import OpenEXR
+import trimesh
+import yaml
+from filmed_rooms import film, stroll
+from learning import stanford_miniature
+from painted_discs import disc, write_discs
+from PIL import Image
+from scipy.spatial.transform import Rotation
+from stereo.boards import board_pairs
+from stereo.box_room import EYE, cast, photograph, pose
+
+import wholeroom
+from wholeroom.cameras import Panorama, Pinhole
+from wholeroom.capture import read_calibration
+from wholeroom.ownership import MARK
+from wholeroom.sample import FOLDER
+from wholeroom.synth import Settings
+from wholeroom.synth.dataset import write_room
+
+_KINECT = Pinhole(525, 525, 319.5, 239.5, 640, 480).resized(128, 96)
+_WALK = [stroll(step) for step in range(3)]
+
+
+def _save(image, name):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(image).save(name)
+
+
+def _sample(depth="depth.png", rgb="rgb.jpg", camera="intrinsics.txt"):
+    """The bundled capture, as the `realsense` preset that the pages name would have seen it."""
+    lens = read_calibration("realsense").first.matrix
+    zoom = (lens @ np.linalg.inv(np.loadtxt(FOLDER / "camera.txt")))[:2]
+    for source, name, mode in (("depth.png", depth, cv2.INTER_NEAREST), ("rgb.jpg", rgb, cv2.INTER_LINEAR)):
+        _save(cv2.warpAffine(np.array(Image.open(FOLDER / source)), zoom, (640, 480), flags=mode), name)
+    if camera:
+        np.savetxt(camera, lens)
+
+
+def _video(depth, rgb):
+    frames = [film(place, camera=_KINECT) for place in _WALK]
+    for index, frame in enumerate(frames):
+        _save(np.rint(1000 * frame.depth).astype(np.uint16), depth.format(index))
+        _save(frame.rgb, rgb.format(index))
+    return [(frame.depth, frame.rgb) for frame in frames]
+
+
+def _adapting():
+    _sample()
+    _sample("my_frames/depth/0.png", "my_frames/rgb/0.jpg", None)
+    write_discs(Path("photos"), range(4))
+    write_discs(Path("portraits"), range(4, 6), labelled=())
+    write_discs(Path("test_photos"), [6])
+    _save(disc(7)[0], "holiday/beach.jpg")
+    return {"rgb": disc(8)[0]}
+
+
+def _assets():
+    folder = Path("sh3d/usr/share/sweethome3d/furniture")
+    folder.mkdir(parents=True)
+    with zipfile.ZipFile(folder / "one.sh3f", "w") as library:
+        library.writestr("sofa.obj", trimesh.creation.box().export(file_type="obj"))
+        entry = "name#1=Sofa", "model#1=/sofa.obj", "width#1=200", "depth#1=90", "height#1=80"
+        library.writestr("PluginFurnitureCatalog.properties", "\n".join(entry))
+
+
+def _completion():
+    _sample()
+    _sample("recording/depth/0.png", "recording/color/0.jpg", None)
+    _sample("depth/0.png", "color/0.jpg", None)
+    _sample("frames/a/depth.png", "frames/a/rgb.jpg", "frames/a/camera.txt")
+    found = wholeroom.complete("depth.png", camera="realsense").world_from_camera
+    for index in range(2):
+        _sample(f"depth{index}.png", f"rgb{index}.jpg", None)
+        np.savetxt(f"pose{index}.txt", found)
+
+
+def _devices():
+    """A scan in the layout that Stray Scanner documents, with its video unpacked."""
+    _video("scan/depth/{:06d}.png", "scan/rgb/{:06d}.jpg")
+    colour = _KINECT.resized(1920, 1440)
+    np.savetxt("scan/camera_matrix.csv", colour.matrix, delimiter=", ")
+    lines = ["timestamp, frame, x, y, z, qx, qy, qz, qw, fx, fy, cx, cy"]
+    lines[0] += ", distortion_center_x, distortion_center_y"
+    for index, place in enumerate(_WALK):
+        _save(np.full((96, 128), 2, np.uint8), f"scan/confidence/{index:06d}.png")
+        numbers = *place[:3, 3], *Rotation.from_matrix(place[:3, :3]).as_quat()
+        numbers += colour.fx, colour.fy, colour.cx, colour.cy
+        lines.append(f"{812.5 + index / 30}, {index:06d}, {', '.join(map(str, numbers))}, , ")
+    Path("scan/odometry.csv").write_text("\n".join(lines))
+    (fx, _, cx), (_, fy, cy), _ = np.loadtxt(FOLDER / "camera.txt")
+    depth, rgb = (np.array(Image.open(FOLDER / name)) for name in ("depth.png", "rgb.jpg"))
+    return {"depth": depth, "rgb": rgb, "fx": fx, "fy": fy, "cx": cx, "cy": cy}
+
+
+def _outputs():
+    wholeroom.demo(colour=False).save("out")
+
+
+def _stanford():
+    area = Path("2D-3D-S/area_1")
+    stanford_miniature.write_cloud(area, {"office_1": stanford_miniature.room_objects()})
+    stanford_miniature.write_panorama(area, "office_1", np.array([1.3, 1.1, 1.4]), 0.6, width=256)
+
+
+def _stereo():
+    sphere = Panorama(512, 256)
+    ranges, top = cast(sphere, pose(20))[0], photograph(sphere, pose(20))
+    OpenEXR.File({"type": OpenEXR.scanlineimage}, {"Z": ranges}).write("range.exr")
+    polar = np.arange(256)[:, None] * np.pi / 256
+    rows = np.arctan2(0.264 * np.sin(polar), ranges + 0.264 * np.cos(polar)) * 256 / np.pi
+    _save(np.rint(240 - 2 * rows).astype(np.uint8), "disparity.png")
+    camera, down = Pinhole.from_fov(65, 400, 300), pose(0, (-15, 0))
+    for names, picture in (
+        (("pano", "top"), top),
+        (("bottom",), photograph(sphere, pose(20), EYE - [0, 0, 0.2], seed=1)),
+        (("left", "one"), photograph(camera, down)),
+        (("right", "two"), photograph(camera, down, EYE + np.array([0.15, 0, 0]), seed=1)),
+    ):
+        for name in names:
+            _save(picture, f"{name}.jpg")
+    matrix = camera.matrix.ravel().tolist()
+    rig = {"M1": matrix, "M2": matrix, "R": [0, 0, 0], "T": [-0.15, 0, 0]}
+    Path("rig.yml").write_text(f"# {MARK}\n{yaml.safe_dump(rig)}")  # the page goes on to replace it
+    left, right = board_pairs(5)
+    for folder, pictures in (("pictures", left), ("left", left), ("right", right)):
+        for index, picture in enumerate(pictures):
+            _save(picture, f"{folder}/{index}.png")
+
+
+def _training():
+    _sample()
+    write_room(Path("other_frames"), Settings(seed=1, views=1, size=(160, 120), sensors=("clean",)), 0)
+
+
+def _walkthroughs():
+    np.savetxt("intrinsics.txt", _KINECT.matrix)
+    return {"frames": _video("video/depth/{}.png", "video/color/{}.png")}
+
+
+STAND_INS = {
+    "README": _sample, "adapting": _adapting, "assets": _assets, "captures": _sample,
+    "completion": _completion, "devices": _devices, "outputs": _outputs, "stanford": _stanford,
+    "stereo": _stereo, "training": _training, "walkthroughs": _walkthroughs,
+}  # fmt: skip

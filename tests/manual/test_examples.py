@@ -1,0 +1,105 @@
+"""Run each page's examples in order, in one process and in a folder that holds only its stand-in files."""
+
+import re
+import runpy
+import shlex
+import sys
+
+import pytest
+from manual.pages import COMMANDS, PAGES, ROOT, examples, shell_lines
+from manual.stand_ins import STAND_INS
+from painted_discs import command
+
+from wholeroom import InputError
+from wholeroom.models import choose_device, load_backbone
+from wholeroom.synth import dataset
+
+# Shell lines that are not run. Any `wholeroom` command in them is still parsed.
+NOT_RUN = {
+    r"^(pip install|make |\.venv/|apt-get )": "it installs or tests; see tests/test_packaging.py",
+    r"^ray |^torchrun |^srun |--devices ": "it needs a cluster or cards; tests/scale/ covers these",
+    r"^python (benchmarks|scripts)/": "it takes minutes; test_references.py checks its options",
+    r"^ffmpeg |^mkdir -p scan/rgb$": "it is not ours, and the stand-in has its result",
+    r"NYUtest": "we do not hold the NYU benchmark",
+}
+# How long examples are made short, and local.
+SCALED_DOWN = {
+    "sh": {
+        r"--rooms \d+": "--rooms 1",
+        r"--assets /\S+": "",
+        r"--cluster auto": "",
+        r"/data/": "",
+        r"(--\w+-steps) [1-9]\d*": r"\1 1",
+        r"(train .*--model (dino|unet|patch|segnet).*)": r"\1 --steps 1 --size 56",
+        r"(train (?!.*--steps 1).*)": r"\1 --voxel-steps 1 --crop 16",
+        r"(adapt (?!.*--model).*)": r"\1 --replay none",
+        r"(adapt .*)": r"\1 --steps 1",
+    },
+    "python": {
+        r"(generate\([^,]+), \d+": r"\1, 1",
+        r'cluster="auto"': "cluster=None",
+        r"/data/": "",
+        r"_steps=\d+": "_steps=1",
+        r"\bRecipe\(": "Recipe(crop=16, ",
+        r'(SegmenterRecipe\("\w+")': r"\1, steps=1, size=56",
+        r"Adaptation\(": 'Adaptation(steps=1, replay="none", ',
+        r"from_fov\(70, 640, 480\)": "from_fov(70, 96, 72)",
+        r"samples=\d+": "samples=1",
+    },
+}
+ALL_LINES = [
+    line for page in PAGES for kind, text in examples(page) if kind == "sh" for line in shell_lines(text)
+]
+
+
+def scaled_down(language, text):
+    for pattern, replacement in SCALED_DOWN[language].items():
+        text = re.sub(pattern, replacement, text)
+    return text
+
+
+@pytest.fixture
+def empty_folder(tmp_path, monkeypatch):
+    def in_this_process(folder, settings, rooms, workers):
+        return (dataset.write_room(folder, settings, index) for index in rooms)
+
+    try:
+        load_backbone(None, choose_device())
+    except InputError as error:
+        pytest.skip(str(error))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("WHOLEROOM_CACHE", str(tmp_path / ".cache"))
+    monkeypatch.setitem(sys.modules, "ray", None)  # so that no example can reach a cluster
+    monkeypatch.setattr(dataset, "_here", in_this_process)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.stem)
+def test_a_pages_examples_run(page, empty_folder, capsys):
+    variables = {"__name__": "__main__"} | (STAND_INS.get(page.stem, dict)() or {})
+    for language, text in examples(page):
+        if language == "python":
+            exec(compile(scaled_down(language, text), f"an example in {page.name}", "exec"), variables)
+            continue
+        assert language == "sh"
+        for line in shell_lines(text):
+            if not any(re.search(pattern, line) for pattern in NOT_RUN):
+                program, *words = shlex.split(scaled_down(language, line))
+                assert program == "wholeroom", f"add it to NOT_RUN, with the reason: {line}"
+                status, printed = command(capsys, *words)
+                assert status == 0, f"{line}\n{printed}"
+
+
+def test_every_command_parses_as_it_is_written():
+    commands = [found[1] for line in ALL_LINES if (found := re.search(r"(?:^| )wholeroom (.*)", line))]
+    assert len(commands) > 30
+    for name, *words in map(shlex.split, commands):
+        COMMANDS[name].make_context(name, words)
+
+
+def test_every_excuse_is_still_needed():
+    assert [pattern for pattern in NOT_RUN if not any(re.search(pattern, line) for line in ALL_LINES)] == []
+
+
+def test_the_live_loop_runs(empty_folder, capsys):
+    runpy.run_path(str(ROOT / "examples" / "live_loop.py"), run_name="__main__")
+    assert capsys.readouterr().out.count("m² to drive on") == 3

@@ -1,0 +1,84 @@
+"""Whatever the manual names exists, and the commands agree with each other and with Python."""
+
+import inspect
+import pkgutil
+import re
+from itertools import combinations
+
+import pytest
+from manual.pages import COMMANDS, PAGES, ROOT, anchors, examples, options_of, shell_lines, spans
+
+import wholeroom
+from wholeroom import export, stereo
+
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+
+
+def code_in(page):
+    inline = [span.content for span in spans(page) if span.type == "code_inline"]
+    return inline + [line for kind, text in examples(page) if kind == "sh" for line in shell_lines(text)]
+
+
+def links_in(page):
+    targets = (span.attrs.get("href") or span.attrs.get("src") for span in spans(page))
+    parts = (target.partition("#") for target in targets if target and "://" not in target)
+    return [((page.parent / name).resolve() if name else page, anchor) for name, _, anchor in parts]
+
+
+@each_page
+def test_links_lead_to_a_file_and_a_heading(page):
+    for file, anchor in links_in(page):
+        assert file.exists()
+        assert not anchor or anchor in anchors(file), f"{file.name} has no #{anchor}"
+
+
+def test_the_readme_leads_to_every_page():
+    assert set(PAGES[1:]) - {file for file, _ in links_in(PAGES[0])} == set()
+
+
+@each_page
+def test_options_files_and_python_names_exist(page):
+    every_option = {"--help"}.union(*map(options_of, COMMANDS))
+    for code in code_in(page):
+        options = set(re.findall(r"(?<!\S)--[a-z][\w-]*", code))
+        if found := re.match(r"wholeroom ([a-z]+)", code):
+            assert options <= options_of(found[1]), code
+        elif found := re.match(r"python (\S+\.py)", code):
+            assert all(option in (ROOT / found[1]).read_text(encoding="utf-8") for option in options), code
+        elif code.startswith("--"):
+            assert options <= every_option, code
+        for name in re.findall(r"(?<!\S)\w+/[\w/]+\.py\b", code):
+            assert (ROOT / name).exists() or (ROOT / "src" / "wholeroom" / name).exists(), code
+        if found := re.match(r"wholeroom(\.\w+)+", code):
+            pkgutil.resolve_name(found[0])
+
+
+def test_the_figures_page_lists_every_benchmark():
+    listed = " ".join(code_in(ROOT / "docs" / "figures.md"))
+    scripts = {path.stem for path in ROOT.glob("benchmarks/*.py")} - {"splits", "timing", "walks"}  # shared
+    assert [name for name in scripts if f"benchmarks/{name}.py" not in listed] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "call"),
+    [
+        ("complete", wholeroom.complete_many),
+        ("track", wholeroom.track),
+        ("fuse", wholeroom.fuse),
+        ("stereo", stereo.depth_from_pair),
+        ("export", export.write),
+    ],
+)
+def test_options_are_the_python_keywords(name, call):
+    keywords = {word[2:].replace("-", "_") for word in options_of(name) if word.startswith("--")}
+    assert keywords - {"output", "pose", "no_enhance"} <= set(inspect.signature(call).parameters)
+
+
+def test_commands_list_shared_options_in_one_order():
+    shared = (
+        "output rgb camera depth_unit baseline gravity camera_height cache backbone device workers cluster"
+    )
+    orders = {name: [option.name for option in command.params] for name, command in COMMANDS.items()}
+    for name, order in orders.items():
+        for first, second in combinations([word for word in shared.split() if word in order], 2):
+            assert order.index(first) < order.index(second), name
