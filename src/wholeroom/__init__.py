@@ -34,13 +34,16 @@ _HOMES = {
     "track": "mapping",
     "Room": "volume.room",
 }
+_PACKAGES = ("capture", "export", "geometry", "mapping", "stereo", "synth")
 
 ensure_place()
 
 
 def __getattr__(name: str) -> Any:
-    if name == "geometry":
-        return import_module("wholeroom.geometry")
+    if name == "__version__":
+        return import_module("importlib.metadata").version("wholeroom")
+    if name in _PACKAGES:
+        return import_module(f"wholeroom.{name}")
     if name in _HOMES:
         return getattr(import_module(f"wholeroom.{_HOMES[name]}"), name)
     raise AttributeError(f"module 'wholeroom' has no attribute '{name}'")

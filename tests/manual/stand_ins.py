@@ -24,8 +24,6 @@ from wholeroom.cameras import Panorama, Pinhole
 from wholeroom.capture import read_calibration
 from wholeroom.ownership import MARK
 from wholeroom.sample import FOLDER
-from wholeroom.synth import Settings
-from wholeroom.synth.dataset import write_room
 
 _KINECT = Pinhole(525, 525, 319.5, 239.5, 640, 480).resized(128, 96)
 _WALK = [stroll(step) for step in range(3)]
@@ -137,11 +135,6 @@ def _stereo():
             _save(picture, f"{folder}/{index}.png")
 
 
-def _training():
-    _sample()
-    write_room(Path("other_frames"), Settings(seed=1, views=1, size=(160, 120), sensors=("clean",)), 0)
-
-
 def _walkthroughs():
     np.savetxt("intrinsics.txt", _KINECT.matrix)
     return {"frames": _video("video/depth/{}.png", "video/color/{}.png")}
@@ -150,5 +143,5 @@ def _walkthroughs():
 STAND_INS = {
     "README": _sample, "adapting": _adapting, "assets": _assets, "captures": _sample,
     "completion": _completion, "devices": _devices, "outputs": _outputs, "stanford": _stanford,
-    "stereo": _stereo, "training": _training, "walkthroughs": _walkthroughs,
+    "stereo": _stereo, "training": _sample, "walkthroughs": _walkthroughs,
 }  # fmt: skip

@@ -3,10 +3,14 @@
 import inspect
 import pkgutil
 import re
+import subprocess
+import sys
+from importlib.metadata import version
 from itertools import combinations
 
 import pytest
 from manual.pages import COMMANDS, PAGES, ROOT, anchors, examples, options_of, shell_lines, spans
+from painted_discs import command
 
 import wholeroom
 from wholeroom import export, stereo
@@ -38,7 +42,7 @@ def test_the_readme_leads_to_every_page():
 
 @each_page
 def test_options_files_and_python_names_exist(page):
-    every_option = {"--help"}.union(*map(options_of, COMMANDS))
+    every_option = {"--help", "--version"}.union(*map(options_of, COMMANDS))
     for code in code_in(page):
         options = set(re.findall(r"(?<!\S)--[a-z][\w-]*", code))
         if found := re.match(r"wholeroom ([a-z]+)", code):
@@ -51,6 +55,14 @@ def test_options_files_and_python_names_exist(page):
             assert (ROOT / name).exists() or (ROOT / "src" / "wholeroom" / name).exists(), code
         if found := re.match(r"wholeroom(\.\w+)+", code):
             pkgutil.resolve_name(found[0])
+
+
+def test_a_bare_import_reaches_the_packages_that_the_manual_names():
+    subprocess.run([sys.executable, "-c", "import wholeroom; wholeroom.export.write"], check=True)
+
+
+def test_the_command_gives_its_version(capsys):
+    assert command(capsys, "--version") == (0, f"wholeroom {version('wholeroom')}\n")
 
 
 def test_the_figures_page_lists_every_benchmark():

@@ -4,9 +4,11 @@ import atexit
 import gc
 import io
 import sys
+from typing import Annotated
 
 import typer
 
+import wholeroom
 from wholeroom.cli.adapt import adapt
 from wholeroom.cli.calibrate import calibrate
 from wholeroom.cli.complete import complete, demo
@@ -24,8 +26,18 @@ from wholeroom.errors import InputError
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"wholeroom {wholeroom.__version__}")
+        raise typer.Exit
+
+
 @app.callback()
-def _about() -> None:
+def _about(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version and exit.", callback=_show_version)
+    ] = False,
+) -> None:
     """A metric, labelled 3D room from one capture, including what the camera could not see."""
 
 

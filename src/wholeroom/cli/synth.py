@@ -86,6 +86,4 @@ def synth(
         )
     for name, reason in skipped.items():
         typer.echo(f"skipped {name}: {reason}", err=True)
-    typer.echo(
-        f"{rooms * views} frames of {rooms} rooms are in {output}; see README.md and contact_sheet.jpg there"
-    )
+    typer.echo(f"Frames in {output}: {rooms * views}. See README.md and contact_sheet.jpg there.")

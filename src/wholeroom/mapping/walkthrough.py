@@ -1,5 +1,6 @@
 """Track or fuse a video that is saved as a folder of frames."""
 
+import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -11,6 +12,7 @@ import torch
 from numpy.typing import ArrayLike
 
 from wholeroom.capture import CameraSource, Frame, read_calibration, read_frame, units
+from wholeroom.capture.listing import file_near
 from wholeroom.capture.paths import PathLike
 from wholeroom.capture.sequence import Sequence, Shot, list_sequence
 from wholeroom.capture.trajectories import Poses, PoseSource, find_poses, read_poses
@@ -80,8 +82,9 @@ def fuse(
     video = _Video(listed, camera, depth_unit)
     samples = video.samples()
     mapper = Mapper(
-        camera, gravity=gravity, camera_height=camera_height, model=model, device=device, backbone=backbone
-    )
+        video.camera, gravity=gravity, camera_height=camera_height, model=model, device=device,
+        backbone=backbone,
+    )  # fmt: skip
     mapper.check_unit(samples)
     origin, mirror = "tracked", np.eye(4)
     if given is not None:
@@ -108,8 +111,10 @@ def fuse(
 class _Video:
     def __init__(self, sequence: Sequence, camera: CameraSource, depth_unit: str | float | None) -> None:
         unit = None if depth_unit is None else units.unit_name(depth_unit)
-        self.shots = sequence.shots
-        self._read_frame = partial(read_frame, camera=read_calibration(camera), depth_unit=unit)
+        if isinstance(camera, str | os.PathLike) and not os.path.isfile(camera):  # noqa: PTH113
+            camera = file_near(sequence.shots[0].depth, camera) or camera
+        self.shots, self.camera = sequence.shots, read_calibration(camera)
+        self._read_frame = partial(read_frame, camera=self.camera, depth_unit=unit)
 
     def read(self, shot: Shot) -> Frame | InputError:
         try:
