@@ -5,6 +5,8 @@ from functools import lru_cache
 
 import numpy as np
 
+Y_UP_FROM_Z_UP = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])  # for glTF's world
+
 
 @dataclass(frozen=True)
 class Pinhole:

@@ -21,10 +21,10 @@ from wholeroom.learning.adaptation.guard import drift
 from wholeroom.learning.adaptation.room_frames import find_captures, mirror_of, write_views
 from wholeroom.learning.adaptation.rooms import RoomTask
 from wholeroom.learning.examples import read_example
-from wholeroom.learning.faults import silent
 from wholeroom.learning.segmentation.scoring import evaluate_segmenter
 from wholeroom.learning.segmentation.training import SegmenterRecipe, train_segmenter
 from wholeroom.models import SHIPPED, read_model, save_model
+from wholeroom.progress import silent
 
 WARM = (95, 0, -75)  # a light in which the ground looks as the discs did
 

@@ -1,16 +1,14 @@
 """`wholeroom adapt`."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
+from wholeroom.cli.options import Backbone, BatchWorkers, Cache, Device, RunFolder, Seed
 from wholeroom.cli.progress import progress_bar
-from wholeroom.cli.segmenters import ClassMap, Ignore
+from wholeroom.cli.segmenters import FOR_ROOMS, ClassMap, Ignore
 from wholeroom.errors import requires_extra
-
-_ROOMS = "For a room model"
 
 
 def adapt(
@@ -18,37 +16,36 @@ def adapt(
         list[str],
         Argument(help="Your RGB-D frames, or images/ and masks/ for a 2D model. Labels are optional."),
     ],
-    output: Annotated[Path, Option("-o", "--output", help="Folder for the model. A run in it resumes.")],
+    output: RunFolder,
     model: Annotated[str | None, Option(help="The model's folder. Default: the shipped room model.")] = None,
     method: Annotated[str | None, Option(help="combined (the default), fine-tune or pseudo-labels.")] = None,
     label_share: Annotated[float | None, Option(help="Use only this share of the labelled images.")] = None,
     steps: Annotated[int | None, Option(help="Steps of 8 images in each stage.")] = None,
-    rate: Annotated[float | None, Option(help="Learning rate.")] = None,
+    rate: Annotated[float | None, Option(help="Learning rate. The default suits the model.")] = None,
     most_unlabelled: Annotated[int | None, Option(help="Use at most so many unlabelled images.")] = None,
     class_map: ClassMap = None,
     ignore: Ignore = None,
     rgb: Annotated[
-        str | None, Option(help="The colour images' folder or quoted pattern.", rich_help_panel=_ROOMS)
+        str | None, Option(help="The colour images' folder or quoted pattern.", rich_help_panel=FOR_ROOMS)
     ] = None,
     camera: Annotated[
-        str | None, Option(help="As for complete. Default: each frame's camera.txt.", rich_help_panel=_ROOMS)
+        str | None,
+        Option(help="As for complete. Default: each frame's camera.txt.", rich_help_panel=FOR_ROOMS),
     ] = None,
-    depth_unit: Annotated[str | None, Option(help="As for complete.", rich_help_panel=_ROOMS)] = None,
-    baseline: Annotated[float | None, Option(help="As for complete.", rich_help_panel=_ROOMS)] = None,
+    depth_unit: Annotated[str | None, Option(help="As for complete.", rich_help_panel=FOR_ROOMS)] = None,
+    baseline: Annotated[float | None, Option(help="As for complete.", rich_help_panel=FOR_ROOMS)] = None,
     replay: Annotated[
         str | None,
         Option(
             help="Labelled frames to keep in practice, or none. Default: generate some.",
-            rich_help_panel=_ROOMS,
+            rich_help_panel=FOR_ROOMS,
         ),
     ] = None,
-    seed: int = 0,
-    cache: Annotated[Path | None, Option(help="Where prepared images go. Default: OUTPUT/cache.")] = None,
-    backbone: Annotated[
-        Path | None, Option(help="A folder with DINOv2-small, instead of a download.")
-    ] = None,
-    device: Annotated[str | None, Option(help="cpu or cuda. Default: cuda where there is a card.")] = None,
-    workers: Annotated[int, Option(help="Processes that make batches. Use several with a GPU.")] = 0,
+    seed: Seed = 0,
+    cache: Cache = None,
+    backbone: Backbone = None,
+    device: Device = None,
+    workers: BatchWorkers = 0,
 ) -> None:
     """Fit a model to your camera or place, with few labels or none."""
     with requires_extra("train"):

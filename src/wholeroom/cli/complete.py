@@ -18,7 +18,7 @@ from wholeroom.cli.options import (
     Device,
     Gravity,
     Method,
-    RoomModel,
+    TrainedModel,
     parse_vector,
     required_camera,
 )
@@ -44,7 +44,7 @@ def complete(
     origin: Annotated[
         str | None, Option(metavar="X,Y,Z", help="The corner of the benchmark's 60 x 60 x 36 grid.")
     ] = None,
-    model: RoomModel = None,
+    model: TrainedModel = None,
     method: Method = "one-pass",
     backbone: Backbone = None,
     device: Device = None,

@@ -12,6 +12,7 @@ from rich.table import Table
 from typer import Argument, Option
 
 from wholeroom.classes import CLASSES
+from wholeroom.cli.options import Backbone, Device, Method, TrainedModel
 from wholeroom.cli.progress import progress_bar
 from wholeroom.cli.segmenters import ClassMap, Ignore, score_table
 from wholeroom.errors import InputError
@@ -27,17 +28,15 @@ def evaluate(
     output: Annotated[
         Path | None, Option("-o", "--output", help="Folder for scores.json, and a 2D model's overlays.")
     ] = None,
-    model: Annotated[Path | None, Option(help="A folder from `wholeroom train`.")] = None,
+    model: TrainedModel = None,
     masks: Annotated[Path | None, Option(help="A folder with SSCNet's official *_vol_d4.mat.")] = None,
     stanford: Annotated[bool, Option("--stanford", help="The folder is Stanford 2D-3D-S.")] = False,
     depth_only: Annotated[bool, Option("--depth-only", help="Ignore the colour images.")] = False,
-    method: Annotated[str, Option(help="For panoramas: one-pass or eight-views.")] = "one-pass",
+    method: Method = "one-pass",
     class_map: ClassMap = None,
     ignore: Ignore = None,
-    backbone: Annotated[
-        Path | None, Option(help="A folder with DINOv2-small, instead of a download.")
-    ] = None,
-    device: Annotated[str | None, Option(help="cpu or cuda. Default: cuda where there is a card.")] = None,
+    backbone: Backbone = None,
+    device: Device = None,
 ) -> None:
     """Score a room model under each published protocol, or a 2D model on its masks."""
     from wholeroom.learning import evaluation
@@ -54,6 +53,8 @@ def evaluate(
         raise InputError(
             "--class-map and --ignore are for 2D models. Give one as --model, or leave them out."
         )
+    if stanford and masks:
+        raise InputError("--masks is for the NYU benchmark. Leave it out, or leave out --stanford.")
     if output:
         check_replaceable(output, ["scores.json"])
     options: dict[str, Any] = {"model": model, "method": method, "backbone": backbone, "device": device}

@@ -12,7 +12,7 @@ from wholeroom.cli.options import (
     CameraHeight,
     Device,
     Gravity,
-    RoomModel,
+    TrainedModel,
     Video,
     VideoCamera,
     VideoUnit,
@@ -36,7 +36,7 @@ def fuse(
     ] = False,
     gravity: Gravity = None,
     camera_height: CameraHeight = None,
-    model: RoomModel = None,
+    model: TrainedModel = None,
     backbone: Backbone = None,
     device: Device = None,
 ) -> None:

@@ -14,6 +14,7 @@ _UNSTATED = "Default: as the camera file or the layout says, else mm for integer
 SavedRoom = Annotated[Path, Argument(help="An output folder, or its room.npz.")]
 Video = Annotated[Path, Argument(help="A folder of frames: TUM, 7-Scenes, ScanNet, or color/ and depth/.")]
 
+RunFolder = Annotated[Path, Option("-o", "--output", help="Folder for the model. A run in it resumes.")]
 Camera = Annotated[str | None, Option(help=f"Required: panorama, {_CAMERAS}.")]
 DepthUnit = Annotated[str | None, Option(help=f"{_UNITS}, surrey, or metres a step. {_UNSTATED}")]
 # A video has no panoramas, and so no Surrey disparity.
@@ -23,12 +24,17 @@ Gravity = Annotated[
     str | None, Option(metavar="X,Y,Z", help="Down, in the (first) frame's axes: 0,1,0 if it is level.")
 ]
 CameraHeight = Annotated[float | None, Option(help="Metres above the floor, at the (first) frame.")]
-RoomModel = Annotated[
+TrainedModel = Annotated[
     Path | None, Option(help="A folder from `wholeroom train` or `adapt`. Default: the shipped weights.")
 ]
 Method = Annotated[str, Option(help="For a panorama: one-pass or eight-views.")]
+Seed = Annotated[int, Option(help="The same seed gives the same result.")]
+Cache = Annotated[
+    Path | None, Option(help="Where prepared frames go, about 1 MB each. Default: OUTPUT/cache.")
+]
 Backbone = Annotated[Path | None, Option(help="A folder with DINOv2-small, instead of a download.")]
 Device = Annotated[str | None, Option(help="cpu or cuda. Default: cuda where there is a card.")]
+BatchWorkers = Annotated[int, Option(help="Processes that make batches. Use several with a GPU.")]
 Cluster = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run on a Ray cluster: auto, or its head's HOST:PORT.")
 ]

@@ -6,20 +6,19 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from wholeroom.cli.options import Backbone, Device
 from wholeroom.cli.progress import progress_bar
 
 
 def segment(
     images: Annotated[Path, Argument(help="An image, or a folder of images or of frame folders.")],
-    model: Annotated[Path, Option(help="A 2D model's folder, from `wholeroom train` or `adapt`.")],
     output: Annotated[Path, Option("-o", "--output", help="Folder for <stem>.png, of class ids.")],
+    model: Annotated[Path, Option(help="A 2D model's folder, from `wholeroom train` or `adapt`.")],
     overlays: Annotated[
         bool, Option("--overlays", help="Also draw the classes, in OUTPUT/overlays.")
     ] = False,
-    backbone: Annotated[
-        Path | None, Option(help="A folder with DINOv2-small, instead of a download.")
-    ] = None,
-    device: Annotated[str | None, Option(help="cpu or cuda. Default: cuda where there is a card.")] = None,
+    backbone: Backbone = None,
+    device: Device = None,
 ) -> None:
     """Label each pixel of images with a 2D model."""
     from wholeroom.learning.segmentation import prediction

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from rich.table import Table
 from typer import Option
 
-FOR_2D = "For a 2D model"
+FOR_2D, FOR_ROOMS = "For a 2D model", "For a room model"  # panels of the help
 ClassMap = Annotated[
     str | None,
     Option(help="Masks hold NYU's classes: nyu11, nyu13, nyu13-to-11, nyu40-to-11 or nyu40-to-13."),

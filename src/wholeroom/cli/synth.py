@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from wholeroom.cli.options import Cluster
+from wholeroom.cli.options import Cluster, Seed
 from wholeroom.cli.progress import progress_bar
 from wholeroom.errors import InputError
 
@@ -16,7 +16,7 @@ def synth(
     output: Annotated[Path, Option("-o", "--output", help="Folder for the frames. A run in it resumes.")],
     rooms: Annotated[int, Option(help="How many rooms.")] = 10,
     views: Annotated[int, Option(help="Frames a room.")] = 4,
-    seed: Annotated[int, Option(help="The same seed gives the same bytes.")] = 0,
+    seed: Seed = 0,
     assets: Annotated[
         list[Path] | None, Option(help="A .sh3f library, a folder of them, or class folders. Repeatable.")
     ] = None,

@@ -9,11 +9,10 @@ import typer
 from rich.console import Console
 from typer import Argument, Option
 
+from wholeroom.cli.options import Backbone, BatchWorkers, Cache, Device, RunFolder, Seed
 from wholeroom.cli.progress import progress_bar
-from wholeroom.cli.segmenters import FOR_2D, ClassMap, Ignore, score_table
+from wholeroom.cli.segmenters import FOR_2D, FOR_ROOMS, ClassMap, Ignore, score_table
 from wholeroom.errors import InputError
-
-_ROOMS = "For a room model"
 
 
 def train(
@@ -23,7 +22,7 @@ def train(
             help="Folders of frames: generated, your own or NYU's. For a 2D model, also images/ + masks/."
         ),
     ],
-    output: Annotated[Path, Option("-o", "--output", help="Folder for the model. A run in it resumes.")],
+    output: RunFolder,
     model: Annotated[
         str | None,
         Option(
@@ -32,11 +31,13 @@ def train(
         ),
     ] = None,
     start_from: Annotated[str | None, Option(help="Fine-tune a model's folder, or 'default'.")] = None,
-    pixel_steps: Annotated[int | None, Option(help="Steps for the 2D head.", rich_help_panel=_ROOMS)] = None,
-    voxel_steps: Annotated[
-        int | None, Option(help="Steps for the 3D network.", rich_help_panel=_ROOMS)
+    pixel_steps: Annotated[
+        int | None, Option(help="Steps for the 2D head.", rich_help_panel=FOR_ROOMS)
     ] = None,
-    crop: Annotated[int | None, Option(help="Side of a crop, in voxels.", rich_help_panel=_ROOMS)] = None,
+    voxel_steps: Annotated[
+        int | None, Option(help="Steps for the 3D network.", rich_help_panel=FOR_ROOMS)
+    ] = None,
+    crop: Annotated[int | None, Option(help="Side of a crop, in voxels.", rich_help_panel=FOR_ROOMS)] = None,
     steps: Annotated[int | None, Option(help="Steps of 8 images.", rich_help_panel=FOR_2D)] = None,
     size: Annotated[
         int | None, Option(help="Pictures are scaled to this longer side.", rich_help_panel=FOR_2D)
@@ -54,21 +55,17 @@ def train(
     ignore: Ignore = None,
     rate: Annotated[float | None, Option(help="Learning rate. The default suits the model.")] = None,
     held_out: Annotated[float | None, Option(help="Share of the rooms or images to validate on.")] = None,
-    seed: int = 0,
-    cache: Annotated[
-        Path | None, Option(help="Where prepared frames go, about 1 MB each. Default: OUTPUT/cache.")
-    ] = None,
-    backbone: Annotated[
-        Path | None, Option(help="A folder with DINOv2-small, instead of a download.")
-    ] = None,
-    device: Annotated[str | None, Option(help="cpu or cuda. Default: cuda where there is a card.")] = None,
+    seed: Seed = 0,
+    cache: Cache = None,
+    backbone: Backbone = None,
+    device: Device = None,
     devices: Annotated[
         int | None, Option(help="Processes on each machine, one a card. Default: 1, or as launched.")
     ] = None,
     nodes: Annotated[
         int | None, Option(help="Machines. Default: 1, or as torchrun or srun launched.")
     ] = None,
-    workers: Annotated[int, Option(help="Processes that make batches. Use several with a GPU.")] = 0,
+    workers: BatchWorkers = 0,
 ) -> None:
     """Train or fine-tune a room model for `complete`, or a 2D model for `segment`."""
     os.environ.setdefault("TORCH_CPP_LOG_LEVEL", "ERROR")  # DDP advises on settings that users cannot reach

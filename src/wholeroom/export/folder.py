@@ -4,11 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
+from wholeroom.cameras import Y_UP_FROM_Z_UP
 from wholeroom.capture.paths import PathLike, name_as_text, user_path
 from wholeroom.errors import InputError
 from wholeroom.export.archive import load, room_npz
 from wholeroom.export.cutaway import cut_bits
-from wholeroom.export.gltf import Y_UP_FROM_Z_UP, room_glb
+from wholeroom.export.gltf import room_glb
 from wholeroom.export.page import room_html
 from wholeroom.export.plan import plan_svg
 from wholeroom.export.preview import preview_png

@@ -5,9 +5,10 @@ from typing import Literal, get_args
 
 import numpy as np
 
+from wholeroom.cameras import Y_UP_FROM_Z_UP
 from wholeroom.capture.paths import PathLike, name_as_text, user_path
 from wholeroom.errors import InputError
-from wholeroom.export.gltf import Y_UP_FROM_Z_UP, room_glb
+from wholeroom.export.gltf import room_glb
 from wholeroom.export.grids import benchmark_npz, ros_map
 from wholeroom.export.meshes import mesh_obj, mesh_ply, points_ply
 from wholeroom.export.page import room_html

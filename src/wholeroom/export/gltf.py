@@ -1,4 +1,4 @@
-"""Binary glTF with one named mesh and material a class."""
+"""Binary glTF with one named mesh and material a class. Importing trimesh for it would slow every start."""
 
 import json
 import struct
@@ -14,7 +14,6 @@ from wholeroom.ownership import MARK
 from wholeroom.volume.grid import Grid
 from wholeroom.volume.room import Room
 
-Y_UP_FROM_Z_UP = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
 _FLOAT, _UNSIGNED_INT, _VERTEX_BUFFER, _INDEX_BUFFER = 5126, 5125, 34962, 34963
 
 

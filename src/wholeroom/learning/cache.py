@@ -65,6 +65,13 @@ class Prepared:
             return [stored[name] for name in names]
 
 
+def in_eight_bits(features: torch.Tensor) -> tuple[np.ndarray, np.ndarray]:
+    """Features (C, h, w) as int8 steps (h, w, C), and the size (C,) of each channel's step."""
+    features = features.permute(1, 2, 0).float().cpu()
+    scale = features.abs().amax((0, 1)).clamp(min=1e-6) / 127
+    return (features / scale).round().to(torch.int8).contiguous().numpy(), scale.numpy()
+
+
 def cached_path(source: Path, cache: Path) -> Path:
     """Named by the example's files, their sizes and times, so a changed example is prepared again."""
     files = sorted(source.iterdir() if source.is_dir() else source.parent.glob(f"{source.stem}[._]*"))
@@ -101,10 +108,8 @@ def prepare(source: Path, cache: Path, backbone: Callable[[], Backbone]) -> Prep
         if view.rgb is None:
             continue
         with torch.inference_mode():
-            features = features_of(view, backbone()).permute(1, 2, 0).float().cpu()
-        scale = features.abs().amax((0, 1)).clamp(min=1e-6) / 127
-        arrays[f"features{index}"] = (features / scale).round().to(torch.int8).contiguous().numpy()
-        arrays[f"scale{index}"] = scale.numpy()
+            features = features_of(view, backbone())
+        arrays[f"features{index}"], arrays[f"scale{index}"] = in_eight_bits(features)
     with staged(cache) as scratch:
         np.savez(scratch / path.name, allow_pickle=False, **arrays)
     return Prepared(path)

@@ -95,15 +95,18 @@ def check_examples(sources: Sequence[Path], progress: Progress) -> None:
     try_each(check_example, sources, "checking", progress)
 
 
+def camera_in(folder: Path) -> str | Path:
+    """A frame folder's camera. A generated panorama has no file for it."""
+    file = folder / "camera.txt"
+    return "panorama" if (folder / "boxes.json").exists() and not file.exists() else file
+
+
 def read_example(path: Path, *, colour: bool = True) -> Example:
     if path.suffix == ".bin" and path.is_file():
         return _benchmark_frame(path, colour)
     rgb = next((path / name for name in ("rgb.jpg", "rgb.png") if colour and (path / name).exists()), None)
-    generated_panorama = (path / "boxes.json").exists() and not (path / "camera.txt").exists()
     try:
-        frame = read_frame(
-            path / "depth.png", rgb, camera="panorama" if generated_panorama else path / "camera.txt"
-        )
+        frame = read_frame(path / "depth.png", rgb, camera=camera_in(path))
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     if frame.lens is not None or frame.quarter_turns:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 
 from wholeroom.errors import InputError
 from wholeroom.progress import Progress
-from wholeroom.progress import silent as silent
 from wholeroom.workers import Item, Result
 
 _MOST_NAMED = 10

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors import SafetensorError
@@ -83,13 +84,18 @@ def save_model(model: Model, folder: Path) -> None:
         (scratch / CONFIG).write_text(json.dumps(config, indent=1) + "\n")
 
 
+def read_config(folder: Path) -> dict[str, Any]:
+    """Of a room model or a 2D model."""
+    recover(folder)
+    with (folder / CONFIG).open("rb") as file:
+        return dict(json.loads(file.read(16 << 10)))  # a longer one is cut short, and so refused
+
+
 def read_model(folder: Path) -> Model:
     """A new float32 copy on the CPU, to train on from."""
     fix = "Give --model the folder that `wholeroom train` wrote, or leave it out."
-    recover(folder)
     try:
-        with (folder / CONFIG).open("rb") as file:
-            settings = dict(json.loads(file.read(16 << 10)))  # a longer one is cut short, and so refused
+        settings = read_config(folder)
         if (version := settings.pop("format_version")) > FORMAT_VERSION:
             raise InputError(f"The model in {folder} has format {version}, from a later wholeroom. Upgrade.")
         if version == 1:

@@ -11,10 +11,10 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import nn
 
-from wholeroom.atomic import recover, staged
+from wholeroom.atomic import staged
 from wholeroom.errors import InputError
 from wholeroom.models.dino_head import DinoHead
-from wholeroom.models.model import CONFIG, WEIGHTS
+from wholeroom.models.model import CONFIG, WEIGHTS, read_config
 from wholeroom.models.patch_net import PatchNet
 from wholeroom.models.pixel_net import CELLS
 from wholeroom.models.segnet import SegNet
@@ -84,10 +84,9 @@ def new_segmenter(config: SegmenterConfig, seed: int = 0) -> Segmenter:
 
 
 def is_segmenter(folder: Path) -> bool:
-    recover(folder)
     try:
-        return bool(json.loads((folder / CONFIG).read_bytes())["kind"] == _KIND)
-    except (OSError, ValueError, TypeError, LookupError):
+        return bool(read_config(folder)["kind"] == _KIND)
+    except (OSError, ValueError, TypeError, LookupError, RecursionError):
         return False
 
 
@@ -102,11 +101,10 @@ def save_segmenter(model: Segmenter, folder: Path) -> None:
 def read_segmenter(folder: Path) -> Segmenter:
     """A new float32 copy on the CPU."""
     fix = f"Give the folder that `wholeroom train` wrote with --model {', '.join(SEGMENTERS)}."
-    recover(folder)
     try:
-        settings = dict(json.loads((folder / CONFIG).read_bytes()))
+        settings = read_config(folder)
         version, kind = int(settings.pop("format_version")), settings.pop("kind", None)
-    except (OSError, ValueError, TypeError, LookupError) as error:
+    except (OSError, ValueError, TypeError, LookupError, RecursionError) as error:
         raise InputError(f"{folder / CONFIG} is missing or is not a model's config. {fix}") from error
     if kind != _KIND:
         raise InputError(f"{folder} holds a room model, which is for `wholeroom complete`. {fix}")

@@ -9,12 +9,11 @@ from trimesh.visual import TextureVisuals
 from trimesh.visual.material import PBRMaterial
 
 from wholeroom.atomic import staged
+from wholeroom.cameras import Y_UP_FROM_Z_UP
 from wholeroom.classes import CLASSES
 from wholeroom.errors import InputError
 from wholeroom.synth.assets.mesh import Material, Part
 from wholeroom.synth.scene import Scene
-
-GLTF_FROM_ROOM = np.array([[1, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1.0]])  # a turn: y is up
 
 
 def write_scene(scene: Scene, path: str | Path) -> None:
@@ -28,7 +27,7 @@ def write_scene(scene: Scene, path: str | Path) -> None:
         asset = instance.asset
         node = f"{number}_{asset.kind}"
         extras = {"class": CLASSES[asset.label]} | ({"credit": asset.credit} if asset.credit else {})
-        out.graph.update(node, matrix=GLTF_FROM_ROOM @ instance.room_from_asset, metadata=extras)
+        out.graph.update(node, matrix=Y_UP_FROM_Z_UP @ instance.room_from_asset, metadata=extras)
         for index, part in enumerate(asset.parts):
             if part.material not in materials:
                 materials[part.material] = _material(part.material)

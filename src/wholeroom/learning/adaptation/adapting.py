@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from wholeroom.atomic import staged
-from wholeroom.capture.paths import user_path
+from wholeroom.capture.paths import PathLike, Paths, as_paths, user_path
 from wholeroom.errors import InputError
 from wholeroom.learning.adaptation.guard import Verdict, judge
 from wholeroom.learning.adaptation.methods import METHODS, Methods
@@ -19,14 +19,14 @@ from wholeroom.learning.adaptation.room_frames import Capture, find_captures
 from wholeroom.learning.adaptation.rooms import RoomTask
 from wholeroom.learning.adaptation.segmenters import SegmenterTask
 from wholeroom.learning.adaptation.task import Target
-from wholeroom.learning.faults import Progress, silent
 from wholeroom.learning.fitting import DivergedError, fit
 from wholeroom.learning.runs import check_run_folder, claim_run_folder, digest
 from wholeroom.learning.segmentation.legend import UNLABELLED
-from wholeroom.learning.segmentation.listing import Item, PathLike, Paths, as_paths, find_items
+from wholeroom.learning.segmentation.listing import Item, find_items
 from wholeroom.learning.segmentation.samples import Sample
 from wholeroom.models import SHIPPED, choose_device, is_segmenter
 from wholeroom.models.model import WEIGHTS
+from wholeroom.progress import Progress, silent
 
 REPORT = "adaptation.json"
 _FEWEST_TO_HOLD_OUT, _HELD_OUT, _MOST_HELD_OUT = 8, 0.2, 64  # labelled images; their share; images

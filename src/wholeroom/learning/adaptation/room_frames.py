@@ -1,5 +1,6 @@
 """A user's captures, in any layout that `complete` reads, as the posed frame folders that training reads."""
 
+import os
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,12 +13,13 @@ from PIL import Image
 from wholeroom.atomic import staged
 from wholeroom.cameras import Pinhole, pixel_rays
 from wholeroom.capture import Frame, read_frame, warping
-from wholeroom.capture.listing import list_captures
+from wholeroom.capture.listing import file_near, list_captures
+from wholeroom.capture.paths import Paths, as_paths
 from wholeroom.completion.pipeline import complete_frame
 from wholeroom.completion.views import pinhole_view, views_of
 from wholeroom.errors import InputError
+from wholeroom.learning.examples import camera_in
 from wholeroom.learning.faults import refuse
-from wholeroom.learning.segmentation.listing import Paths, as_paths
 from wholeroom.volume.surface import resample_depth
 
 _MIRROR = np.diag([-1.0, 1, 1, 1])
@@ -96,14 +98,11 @@ def _labels_of(depth: Path) -> Path | None:
 
 
 def _camera_of(depth: Path, camera: str | None) -> str | Path:
-    for path in (
-        folder / (camera or "camera.txt") for folder in (*depth.parents[:2], Path())[: 2 + bool(camera)]
-    ):
-        if path.is_file():
-            return path
-    if (
-        camera is None and not depth.with_name("boxes.json").exists()
-    ):  # a generated panorama has no camera file
+    if near := file_near(depth, camera or "camera.txt"):
+        return near
+    if camera and os.path.isfile(camera):  # noqa: PTH113
+        return Path(camera)
+    if camera is None and camera_in(depth.parent) != "panorama":
         raise InputError(f"{depth} has no camera.txt beside it. Give --camera, as for `wholeroom complete`.")
     return camera or "panorama"
 

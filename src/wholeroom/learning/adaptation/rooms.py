@@ -11,6 +11,7 @@ import torch
 from torch import nn
 
 from wholeroom.cameras import Pinhole
+from wholeroom.capture.paths import PathLike
 from wholeroom.completion.hints import read_hints
 from wholeroom.completion.pipeline import complete_frame
 from wholeroom.completion.pixels import read_pixels
@@ -20,16 +21,17 @@ from wholeroom.learning.adaptation.replay import replay_frames
 from wholeroom.learning.adaptation.room_frames import Capture, mirror_of, write_views
 from wholeroom.learning.cache import Prepared, prepare
 from wholeroom.learning.examples import read_example
-from wholeroom.learning.faults import Progress, refuse, try_each
+from wholeroom.learning.faults import refuse, try_each
 from wholeroom.learning.fitting import Stage
 from wholeroom.learning.pixel_batches import PixelBatches, pixel_loss
 from wholeroom.learning.runs import digest
 from wholeroom.learning.segmentation.class_maps import NYU11
 from wholeroom.learning.segmentation.legend import UNLABELLED, Reading, outputs_of
-from wholeroom.learning.segmentation.listing import Item, PathLike
+from wholeroom.learning.segmentation.listing import Item
 from wholeroom.learning.segmentation.samples import Sample, mask_of
 from wholeroom.models import PixelNet, SegmenterConfig, fastest_dtype, load_backbone, read_model, save_model
 from wholeroom.models.model import WEIGHTS
+from wholeroom.progress import Progress
 from wholeroom.volume.grid import HIDDEN
 
 # Only its classes are used, to read labels as a 2D model's are read.

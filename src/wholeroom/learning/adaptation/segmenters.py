@@ -8,16 +8,18 @@ import numpy as np
 import torch
 from torch import nn
 
-from wholeroom.learning.faults import Progress, try_each
+from wholeroom.capture.paths import PathLike
+from wholeroom.learning.faults import try_each
 from wholeroom.learning.fitting import Stage
 from wholeroom.learning.segmentation.batches import Batches, segment_loss
 from wholeroom.learning.segmentation.inputs import Encoder
 from wholeroom.learning.segmentation.legend import outputs_of
-from wholeroom.learning.segmentation.listing import Item, PathLike
+from wholeroom.learning.segmentation.listing import Item
 from wholeroom.learning.segmentation.prediction import logits_of
 from wholeroom.learning.segmentation.samples import Sample, check_items, reading_for
 from wholeroom.learning.segmentation.scoring import class_names
 from wholeroom.models import Segmenter, read_segmenter, save_segmenter
+from wholeroom.progress import Progress
 
 
 class SegmenterTask:

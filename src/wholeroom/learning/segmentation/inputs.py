@@ -12,12 +12,15 @@ from wholeroom.atomic import staged
 from wholeroom.capture import Frame, orientation, read_frame
 from wholeroom.capture.decoding import ImageSource, decode
 from wholeroom.capture.images import to_rgb
+from wholeroom.capture.paths import PathLike
 from wholeroom.completion.hints import read_hints
 from wholeroom.completion.pipeline import complete_frame
 from wholeroom.errors import InputError
+from wholeroom.learning.cache import in_eight_bits
+from wholeroom.learning.examples import camera_in
 from wholeroom.learning.runs import digest
 from wholeroom.learning.segmentation.dha import dha
-from wholeroom.learning.segmentation.listing import Item, PathLike
+from wholeroom.learning.segmentation.listing import Item
 from wholeroom.models import CELLS, PATCH, SegmenterConfig, load_backbone
 
 Shape = tuple[int, int]  # rows and columns
@@ -97,10 +100,7 @@ class Encoder:
             features = load_backbone(self.backbone, self.device)(
                 torch.from_numpy(large)[None].to(self.device)
             )
-        features = features[0].permute(1, 2, 0).float().cpu()
-        scale = features.abs().amax((0, 1)).clamp(min=1e-6) / 127
-        steps = (features / scale).round().to(torch.int8).contiguous()
-        return Input(_resized(large, rows, columns), shape, steps.numpy(), scale.numpy())
+        return Input(_resized(large, rows, columns), shape, *in_eight_bits(features[0]))
 
     def _encoded(self, item: Item) -> Input:
         if self.config.input == "colour":
@@ -119,9 +119,8 @@ class Encoder:
             raise InputError(
                 f"{folder} is a picture, but DHA needs frame folders, with depth.png and camera.txt."
             )
-        panorama = (folder / "boxes.json").exists() and not (folder / "camera.txt").exists()
         try:
-            frame = read_frame(folder / "depth.png", camera="panorama" if panorama else folder / "camera.txt")
+            frame = read_frame(folder / "depth.png", camera=camera_in(folder))
             hints = read_hints(
                 world_from_camera=folder / "pose.txt" if (folder / "pose.txt").exists() else None
             )

@@ -3,17 +3,14 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from wholeroom.capture.paths import user_path
+from wholeroom.capture.paths import Paths, as_paths
 from wholeroom.errors import InputError
 from wholeroom.learning.faults import refuse
 from wholeroom.ownership import is_ours
 
-PathLike = str | os.PathLike[str]
-Paths = PathLike | Sequence[PathLike]
 # Some of these cannot be read. They are listed so that they are refused by name, and not left out unnoticed.
 _TYPES = r"\.(jpe?g|jfif|png|bmp|tiff?|webp|p[bgp]m|gif|hei[cf]|avif)"
 _MASK_WORD = r"[-_. ](masks?|labels?|gt|seg|segmentation)$|^(mask|label|gt|seg)[-_. ]"
@@ -41,10 +38,6 @@ class Item:
         """Those that the network's input is made from."""
         beside = (self.source / name for name in ("depth.png", "camera.txt", "pose.txt"))
         return [path for path in (self.picture, *beside) if path and path.exists()]
-
-
-def as_paths(data: Paths) -> list[Path]:
-    return [user_path(path) for path in ([data] if isinstance(data, str | os.PathLike) else data)]
 
 
 def find_items(data: Paths) -> list[Item]:

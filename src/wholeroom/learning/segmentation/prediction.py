@@ -10,15 +10,16 @@ from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
 from wholeroom.capture.decoding import ImageSource
-from wholeroom.capture.paths import user_path
+from wholeroom.capture.paths import PathLike, user_path
 from wholeroom.errors import InputError
-from wholeroom.learning.faults import Progress, silent, try_each
+from wholeroom.learning.faults import try_each
 from wholeroom.learning.segmentation.batches import cut_out, padded, stacked
 from wholeroom.learning.segmentation.inputs import Encoder, Input, Shape, read_picture
-from wholeroom.learning.segmentation.listing import Item, PathLike, find_items
+from wholeroom.learning.segmentation.listing import Item, find_items
 from wholeroom.learning.segmentation.overlays import overlay
 from wholeroom.models import Segmenter, choose_device, fastest_dtype, read_segmenter
 from wholeroom.ownership import MARK, check_replaceable, write_files
+from wholeroom.progress import Progress, silent
 
 OVERLAYS = "overlays"
 

@@ -12,12 +12,13 @@ from wholeroom.capture import orientation
 from wholeroom.capture.decoding import decode
 from wholeroom.capture.images import to_rgb
 from wholeroom.errors import InputError
-from wholeroom.learning.faults import Progress, try_each
+from wholeroom.learning.faults import try_each
 from wholeroom.learning.segmentation.inputs import Encoder, Shape
 from wholeroom.learning.segmentation.legend import Reading
 from wholeroom.learning.segmentation.listing import Item, missing_mask
 from wholeroom.learning.segmentation.masks import Mask, read_mask
 from wholeroom.models import SegmenterConfig
+from wholeroom.progress import Progress
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,17 +5,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from wholeroom.capture.paths import user_path
+from wholeroom.capture.paths import PathLike, Paths, user_path
 from wholeroom.errors import InputError
 from wholeroom.learning.examples import is_held_out
-from wholeroom.learning.faults import Progress, silent
 from wholeroom.learning.fitting import Stage, fit
 from wholeroom.learning.launching import in_team
 from wholeroom.learning.runs import check_run_folder, claim_run_folder, digest
 from wholeroom.learning.segmentation.batches import HSV, LOSSES, Batches, segment_loss
 from wholeroom.learning.segmentation.inputs import Encoder
 from wholeroom.learning.segmentation.legend import outputs_of, with_classes
-from wholeroom.learning.segmentation.listing import PathLike, Paths, find_items
+from wholeroom.learning.segmentation.listing import find_items
 from wholeroom.learning.segmentation.prediction import OVERLAYS, Labeller
 from wholeroom.learning.segmentation.samples import Sample, check_items, reading_for
 from wholeroom.learning.segmentation.scoring import score_items
@@ -28,6 +27,7 @@ from wholeroom.models import (
     read_segmenter,
     save_segmenter,
 )
+from wholeroom.progress import Progress, silent
 
 _STEPS = {"dino": 1000, "unet": 2000, "patch": 2000, "segnet": 2000}
 _RATE, _TUNING_RATE = 4e-3, 1e-3
