@@ -26,10 +26,12 @@ weights: .venv/all $(WORK)/unseen.sh3f
 	$(BIN)/wholeroom synth --rooms 2000 --views 4 --seed 1 $(SEEN) -o "$(WORK)/frames"
 	$(BIN)/wholeroom synth --rooms 200 --seed 2 $(PANORAMAS) $(SEEN) -o "$(WORK)/panoramas"
 	$(BIN)/wholeroom synth --rooms 40 --views 4 --seed 3 $(UNSEEN) -o "$(WORK)/unseen"
+	$(BIN)/wholeroom synth --rooms 40 --views 4 --seed 5 --assets "$(WORK)/unseen.sh3f" -o "$(WORK)/mixed"
 	$(BIN)/wholeroom synth --rooms 20 --seed 4 $(PANORAMAS) $(UNSEEN) -o "$(WORK)/unseen_panoramas"
 	$(BIN)/wholeroom train "$(WORK)/frames" "$(WORK)/panoramas" --pixel-steps 3000 --voxel-steps 5000 \
 		--cache "$(WORK)/cache" --workers 1 -o "$(WORK)/model"
 	$(BIN)/wholeroom evaluate "$(WORK)/unseen" --model "$(WORK)/model"
+	$(BIN)/wholeroom evaluate "$(WORK)/mixed" --model "$(WORK)/model"
 	$(BIN)/wholeroom evaluate "$(WORK)/unseen_panoramas" --model "$(WORK)/model"
 
 $(WORK)/unseen.sh3f: | .venv/all

@@ -13,7 +13,7 @@ from safetensors.torch import load_file
 import wholeroom
 from wholeroom import InputError
 from wholeroom.cameras import Panorama, back_project, transform
-from wholeroom.classes import FLOOR, WALL
+from wholeroom.classes import BED, FLOOR, WALL
 from wholeroom.learning import fitting
 from wholeroom.learning.adaptation import methods, replay
 from wholeroom.learning.adaptation.adapting import Adaptation, adapt
@@ -184,6 +184,16 @@ def test_the_room_model_adapts_to_partly_labelled_frames_and_still_completes(
     with pytest.raises(InputError, match=r"1.png holds the class id 40"):
         adapt(data, tmp_path / "out", settings)
     assert not (tmp_path / "out").exists()
+
+
+def test_without_labels_the_room_model_only_leans_towards_classes_that_it_seldom_sees(recording, tmp_path):
+    outcome = adapt(recording, tmp_path, Adaptation(camera="fov:70", label_share=0))
+    assert outcome.adapted and (outcome.labelled, outcome.unlabelled) == (0, 2)
+    old, new = weights(SHIPPED), weights(tmp_path)
+    assert all(name.endswith("bias") for name in old if not torch.equal(old[name], new[name]))
+    shift = (new["pixels.out_cells.bias"] - old["pixels.out_cells.bias"]).float()
+    assert shift[BED - 1] > 0 > shift[WALL - 1] and not shift[11:].any()  # the last two judge the height
+    assert not list(tmp_path.rglob(".replay*"))
 
 
 def test_a_model_that_forgot_how_to_complete_is_noticed(recording, tmp_path):

@@ -24,6 +24,7 @@ from wholeroom.learning.segmentation.samples import Sample
 from wholeroom.learning.segmentation.scoring import evaluate_segmenter, scores_of
 from wholeroom.learning.segmentation.training import SegmenterRecipe, train_segmenter
 from wholeroom.models import SHIPPED, SegmenterConfig, read_segmenter
+from wholeroom.sample import FOLDER
 
 
 @pytest.fixture(autouse=True)
@@ -170,6 +171,10 @@ def test_the_commands(data, model, tmp_path, capsys):
         (("segment", data, "--model", SHIPPED), "room model"),
         (("evaluate", data, "--model", model, "--depth-only"), "2D model"),
         (("adapt", data), "for a 2D model"),
+        (
+            ("complete", FOLDER / "depth.png", "--camera", FOLDER / "camera.txt", "--model", model),
+            "`wholeroom segment`",
+        ),
     ):
         status, text = command(capsys, *words, "-o", tmp_path / "never")
         assert status == 2 and message in text and not (tmp_path / "never").exists()

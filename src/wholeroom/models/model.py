@@ -96,6 +96,8 @@ def read_model(folder: Path) -> Model:
     fix = "Give --model the folder that `wholeroom train` wrote, or leave it out."
     try:
         settings = read_config(folder)
+        if "kind" in settings:
+            raise InputError(f"{folder} holds a 2D model, which is for `wholeroom segment`. {fix}")
         if (version := settings.pop("format_version")) > FORMAT_VERSION:
             raise InputError(f"The model in {folder} has format {version}, from a later wholeroom. Upgrade.")
         if version == 1:

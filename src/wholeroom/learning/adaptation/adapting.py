@@ -102,7 +102,10 @@ def adapt(
         task, target, settings.steps or task.steps, settings.rate or task.rate, settings.seed, run
     )
     try:
-        net = methods.apply(settings.method)
+        if isinstance(task, RoomTask) and not target.labelled:
+            net = task.balanced(target.unlabelled)
+        else:
+            net = methods.apply(settings.method)
         verdict = judge(task, target, net)
     except DivergedError:
         verdict = Verdict(False, "its loss ceased to be finite, which a lower --rate may mend")

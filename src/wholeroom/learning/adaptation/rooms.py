@@ -38,7 +38,9 @@ from wholeroom.volume.grid import HIDDEN
 _LEGEND = SegmenterConfig("dino", 448, ids=tuple(range(1, 12)), names=NYU11, ignore=0)
 _VIEWS = ".views"  # hidden, or a cache inside the user's folder would be listed as more frames
 _BATCH = 8
-_RARE = 0.01  # of the pixels; a class that is rarer, or absent, gains no more from balancing
+# Of generated pixels, from ceiling to objects.
+_USUAL_SHARES = np.array([0.028, 0.095, 0.35, 0.079, 0.05, 0.048, 0.028, 0.062, 0.009, 0.128, 0.123])
+_RARE = 0.002  # of the pixels; a class that is rarer, or absent, gains no more from balancing
 _COMPLETED, _LEAST_OVERLAP, _MOST_LIFT = 3, 0.6, 0.15  # frames; IoU of what is hidden; metres
 
 
@@ -68,7 +70,8 @@ class RoomTask:
         self._reading = Reading(class_map or "nyu11", ignore)
         try_each(self._labels, self.items, "checking", progress)
         colour = any(capture.rgb for capture in self.items)
-        self._replay_frames = replay_frames(self.replay, self.cache, colour, progress)
+        trains = any(capture.mask for capture in self.items)
+        self._replay_frames = replay_frames(self.replay if trains else "none", self.cache, colour, progress)
         if colour:
             load_backbone(self.backbone, self.device)  # a failed download is no fault of a frame
 
@@ -115,18 +118,30 @@ class RoomTask:
         return reading.probabilities.transpose(2, 0, 1)
 
     def lessons(self, net: nn.Module, samples: Sequence[Sample]) -> list[np.ndarray]:
-        """The mean over the frame and its mirror image, balanced between the classes.
-
-        In a strange place the head falls back on common classes. Taught that, it would do so ever more.
-        """
+        """The mean over the frame and its mirror image, balanced between the classes."""
         means = [
             self.beliefs(net, sample)
             + self.beliefs(net, Sample(self._mirrors[sample.cached], None))[..., ::-1]
             for sample in samples
         ]
-        shares = np.mean([own.mean((1, 2)) / 2 for own in means], 0)
-        balanced = [own / np.sqrt(shares + _RARE)[:, None, None] for own in means]
+        balance = class_balance(np.mean([own.mean((1, 2)) / 2 for own in means], 0))
+        balanced = [own * balance[:, None, None] for own in means]
         return [own / own.sum(0) for own in balanced]
+
+    @torch.no_grad()
+    def balanced(self, samples: Sequence[Sample]) -> nn.Module:
+        """The source, with the teacher's balance in its output biases: all that it learns without labels.
+
+        Trained on its own answers alone, the head only grows surer of its mistakes.
+        """
+        shares = np.mean([self.beliefs(self.source, sample).mean((1, 2)) for sample in samples], 0)
+        shift, net = (
+            torch.from_numpy(class_balance(shares)).log().float(),
+            copy.deepcopy(self.model.pixels).cpu(),
+        )
+        for layer in (net.out_cells, *([net.local.out] if net.local else [])):
+            layer.bias[: len(shift)] += shift - shift.mean()
+        return net
 
     def stage(self, name: str, net: nn.Module, samples: Sequence[Sample], steps: int, rate: float) -> Stage:
         """The loss is that of training, so the head goes on practising gravity, scale and depth alone."""
@@ -181,6 +196,15 @@ class RoomTask:
         mask = mask_of(Item("", capture.source, capture.mask), (shape[0], shape[1]))
         outputs = outputs_of(_LEGEND, [mask], self._reading)[0][mask.places]
         return np.where(outputs == UNLABELLED, 0, outputs + 1)
+
+
+def class_balance(shares: np.ndarray) -> np.ndarray:
+    """Factors (11,) for the head's probabilities, where their means over a place's pixels are `shares`.
+
+    In a strange place the head falls back on a few classes. But the place may truly have more of them, so
+    this goes only half of the way back to the shares that it learned from.
+    """
+    return np.sqrt((_USUAL_SHARES + _RARE) / (shares + _RARE))
 
 
 class _Taught(Prepared):
