@@ -1,7 +1,15 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
+import torch
 
-from wholeroom.completion.views import unframed
+from wholeroom.capture import read_frame
+from wholeroom.completion.pixels import read_pixels
+from wholeroom.completion.views import pinhole_view, unframed
+from wholeroom.models import load_model
+from wholeroom.sample import FOLDER
+from wholeroom.volume.axes import room_axes
 
 PICTURE = np.random.default_rng(0).integers(20, 230, (336, 448, 3), np.uint8)
 
@@ -19,3 +27,14 @@ def test_a_burnt_out_ceiling_or_a_dark_room_is_no_frame():
         picture = PICTURE.copy()
         picture[rows] = value
         np.testing.assert_array_equal(unframed(picture), picture)
+
+
+def test_by_depth_alone_a_mirrored_frame_gets_mirrored_classes():
+    frame = read_frame(FOLDER / "depth.png", camera=FOLDER / "camera.txt")
+    view, cpu, flip = pinhole_view(frame), torch.device("cpu"), np.diag([-1.0, 1, 1])
+    camera = replace(view.camera, cx=view.camera.width - 1 - view.camera.cx)
+    mirrored = replace(view, camera=camera, depth=view.depth[:, ::-1].copy())
+    head, rotation = load_model(None, cpu, torch.float32).pixels, room_axes(frame.depth, frame.camera)[0]
+    own = read_pixels(head, frame, [view], [None], rotation).probabilities
+    other = read_pixels(head, frame, [mirrored], [None], flip @ rotation @ flip).probabilities
+    assert np.mean(own.argmax(-1) == other[:, ::-1].argmax(-1)) > 0.99

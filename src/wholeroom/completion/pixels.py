@@ -66,10 +66,14 @@ def read_pixels(
     world_from_frame: np.ndarray,
     *,
     by_depth_too: bool = False,
+    mirror_too: bool = True,
 ) -> Reading:
-    """`views` are those of `frame`, each with its features or None. The rotation is (3, 3)."""
+    """`views` are those of `frame`, each with its features or None. The rotation is (3, 3).
+
+    With `mirror_too`, the classes of a view without colour are the mean of its own and its mirror image's.
+    """
     shots = upload(shots_of(views, world_from_frame), net.stem.weight.device)
-    (judgement,) = download(judge(net, [shots], features, by_depth_too=by_depth_too))
+    (judgement,) = download(judge(net, [shots], features, by_depth_too=by_depth_too, mirror_too=mirror_too))
     return reading_of(*cells_of(frame, views), judgement)
 
 
@@ -107,11 +111,12 @@ def judge(
     features: Sequence[Tensor | None],
     *,
     by_depth_too: bool,
+    mirror_too: bool = True,
 ) -> list[Judgement]:
     """Run the head on the uploaded shots of some captures, with `features` for each shot in turn."""
     jobs = list(zip(chain(*captures), features, strict=True))
     with repeatable(net.stem.weight.device):
-        run = partial(_run_head, net, by_depth_too)
+        run = partial(_run_head, net, by_depth_too, mirror_too)
         outputs = iter(in_batches(run, jobs, lambda job: (job[0].camera, job[1] is None)))
     judgements = []
     for shots in captures:
@@ -126,7 +131,9 @@ def judge(
     return judgements
 
 
-def _run_head(net: PixelNet, by_depth_too: bool, jobs: list[tuple[Shot, Any]]) -> list[tuple[Tensor, ...]]:
+def _run_head(
+    net: PixelNet, by_depth_too: bool, mirror_too: bool, jobs: list[tuple[Shot, Any]]
+) -> list[tuple[Tensor, ...]]:
     shots, features = zip(*jobs, strict=True)
     depth, rotations = torch.stack([s.depth for s in shots]), torch.stack([s.world_from_view for s in shots])
     cues = batch_cues(depth, shots[0].camera, rotations)
@@ -134,6 +141,8 @@ def _run_head(net: PixelNet, by_depth_too: bool, jobs: list[tuple[Shot, Any]]) -
     out: PixelOutput
     if features[0] is None:
         out = net(cues, None)
+        if mirror_too:  # depth alone says less, and leaves the time. No cue tells left from right.
+            out = out._replace(logits=(out.logits + net(cues.flip(3), None).logits.flip(3)) / 2)
         by_depth = out.upright
     else:
         out = net(cues, torch.stack([own.movedim(0, -1) for own in features]).movedim(-1, 1))

@@ -73,7 +73,7 @@ class VoxelBatches:
             for i in range(len(views))
         ]
         with torch.inference_mode():
-            reading = read_pixels(self.pixels, frame, views, features, pose[:3, :3])
+            reading = read_pixels(self.pixels, frame, views, features, pose[:3, :3], mirror_too=False)
         if self.augment:
             reading, frame = _confused(reading, rng), replace(frame, depth=warped(frame.depth, rng))
             pose[:3, :3] = (
