@@ -4,6 +4,7 @@ import ctypes
 import hashlib
 import os
 import platform
+import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -26,6 +27,7 @@ from wholeroom.errors import InputError
 from wholeroom.models import SHIPPED, choose_device, load_backbone, load_model
 from wholeroom.models.backbone import FILE, FOLDER_VARIABLE
 from wholeroom.models.model import CONFIG, WEIGHTS
+from wholeroom.ownership import not_ours
 from wholeroom.volume.room import Room
 
 _Status = Literal["written", "skipped", "failed"]
@@ -168,8 +170,8 @@ class _Batch:
 
     def _read(self, capture: Listed) -> Frame | None:
         folder = self.output / capture.name
-        if (folder / _STAMP).exists() and (folder / "room.npz").exists():
-            before, now = (folder / _STAMP).read_text().split(), self._stamp(capture)
+        if (before := _stamp_in(folder)) and (folder / "room.npz").exists():
+            now = self._stamp(capture)
             if before[1:] == now[1:] and all((folder / name).exists() for name in export.FILES):
                 return None
             if not set(before) & set(now[:2]):
@@ -209,6 +211,17 @@ def _on_cluster(address: str, batch: _Batch, captures: Sequence[Listed]) -> Iter
             lost=lambda capture, reason: batch.outcome(capture, "failed", f"It was not completed: {reason}."),
             card=card,
         )
+
+
+def _stamp_in(folder: Path) -> list[str]:
+    """Empty if there is none. A stamp has no mark, so its form tells it from a user's file of that name."""
+    if not os.path.lexists(path := folder / _STAMP):
+        return []
+    if path.is_file() and path.stat().st_size < 256:
+        content = path.read_bytes()
+        if re.fullmatch(rb"(?:[0-9a-f]{64}\s*){3}", content):
+            return content.decode().split()
+    raise not_ours(path)
 
 
 def _camera_of(capture: Listed, camera: CameraSource) -> CameraSource:

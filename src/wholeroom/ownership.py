@@ -16,10 +16,14 @@ def check_replaceable(folder: Path, names: Iterable[str]) -> None:
     recover(folder)
     for path in (folder / name for name in names):
         if (path.exists() or path.is_symlink()) and not is_ours(path):
-            raise InputError(
-                f"{path} exists and was not written by wholeroom, so it is left alone. "
-                "Move it, or choose another place for the output."
-            )
+            raise not_ours(path)
+
+
+def not_ours(path: Path) -> InputError:
+    return InputError(
+        f"{path} exists and was not written by wholeroom, so it is left alone. "
+        "Move it, or choose another place for the output."
+    )
 
 
 def write_files(

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 from text_samples import frames_in
 
 from wholeroom.capture import Lens, read_calibration
@@ -13,6 +14,7 @@ from wholeroom.capture.trajectories import read_poses
 from wholeroom.learning.examples import find_examples, read_example
 from wholeroom.models import read_model
 from wholeroom.synth import Settings, generate
+from wholeroom.synth.card import write_card
 
 STORED = Path(__file__).with_name("format_1")
 SETTINGS = Settings(views=1, size=(64, 48), room_types=("bedroom",), sensors=("clean",))
@@ -56,6 +58,16 @@ def test_a_resumed_data_set_keeps_the_users_files(tmp_path):
     generate(folder, 1, SETTINGS, workers=1)
     assert [path.name for path in folder.glob(".*")] == [".partial-notes"]
     assert (folder / "README.md").read_text() == "mine"
+
+
+def test_only_our_own_contact_sheet_is_replaced(tmp_path):
+    folder = shutil.copytree(STORED / "frames", tmp_path / "frames")
+    sheet = folder / "contact_sheet.jpg"
+    for width, quality, is_kept in ((300, 88, True), (576, 95, True), (576, 88, False)):
+        Image.new("RGB", (width, 216)).save(sheet, quality=quality)
+        before = sheet.read_bytes()
+        write_card(folder, SETTINGS, {})
+        assert (sheet.read_bytes() == before) == is_kept
 
 
 def test_a_model(tmp_path):

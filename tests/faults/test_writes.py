@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from wholeroom import InputError, load
+from wholeroom import InputError, complete_many, load
 from wholeroom.atomic import recover, staged
 from wholeroom.cameras import Panorama, Pinhole
 from wholeroom.capture import Calibration, Lens, sscnet
@@ -221,6 +221,16 @@ def test_a_users_file_of_the_same_name_is_left_alone(writer, tmp_path):
         with pytest.raises(InputError, match="left alone"):
             WRITERS[writer](folder, 2)
         assert contents(folder) == before
+
+
+@pytest.mark.parametrize("content", [b"export PATH=bin", b"\xff\xfe"])
+def test_a_batch_spares_a_users_file_with_its_stamps_name(content, tmp_path):
+    np.save(tmp_path / "a.npy", np.full((48, 64), 2, np.float32))
+    room(1).save(tmp_path / "out" / "a")
+    (stamp := tmp_path / "out" / "a" / ".source").write_bytes(content)
+    (outcome,) = complete_many(tmp_path / "*.npy", output=tmp_path / "out", camera="fov:70")
+    assert outcome.status == "failed" and f"{stamp} exists" in outcome.reason
+    assert stamp.read_bytes() == content
 
 
 def test_only_our_outdated_files_go(tmp_path):

@@ -18,6 +18,7 @@ from wholeroom.synth.settings import Settings
 SUMMARY, _FRAME = re.compile(r"room\d+\.json"), re.compile(r"room\d+_view\d+")
 _SHEET_FRAMES, _SHEET_COLUMNS, _TILE_WIDTH = 24, 6, 288
 _COUNTED_FRAMES = 200
+_SHEET = "contact_sheet.jpg"
 
 
 def write_card(folder: Path, settings: Settings, unlisted: dict[str, str]) -> dict[str, str]:
@@ -63,8 +64,20 @@ def write_card(folder: Path, settings: Settings, unlisted: dict[str, str]) -> di
     with staged(folder) as scratch:
         if not (folder / "README.md").exists() or is_ours(folder / "README.md", "made by `wholeroom synth`"):
             (scratch / "README.md").write_text("\n".join(lines) + "\n", encoding="utf-8")
-        contact_sheet(shown).save(scratch / "contact_sheet.jpg", quality=88)
+        contact_sheet(shown).save(scratch / _SHEET, quality=88)
+        if os.path.lexists(folder / _SHEET) and not _is_sheet(folder / _SHEET, like=scratch / _SHEET):
+            (scratch / _SHEET).unlink()
     return skipped
+
+
+def _is_sheet(path: Path, like: Path) -> bool:
+    """A sheet has no mark. It is known by its whole tiles and by how it was compressed."""
+    try:
+        with Image.open(path) as old, Image.open(like) as new:
+            same = all(getattr(old, name, None) == getattr(new, name) for name in ("info", "quantization"))
+            return same and old.width in range(_TILE_WIDTH, _SHEET_COLUMNS * _TILE_WIDTH + 1, _TILE_WIDTH)
+    except (OSError, Image.DecompressionBombError):
+        return False
 
 
 def contact_sheet(frames: Sequence[Path], *, labels: bool = True) -> Image.Image:
