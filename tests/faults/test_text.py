@@ -12,6 +12,7 @@ from wholeroom import InputError
 from wholeroom.capture import read_calibration, read_pose
 from wholeroom.capture.listing import list_captures
 from wholeroom.capture.sequence import list_sequence
+from wholeroom.capture.text import plain_numbers
 from wholeroom.capture.times import split_time
 from wholeroom.capture.trajectories import read_poses
 from wholeroom.synth import Settings
@@ -30,6 +31,7 @@ TABLES = ANY_TEXT | {
     "tabs": lambda text: text.replace(" ", "\t"),
     "decimal commas": lambda text: re.sub(r"(\d)\.(\d)", r"\1,\2", text.replace(" ", ";")),
     "quoted": lambda text: re.sub(r"[^ \n]+", r'"\g<0>"', text).replace(" ", ","),
+    "negatives in brackets": lambda text: re.sub(r"-([\d.]+)", r"(\1)", text),
     "a title": lambda text: "Kitchen scan,,\n\n" + text,
 }
 
@@ -78,6 +80,14 @@ def test_a_heading_says_that_w_is_first(heading, tmp_path):
         saved(tmp_path / "poses.txt", heading + "\n1 2 3 1 0 0 0" * 3), frames_in(tmp_path, False)
     )
     assert poses[0].tolist() == [[1, 0, 0, 1], [0, 1, 0, 2], [0, 0, 1, 3], [0, 0, 0, 1]]
+
+
+def test_only_a_whole_cell_in_brackets_is_negative(tmp_path):
+    shifted = plan(tmp_path, "(1),(2.0)\n4,(2)\n4,2\n(1),2\n")
+    np.testing.assert_array_equal(shifted, plan(tmp_path, "-1,-2\n4,-2\n4,2\n-1,2\n"))
+    for written in (r"(\1,\2)", r"(np.float64(\1), np.float64(\2))"):
+        text = re.sub(r"(\d) (\d)", written, PLAN)
+        assert plain_numbers(text) == text.strip()
 
 
 def test_a_plans_columns_are_found_by_name(tmp_path):

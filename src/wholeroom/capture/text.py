@@ -17,6 +17,12 @@ MAX_LINES, MAX_WORDS = 2_000_000, 10_000_000  # each costs some tens of bytes on
 
 _NUMBER = re.compile(r"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?|nan|inf)", re.IGNORECASE)
 _SEPARATORS = re.compile(r"""[\s,;|:=()\[\]{}"']+""")
+# A spreadsheet's negative: a whole cell, so neither `float64(2)` nor a point `(2,5)`.
+_BRACKETED = re.compile(
+    r"""(?:^|(?<=[,;|\t"])|(?<=[\d)][ ]))[ ]*+\((\d++\.?\d*+(?:[eE][-+]?\d++)?)\)"""
+    r"""(?=[ ]*+(?:[-\d(,;|\t"]|$))""",
+    re.MULTILINE,
+)
 _HASH = r"\#(?!DIV/0!|N/A|NAME\?|NUM!|REF!|VALUE!)"  # a spreadsheet's failed cell is no comment
 _COMMENT_OR_QUOTATION = re.compile(
     rf"""(?:^[ \t]*+(?:{_HASH}|[%;]|//|```|"{_HASH}(?!.*"[ ]*:))
@@ -59,8 +65,9 @@ def count_words(data: bytes) -> int:
 
 
 def plain_numbers(text: str) -> str:
-    """Without comments, and with a word processor's digits, spaces and minus signs in ASCII."""
-    return without_comments(unicodedata.normalize("NFKC", text).replace("−", "-"))
+    """Without comments, and with a word processor's digits, spaces and minus signs in ASCII; (2) is -2."""
+    text = without_comments(unicodedata.normalize("NFKC", text).replace("−", "-"))
+    return _BRACKETED.sub(r"-\1", text) if "(" in text else text
 
 
 def without_comments(text: str) -> str:
