@@ -34,7 +34,7 @@ Cache = Annotated[
 ]
 Backbone = Annotated[Path | None, Option(help="A folder with DINOv2-small, instead of a download.")]
 Device = Annotated[str | None, Option(help="cpu or cuda. Default: cuda where there is a card.")]
-BatchWorkers = Annotated[int, Option(help="Processes that make batches. Use several with a GPU.")]
+BatchWorkers = Annotated[int, Option(min=0, help="Processes that make batches. Use several with a GPU.")]
 Cluster = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run on a Ray cluster: auto, or its head's HOST:PORT.")
 ]
