@@ -4,7 +4,6 @@ import ctypes
 import hashlib
 import os
 import platform
-import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -24,6 +23,7 @@ from wholeroom.cluster import connect
 from wholeroom.completion.hints import Hints, read_hints
 from wholeroom.completion.pipeline import Method, check_method, complete_frame
 from wholeroom.errors import InputError
+from wholeroom.export.folder import STAMP, stamp_in
 from wholeroom.models import SHIPPED, choose_device, load_backbone, load_model
 from wholeroom.models.backbone import FILE, FOLDER_VARIABLE
 from wholeroom.models.model import CONFIG, WEIGHTS
@@ -31,7 +31,6 @@ from wholeroom.ownership import not_ours
 from wholeroom.volume.room import Room
 
 _Status = Literal["written", "skipped", "failed"]
-_STAMP = ".source"  # what a room was made from, so that a changed input or option is not skipped
 _TASK_BYTES = 1_200_000_000  # of memory; a panorama takes 0.8 GB
 
 
@@ -170,7 +169,9 @@ class _Batch:
 
     def _read(self, capture: Listed) -> Frame | None:
         folder = self.output / capture.name
-        if (before := _stamp_in(folder)) and (folder / "room.npz").exists():
+        if not (before := stamp_in(folder)) and os.path.lexists(folder / STAMP):
+            raise not_ours(folder / STAMP)
+        if before and (folder / "room.npz").exists():
             now = self._stamp(capture)
             if before[1:] == now[1:] and all((folder / name).exists() for name in export.FILES):
                 return None
@@ -189,7 +190,7 @@ class _Batch:
 
     def _write(self, room: Room, capture: Listed) -> Outcome:
         try:
-            export.save(room, self.output / capture.name, {_STAMP: "\n".join(self._stamp(capture)).encode()})
+            export.save(room, self.output / capture.name, self._stamp(capture))
         except (InputError, OSError) as error:
             return self.outcome(capture, "failed", str(error))
         return self.outcome(capture, "written")
@@ -211,17 +212,6 @@ def _on_cluster(address: str, batch: _Batch, captures: Sequence[Listed]) -> Iter
             lost=lambda capture, reason: batch.outcome(capture, "failed", f"It was not completed: {reason}."),
             card=card,
         )
-
-
-def _stamp_in(folder: Path) -> list[str]:
-    """Empty if there is none. A stamp has no mark, so its form tells it from a user's file of that name."""
-    if not os.path.lexists(path := folder / _STAMP):
-        return []
-    if path.is_file() and path.stat().st_size < 256:
-        content = path.read_bytes()
-        if re.fullmatch(rb"(?:[0-9a-f]{64}\s*){3}", content):
-            return content.decode().split()
-    raise not_ours(path)
 
 
 def _camera_of(capture: Listed, camera: CameraSource) -> CameraSource:

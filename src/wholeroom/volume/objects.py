@@ -27,7 +27,7 @@ STANDING = (CHAIR, BED, SOFA, TABLE)  # their boxes reach the floor, whether or 
 CHAIR_LENGTH, ARMCHAIR_LENGTH = 0.85, 1.2  # metres at the most, as predicted, which is a little too large
 MAX_CHAIRS = 40  # in one touching group
 # Confidence. More is asked of what is barely seen, and of the slivers that show through a door or a window.
-LEAST_SURE, LEAST_SURE_GLIMPSED = 0.45, 0.7
+LEAST_SURE, LEAST_SURE_GLIMPSED = 0.35, 0.55
 # Metres: the least width of a bent group that is two things, and the least length of each.
 BENT = {SOFA: (2.05, 1.45), BED: (2.0, 1.7), TABLE: (0.6, 0.9)}
 _TOUCHING = np.ones((3, 3, 3), bool)
