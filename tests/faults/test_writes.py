@@ -23,6 +23,7 @@ from wholeroom.mapping import results
 from wholeroom.mapping.mesh import LabelledMesh
 from wholeroom.models import Config, Model, save_model
 from wholeroom.ownership import MARK, write_files
+from wholeroom.sample import FOLDER
 from wholeroom.stereo.chessboards import ChessboardFit
 from wholeroom.stereo.result import StereoDepth
 
@@ -231,6 +232,19 @@ def test_a_batch_spares_a_users_file_with_its_stamps_name(content, tmp_path):
     (outcome,) = complete_many(tmp_path / "*.npy", output=tmp_path / "out", camera="fov:70")
     assert outcome.status == "failed" and f"{stamp} exists" in outcome.reason
     assert stamp.read_bytes() == content
+
+
+def test_a_batch_neither_skips_nor_replaces_another_room_saved_over_its_own(tmp_path):
+    shutil.copy(FOLDER / "depth.png", tmp_path / "a.png")
+
+    def run():
+        (outcome,) = complete_many(tmp_path / "*.png", output=tmp_path / "out", camera=FOLDER / "camera.txt")
+        return outcome
+
+    assert (run().status, run().status) == ("written", "skipped")
+    room(1).save(tmp_path / "out" / "a")
+    assert "another capture" in run().reason
+    np.testing.assert_array_equal(load(tmp_path / "out" / "a").labels, room(1).labels)
 
 
 def test_only_our_outdated_files_go(tmp_path):

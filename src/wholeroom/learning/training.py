@@ -110,7 +110,7 @@ def _train(
     cached = team.map(partial(cached_path, cache=cache), sources)
     record = _record(recipe, cached, output)
     team.led(partial(check_run_folder, output, record))
-    if "format_version" not in record:  # its saved state has no local classifier
+    if "format_version" not in record and recipe.pixel_steps:  # its saved state has no local classifier
         model.pixels.local, model.config = None, replace(model.config, local_width=0)
     new = team.led(
         lambda: [source for source, path in zip(sources, cached, strict=True) if not path.exists()]

@@ -85,7 +85,7 @@ def adapt(
     """Write a model that is fitted to `data` into `output`, or carry on with the run that is there."""
     settings, output, chosen = settings or Adaptation(), user_path(output), choose_device(device)
     source = SHIPPED if settings.model == "default" else user_path(settings.model)
-    task = _task(settings, source, data, Path(cache or output / "cache"), chosen, backbone)
+    task = _task(settings, source, data, user_path(cache or output / "cache"), chosen, backbone)
     if settings.method == "fine-tune" and not any(item.mask for item in task.items):
         raise InputError("Fine-tuning needs labels, and there are none. Add some, or use --method combined.")
     files = [source / WEIGHTS, *(file for item in task.items for file in (*item.files(), item.mask))]

@@ -37,7 +37,7 @@ class Labeller:
     ) -> None:
         self.model = read_segmenter(user_path(model))
         self.encoder = Encoder(
-            self.model.config, choose_device(device), backbone, Path(cache) if cache else None
+            self.model.config, choose_device(device), backbone, user_path(cache) if cache else None
         )
         self.model.net.to(self.encoder.device)
 

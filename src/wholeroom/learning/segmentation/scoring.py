@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from wholeroom.capture.paths import PathLike, Paths
+from wholeroom.capture.paths import PathLike, Paths, user_path
 from wholeroom.learning.metrics import confusion
 from wholeroom.learning.segmentation.legend import UNLABELLED, outputs_of
 from wholeroom.learning.segmentation.listing import Item, find_items
@@ -40,7 +40,7 @@ def evaluate_segmenter(
     tables = outputs_of(
         labeller.model.config, masks, reading_for(items, class_map, ignore, labeller.model.config)
     )
-    return score_items(labeller, items, tables, Path(overlays) if overlays else None, progress)
+    return score_items(labeller, items, tables, user_path(overlays) if overlays else None, progress)
 
 
 def score_items(

@@ -98,7 +98,7 @@ def _train(
     earlier = read_segmenter(user_path(recipe.start_from)) if recipe.start_from else None
     config, items = _config(recipe, earlier), find_items(data)
     reading = reading_for(items, recipe.class_map, recipe.ignore)
-    encoder = Encoder(config, chosen, backbone, Path(cache or output / "cache"))
+    encoder = Encoder(config, chosen, backbone, user_path(cache or output / "cache"))
     masks = check_items(items, encoder, progress)
     config = with_classes(config, masks, reading)
     tables = outputs_of(config, masks, reading)
