@@ -22,7 +22,7 @@ def run_tests(file, folder):
         pytest.skip(f"no network namespace can be made here: {trial.stderr.strip()}")
     tests = [sys.executable, "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider", file]
     env = os.environ | {"RAY_AUTH_TOKEN": secrets.token_hex(32), "RAY_USAGE_STATS_ENABLED": "0"}
-    assert subprocess.run([*inside, *tests, f"--basetemp={folder}"], env=env, timeout=600).returncode == 0
+    assert subprocess.run([*inside, *tests, f"--basetemp={folder}"], env=env, timeout=300).returncode == 0
 
 
 def only_here():

@@ -60,7 +60,7 @@ def model(version):
 
 WRITERS = {
     "complete": lambda folder, n: room(n).save(folder),
-    "batch": lambda folder, n: room_folder.save(room(n), folder, {"source": bytes([n])}),
+    "batch": lambda folder, n: room_folder.save(room(n), folder, [str(n) * 64] * 3),
     "fuse": lambda folder, n: fused(n).save(folder),
     "complete over fuse": lambda folder, n: (fused if n == 1 else room)(n).save(folder),
     "track": lambda folder, n: results.Trajectory(np.array([n]), np.eye(4)[None]).save(folder),
@@ -160,7 +160,9 @@ def test_a_failure_at_each_step(writer, fault, lasting, tmp_path):
                 pass
         if lasting:
             recover(folder)
-        shown = {name: content for name, content in contents(folder).items() if not name.startswith(".")}
+        shown = {
+            name: content for name, content in contents(folder).items() if not name.startswith(".partial")
+        }
         if not failed:
             assert shown == new
         else:
@@ -182,13 +184,17 @@ def test_a_kill_at_each_step(writer, tmp_path):
     for step in count():
         folder = shutil.copytree(tmp_path / "old", tmp_path / str(step))
         status = in_child(killed)
-        shown = {name: content for name, content in contents(folder).items() if not name.startswith(".")}
+        shown = {
+            name: content for name, content in contents(folder).items() if not name.startswith(".partial")
+        }
         if writer == "track":
             assert shown in (old, new)
         else:
             assert shown.items() <= old.items() or shown.items() <= new.items()
             load(folder)
-        shown = {name: content for name, content in contents(folder).items() if not name.startswith(".")}
+        shown = {
+            name: content for name, content in contents(folder).items() if not name.startswith(".partial")
+        }
         outcomes.append([old, new].index(shown))
         WRITERS[writer](folder, 2)
         assert not any(path.is_file() for path in folder.glob(".*/*/*/*"))
@@ -215,7 +221,7 @@ def test_a_real_limit_on_a_files_size(writer, tmp_path):
 
 @pytest.mark.parametrize("writer", [name for name in WRITERS if name not in ("train", "benchmark depth")])
 def test_a_users_file_of_the_same_name_is_left_alone(writer, tmp_path):
-    for name in old_and_new(writer, tmp_path)[1].keys() - {"notes.txt", "source"}:
+    for name in old_and_new(writer, tmp_path)[1].keys() - {"notes.txt", ".source"}:
         folder = shutil.copytree(tmp_path / "new", tmp_path / f"with {name}")
         (folder / name).write_text("mine")
         before = contents(folder)

@@ -17,7 +17,7 @@ from wholeroom.volume.surface import resample_depth
 
 _Read = Callable[[np.ndarray], Reading]  # runs the 2D head, given a rotation world_from_frame
 _SURE, _CLEAR_LEAD = 2.0, 5.0  # logits
-_PANORAMA_TILT = np.radians(40)
+_PANORAMA_TILT, _STEEP = np.radians(40), np.radians(30)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,8 +81,9 @@ def _upright_by_depth(found: Alignment, read: Callable[[Frame, np.ndarray], Read
     return read(Frame(reading.depth, None, reading.camera), found.world_from_frame[:3, :3]).upright
 
 
-def check_upright(reading: Reading) -> None:
-    if reading.upright < -2 * _SURE:
+def check_upright(reading: Reading, world_from_frame: np.ndarray) -> None:
+    # The head has met hardly a view that looks steeply up, so its doubt of one is no evidence.
+    if reading.upright < -2 * _SURE and world_from_frame[2, 2] < np.sin(_STEEP):
         raise InputError(
             "No way of standing this frame up looks like a room. Give --gravity, the downward direction in "
             "the camera's axes (0,1,0 if it is level), and check that --camera is this image's."

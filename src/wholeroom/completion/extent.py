@@ -69,7 +69,7 @@ def _within_walls(
         limit = np.quantile(far, 0.96)
         if high.sum() >= 3:
             under_ceiling = np.quantile(far[ceiling[own]], 0.99) if ceiling[own].any() else 0
-            limit = min(limit, max(np.quantile(far[high], 0.3), under_ceiling) + 0.3)
+            limit = min(limit, max(np.quantile(far[high], 0.1), under_ceiling) + 0.3)
         angle = ((sector + 0.5) / 180 - 0.5) * 2 * np.pi
         ends.append(limit * np.array([np.cos(angle), np.sin(angle)]))
     # The two farthest sectors on each side may be strays.

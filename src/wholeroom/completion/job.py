@@ -66,7 +66,7 @@ class Job:
         if not hints.is_truth:
             self._check_scale(reading, pose[:3, :3], height_given=hints.camera_height is not None)
             if self.may_lie:
-                check_upright(reading)
+                check_upright(reading, pose)
             elif hints.up is not None:
                 check_given_up(self.as_read, hints, aligned, by_depth)
         return aligned, self.given_grid() or fit_grid(reading, pose)

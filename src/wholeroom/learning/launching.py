@@ -3,6 +3,7 @@
 Lightning's own launcher would run the user's script again, and only once the frames had been prepared.
 """
 
+import atexit
 import multiprocessing
 import os
 import signal
@@ -74,11 +75,7 @@ def in_team(
         return _supervise(work, device, seats, progress)
     if own.size == 1:
         return work(Team(choose_device(device)), progress)
-    try:
-        return _take_part(work, device, own, progress)
-    finally:
-        if distributed.is_initialized():
-            distributed.destroy_process_group()
+    return _take_part(work, device, own, progress)
 
 
 def _launched(nodes: int | None) -> _Seat:
@@ -114,7 +111,10 @@ def _take_part(
     chosen = _device_of(seat, device)
     backend = "nccl" if chosen.type == "cuda" and distributed.is_nccl_available() else "gloo"
     try:
-        distributed.init_process_group(backend, seat.rendezvous, world_size=seat.size, rank=seat.rank)
+        # A group lasts as long as its process: in forming another, a quick member can meet the old and hang.
+        if not distributed.is_initialized():
+            distributed.init_process_group(backend, seat.rendezvous, world_size=seat.size, rank=seat.rank)
+            atexit.register(_leave)
         group = distributed.new_group(timeout=_WAIT_FOR_LEADER, backend="gloo")
         team = Team(chosen, seat.rank, seat.size, group)
         team.agree(code_digest(), "their wholeroom")
@@ -127,6 +127,11 @@ def _take_part(
         raise InputError(
             f"Process {seat.rank} has no contact with another ({str(error).splitlines()[0][:200]}). {_RESUME}"
         ) from None
+
+
+def _leave() -> None:
+    if distributed.is_initialized():
+        distributed.destroy_process_group()
 
 
 def _device_of(seat: _Seat, device: str | None) -> torch.device:
