@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from wholeroom.completion.confidence import log_odds
 from wholeroom.learning.evaluation import compare
-from wholeroom.learning.faults import Progress
+from wholeroom.progress import Progress
 from wholeroom.volume.grid import SEEN_SURFACE
 
 _MOST_FRAMES = 60

@@ -35,10 +35,11 @@ from wholeroom.models import (
     read_model,
     save_model,
 )
-from wholeroom.models.model import FORMAT_VERSION, UNCALIBRATED
+from wholeroom.models.model import UNCALIBRATED
 from wholeroom.progress import Progress, silent
 
 _RATE, _TUNING_RATE = 2e-3, 4e-4
+_RUN_FORMAT = 2  # not the model's, or a new format of that would stop every unfinished run from resuming
 _CPU = torch.device("cpu")
 
 
@@ -216,4 +217,4 @@ def _record(recipe: Recipe, cached: list[Path], output: Path) -> dict[str, Any]:
     """What names a run. One begun under format 1 keeps that format's record, which has no version."""
     data = hashlib.sha256(" ".join(path.name for path in cached).encode()).hexdigest()
     record = {**asdict(recipe), "frames": len(cached), "data": data}
-    return record if holds_run(output, record) else {"format_version": FORMAT_VERSION, **record}
+    return record if holds_run(output, record) else {"format_version": _RUN_FORMAT, **record}
