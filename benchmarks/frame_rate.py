@@ -18,9 +18,9 @@ import matplotlib.pyplot as plt
 import numpy as np
 
 from wholeroom.cameras import Pinhole, back_project, transform
-from wholeroom.mapping.odometry import align
-from wholeroom.mapping.poses import pose_of
-from wholeroom.mapping.pyramid import finest_level, pyramid
+from wholeroom.mapping.tracking.odometry import align
+from wholeroom.mapping.tracking.poses import pose_of
+from wholeroom.mapping.tracking.pyramid import finest_level, pyramid
 from wholeroom.synth import Renderer, generate_room, random_trajectory
 from wholeroom.synth.colour_camera import REFERENCE_SHUTTER, ColourCamera
 from wholeroom.volume.surface import resample_depth

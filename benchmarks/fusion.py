@@ -29,7 +29,7 @@ from wholeroom.volume.sight import observe
 
 FRAMES, STEP, WIDTH = 48, 0.75, 448
 COUNTS = (1, 4, 16, FRAMES)
-LEAST_SHARE = 0.001  # of all pixels, for a class to be scored
+MIN_SHARE = 0.001  # of all pixels, for a class to be scored
 TARGET = 5  # points
 
 
@@ -71,7 +71,7 @@ def main() -> int:
     arguments = parser.parse_args()
     scores = [score(room, arguments.model, not arguments.depth_only) for room in range(arguments.rooms)]
     pixels, voxels = (np.sum(part, 0) for part in zip(*scores, strict=True))
-    present = np.flatnonzero(pixels[0].sum(1) >= LEAST_SHARE * pixels[0].sum())
+    present = np.flatnonzero(pixels[0].sum(1) >= MIN_SHARE * pixels[0].sum())
     accuracy = 100 * pixels[:, present, present] / pixels.sum(2)[:, present]
     print(f"{'':8}", *(f"{wholeroom.CLASSES[label][:7]:>7}" for label in present), "   mean    mIoU")
     for name, row, counts in zip(("single", "levelled", "fused"), accuracy, pixels, strict=True):

@@ -22,7 +22,7 @@ from wholeroom.synth.depth_sensors import measure
 
 CAMERA = Pinhole.from_fov(FOV, 320, 240)
 STEP = 0.2  # seconds between frames
-MOST_GROWTH = 1.25
+MAX_GROWTH = 1.25
 
 
 def film(short: Path, long: Path, frames: int) -> None:
@@ -58,7 +58,7 @@ def main() -> int:
         peak_megabytes(folders[0])  # a first run may compile kernels, which would flatter the ratio
         short, long = map(peak_megabytes, folders)
     print(f"Peak: {short:.0f} MB for {frames} frames, {long:.0f} MB for {10 * frames}: {long / short:.2f}x")
-    return int(long > MOST_GROWTH * short)
+    return int(long > MAX_GROWTH * short)
 
 
 if __name__ == "__main__":

@@ -22,10 +22,10 @@ from PIL import Image
 from scipy.optimize import linear_sum_assignment
 
 import wholeroom
+from wholeroom._runtime.ownership import write_files
 from wholeroom.cameras import Panorama, transform
 from wholeroom.capture.frame import Frame
 from wholeroom.export.archive import room_npz
-from wholeroom.ownership import write_files
 from wholeroom.volume.boxes import Box
 from wholeroom.volume.grid import Grid
 from wholeroom.volume.room import Room

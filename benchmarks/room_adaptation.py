@@ -15,7 +15,7 @@ from wholeroom.learning.examples import find_examples
 from wholeroom.learning.metrics import class_iou, confusion, mean_iou
 from wholeroom.learning.segmentation.listing import Item
 
-LEAST_GAIN, MOST_LOSS = 1, 1
+MIN_GAIN, MAX_LOSS = 1, 1
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("real", type=Path, help="labelled frame folders named nyuNNNN")
@@ -70,5 +70,5 @@ changes = zip(wholeroom.CLASSES[1:], class_iou(after[0]) - class_iou(before[0]),
 print("  ".join(f"{name} {change:+.1f}" for name, change in changes if np.isfinite(change)))
 gain, loss = mean_iou(after[0]) - mean_iou(before[0]), source - np.mean(voxels)
 print(f"Voxel mIoU on {len(generated)} generated frames: {source} to {voxels}")
-print(f"It gains {gain:.1f} (at least {LEAST_GAIN} is wanted) and loses {loss:.1f} (at most {MOST_LOSS})")
-sys.exit(not (gain >= LEAST_GAIN and loss <= MOST_LOSS))
+print(f"It gains {gain:.1f} (at least {MIN_GAIN} is wanted) and loses {loss:.1f} (at most {MAX_LOSS})")
+sys.exit(not (gain >= MIN_GAIN and loss <= MAX_LOSS))

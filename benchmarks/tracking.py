@@ -15,8 +15,8 @@ from timing import compare
 from walks import walk
 
 from wholeroom.capture import read_frame
-from wholeroom.capture.sequence import list_sequence
-from wholeroom.capture.trajectories import find_poses, read_poses
+from wholeroom.capture.sources.sequence import list_sequence
+from wholeroom.capture.sources.trajectories import find_poses, read_poses
 from wholeroom.mapping import Tracker
 
 TARGET = 2

@@ -15,8 +15,8 @@ from PIL import Image
 
 from wholeroom import InputError, load
 from wholeroom.capture import read_calibration, read_colour, read_depth, read_pose, sscnet
-from wholeroom.capture.sequence import Sequence, list_sequence
-from wholeroom.capture.trajectories import read_poses
+from wholeroom.capture.sources.sequence import Sequence, list_sequence
+from wholeroom.capture.sources.trajectories import read_poses
 from wholeroom.learning.examples import read_example
 from wholeroom.models import read_model
 from wholeroom.synth import Settings

@@ -5,7 +5,7 @@ import json
 import cv2
 import numpy as np
 
-from wholeroom.capture.sequence import list_sequence
+from wholeroom.capture.sources.sequence import list_sequence
 
 _K = np.array([[500.5, 0, 321.25], [0, 502, 238.5], [0, 0, 1]])
 _D = [0.1, -0.05, 0.001, -0.002, 0.01]

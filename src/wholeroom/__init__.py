@@ -3,9 +3,9 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from wholeroom._runtime.kernel_cache import ensure_place
 from wholeroom.classes import CLASSES
 from wholeroom.errors import InputError
-from wholeroom.kernel_cache import ensure_place
 
 if TYPE_CHECKING:
     from wholeroom import geometry

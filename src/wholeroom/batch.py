@@ -14,12 +14,13 @@ from typing import Any, Literal
 from numpy.typing import ArrayLike
 
 from wholeroom import export
-from wholeroom.atomic import nearest_folder
+from wholeroom._runtime.atomic import nearest_folder
+from wholeroom._runtime.cluster import connect
+from wholeroom._runtime.ownership import not_ours
+from wholeroom._runtime.paths import PathLike, user_path
 from wholeroom.capture import CameraSource, Frame, read_calibration, read_frame
-from wholeroom.capture.listing import Listed, file_near, list_captures
-from wholeroom.capture.paths import PathLike, user_path
+from wholeroom.capture.sources.listing import Listed, file_near, list_captures
 from wholeroom.capture.units import unit_name
-from wholeroom.cluster import connect
 from wholeroom.completion.hints import Hints, read_hints
 from wholeroom.completion.pipeline import Method, check_method, complete_frame
 from wholeroom.errors import InputError
@@ -27,7 +28,6 @@ from wholeroom.export.folder import STAMP, stamp_in
 from wholeroom.models import SHIPPED, choose_device, load_backbone, load_model
 from wholeroom.models.backbone import FILE, FOLDER_VARIABLE
 from wholeroom.models.model import CONFIG, WEIGHTS
-from wholeroom.ownership import not_ours
 from wholeroom.volume.room import Room
 
 _Status = Literal["written", "skipped", "failed"]

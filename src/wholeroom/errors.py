@@ -7,7 +7,11 @@ from contextlib import contextmanager
 
 
 class InputError(ValueError):
-    """Bad input or set-up. The message names the cause and the fix; commands exit with status 2."""
+    """Bad input or set-up. Commands print the message and exit with status 2.
+
+    The message names the cause and the fix. It names a Python argument in backticks, as `depth_unit` or
+    `depth_unit="tum"`, which the command line shows as --depth-unit tum.
+    """
 
 
 class WriteError(OSError, InputError):

@@ -6,7 +6,7 @@ import pytest
 
 from wholeroom.cameras import Pinhole
 from wholeroom.capture import Lens, read_calibration, read_pose
-from wholeroom.capture.presets import PRESETS
+from wholeroom.capture.camera.presets import PRESETS
 from wholeroom.errors import InputError
 
 K = np.array([[500.5, 0, 321.25], [0, 502.0, 238.5], [0, 0, 1]])

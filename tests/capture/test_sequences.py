@@ -3,8 +3,8 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from wholeroom import InputError
-from wholeroom.capture.sequence import list_sequence
-from wholeroom.capture.trajectories import find_poses, read_poses
+from wholeroom.capture.sources.sequence import list_sequence
+from wholeroom.capture.sources.trajectories import find_poses, read_poses
 
 TURNS = Rotation.from_rotvec(np.outer(np.arange(3), [0.1, 0.2, -0.1]))
 POSES = np.tile(np.eye(4), (3, 1, 1))

@@ -19,7 +19,7 @@ from wholeroom.completion.voxel_cues import Labelled, voxel_cues, within_reach
 from wholeroom.models import Backbone, Config, Model, read_model
 from wholeroom.models.model import SHIPPED
 from wholeroom.volume.grid import Grid
-from wholeroom.volume.sight import Sight
+from wholeroom.volume.sight import Observation
 from wholeroom.volume.surface import resample_depth
 from wholeroom.volume.torch_transfer import download, upload
 
@@ -102,11 +102,11 @@ def test_each_step_equals_the_kernel(device, camera):
 
     for i, grid in enumerate(grids):
         seen = Labelled(depths[i], camera, POSES[i], readings[i].probabilities.reshape(-1, 11), pixels[i][1])
-        own, own_sight = voxel_cues(seen, grid), Sight(*(field[i] for field in sight))
+        own, own_sight = voxel_cues(seen, grid), Observation(*(field[i] for field in sight))
         assert np.ptp(own[0], axis=(0, 1, 2))[:18].min() > 0.9
         # A few voxels project within rounding of a pixel's border.
         assert np.mean(np.abs(cues[i] - own[0]).max(-1) > 1e-4) < 3e-4
-        for field in fields(Sight):
+        for field in fields(Observation):
             pair = getattr(own_sight, field.name), getattr(own[1], field.name)
             assert np.mean(~np.isclose(*pair, rtol=0, atol=1e-4, equal_nan=True)) < 3e-4
         held = voxels.with_surfaces(odds[i].copy(), cues[i][own_sight.points > 0], own_sight)
@@ -125,7 +125,7 @@ def test_a_frame_with_no_pose(device, monkeypatch):
 def test_a_batch_with_and_without_colour_sideways_reduced_and_in_tiles(device, monkeypatch):
     monkeypatch.setattr(voxels, "_TILE_VOXELS", 32_000)
     monkeypatch.setattr(job, "fit_grid", lambda *_: Grid((-0.307, 1.903, -0.043), (70, 30, 11)))
-    monkeypatch.setattr(job, "_MOST_PIXELS", 12_000)
+    monkeypatch.setattr(job, "_MAX_PIXELS", 12_000)
     poses = [POSES[0], pose(yaw=-8, pitch=14, roll=90)]
     depths, rgbs = [depth_from(own, SMALL) for own in poses], [RGB, None]
     rooms = wholeroom.complete_batch(depths, rgbs, camera=SMALL, world_from_camera=poses, device=device)

@@ -9,7 +9,7 @@ from PIL import Image
 
 import wholeroom
 from wholeroom import InputError, cli
-from wholeroom.capture.listing import list_captures
+from wholeroom.capture.sources.listing import list_captures
 from wholeroom.export import FILES
 from wholeroom.learning.metrics import confusion, mean_iou
 from wholeroom.models import choose_device, load_backbone

@@ -15,7 +15,7 @@ from pytest import approx
 
 from wholeroom import InputError
 from wholeroom import classes as c
-from wholeroom.atomic import staged
+from wholeroom._runtime.atomic import staged
 from wholeroom.cameras import Panorama
 from wholeroom.export import FILES, load, summary, write
 from wholeroom.export.cutaway import cut_bits, cut_mask

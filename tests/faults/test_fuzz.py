@@ -16,8 +16,8 @@ from text_samples import CAMERAS, LIST, PLAN, POSE, TRAJECTORIES, frames_in
 
 from wholeroom import InputError, load
 from wholeroom.capture import read_colour, read_depth, read_frame, read_pose, sscnet
-from wholeroom.capture.sequence import list_sequence
-from wholeroom.capture.trajectories import find_poses, read_poses
+from wholeroom.capture.sources.sequence import list_sequence
+from wholeroom.capture.sources.trajectories import find_poses, read_poses
 from wholeroom.export import describe, write
 from wholeroom.learning.examples import read_example
 from wholeroom.synth import Settings, labelled_obj

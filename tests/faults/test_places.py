@@ -17,7 +17,7 @@ from filmed_rooms import CAMERA, film, save_video, stroll
 
 import wholeroom
 from wholeroom.capture import read_pose
-from wholeroom.capture.listing import list_captures
+from wholeroom.capture.sources.listing import list_captures
 from wholeroom.models import SHIPPED
 from wholeroom.synth.assets import cache, folders
 

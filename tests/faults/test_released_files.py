@@ -10,7 +10,7 @@ from PIL import Image
 from text_samples import frames_in
 
 from wholeroom.capture import Lens, read_calibration
-from wholeroom.capture.trajectories import read_poses
+from wholeroom.capture.sources.trajectories import read_poses
 from wholeroom.learning.examples import find_examples, read_example
 from wholeroom.models import read_model
 from wholeroom.synth import Settings, generate

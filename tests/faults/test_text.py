@@ -10,11 +10,11 @@ from text_samples import CAMERAS, LIST, PLAN, POSE, TRAJECTORIES, frames_in
 
 from wholeroom import InputError
 from wholeroom.capture import read_calibration, read_pose
-from wholeroom.capture.listing import list_captures
-from wholeroom.capture.sequence import list_sequence
-from wholeroom.capture.text import plain_numbers
-from wholeroom.capture.times import split_time
-from wholeroom.capture.trajectories import read_poses
+from wholeroom.capture.formats.text import plain_numbers
+from wholeroom.capture.formats.times import split_time
+from wholeroom.capture.sources.listing import list_captures
+from wholeroom.capture.sources.sequence import list_sequence
+from wholeroom.capture.sources.trajectories import read_poses
 from wholeroom.synth import Settings
 from wholeroom.synth.inputs import read_inputs
 

@@ -14,15 +14,15 @@ import numpy as np
 import pytest
 
 from wholeroom import InputError, complete_many, load
-from wholeroom.atomic import recover, staged
+from wholeroom._runtime.atomic import recover, staged
+from wholeroom._runtime.ownership import MARK, write_files
 from wholeroom.cameras import Panorama, Pinhole
 from wholeroom.capture import Calibration, Lens, sscnet
 from wholeroom.export import folder as room_folder
 from wholeroom.export import write
 from wholeroom.mapping import results
-from wholeroom.mapping.mesh import LabelledMesh
+from wholeroom.mapping.fusion.mesh import LabelledMesh
 from wholeroom.models import Config, Model, save_model
-from wholeroom.ownership import MARK, write_files
 from wholeroom.sample import FOLDER
 from wholeroom.stereo.chessboards import ChessboardFit
 from wholeroom.stereo.result import StereoDepth

@@ -12,6 +12,7 @@ from safetensors.torch import load_file
 
 import wholeroom
 from wholeroom import InputError
+from wholeroom._runtime.progress import silent
 from wholeroom.cameras import Panorama, back_project, transform
 from wholeroom.classes import BED, FLOOR, WALL
 from wholeroom.learning import fitting
@@ -24,7 +25,6 @@ from wholeroom.learning.examples import read_example
 from wholeroom.learning.segmentation.scoring import evaluate_segmenter
 from wholeroom.learning.segmentation.training import SegmenterRecipe, train_segmenter
 from wholeroom.models import SHIPPED, read_model, save_model
-from wholeroom.progress import silent
 
 WARM = (95, 0, -75)  # a light in which the ground looks as the discs did
 

@@ -7,6 +7,7 @@ from painted_discs import disc, write_discs
 from PIL import Image, ImageFilter
 
 from wholeroom import InputError
+from wholeroom._runtime.progress import silent
 from wholeroom.learning.segmentation.class_maps import CLASS_MAPS, NYU11, NYU13
 from wholeroom.learning.segmentation.inputs import Encoder
 from wholeroom.learning.segmentation.legend import Reading, outputs_of, with_classes
@@ -14,7 +15,6 @@ from wholeroom.learning.segmentation.listing import Item, find_items
 from wholeroom.learning.segmentation.masks import read_mask
 from wholeroom.learning.segmentation.samples import check_items, mask_of
 from wholeroom.models import SegmenterConfig
-from wholeroom.progress import silent
 
 CONFIG = SegmenterConfig("patch", 32)
 PICTURE, INSIDE = disc(0, (96, 128))

@@ -20,9 +20,9 @@ from stereo.boards import board_pairs
 from stereo.box_room import EYE, cast, photograph, pose
 
 import wholeroom
+from wholeroom._runtime.ownership import MARK
 from wholeroom.cameras import Panorama, Pinhole
 from wholeroom.capture import read_calibration
-from wholeroom.ownership import MARK
 from wholeroom.sample import FOLDER
 
 _KINECT = Pinhole(525, 525, 319.5, 239.5, 640, 480).resized(128, 96)

@@ -9,10 +9,11 @@ from filmed_rooms import CAMERA, SHELL, film, looking, pose_gap, stroll
 from wholeroom import InputError, geometry
 from wholeroom.cameras import Panorama, Pinhole
 from wholeroom.capture import Frame
-from wholeroom.mapping import Tracker, residuals, tracker
-from wholeroom.mapping.poses import pose_of
-from wholeroom.mapping.pyramid import finest_level
-from wholeroom.mapping.residuals import FLAWS, READOUT, RESIDUAL, ZOOM, Sensor, normal_equations
+from wholeroom.mapping import Tracker
+from wholeroom.mapping.tracking import residuals, tracker
+from wholeroom.mapping.tracking.poses import pose_of
+from wholeroom.mapping.tracking.pyramid import finest_level
+from wholeroom.mapping.tracking.residuals import FLAWS, READOUT, RESIDUAL, ZOOM, Sensor, normal_equations
 
 EXPOSURE, DEVIATIONS = np.array([1.1, 0.02]), np.array([0.02, 0.004])
 
@@ -138,7 +139,7 @@ def test_keyframes_follow_the_places_seen_and_have_a_limit(monkeypatch):
             follower.track(frame)
         counts.append(len(follower._keyframes))
     assert 3 <= counts[0] == counts[-1]
-    monkeypatch.setattr(tracker, "MOST_KEYFRAMES", 2)
+    monkeypatch.setattr(tracker, "MAX_KEYFRAMES", 2)
     assert len(assert_follows(frames, [stroll(step) for step in range(16)])._keyframes) == 2
 
 

@@ -8,9 +8,9 @@ from wholeroom.completion.pixels import Reading
 from wholeroom.completion.voxel_cues import Labelled, voxel_cues
 from wholeroom.completion.voxels import Voxels
 from wholeroom.mapping.evidence import merged_cues, without_guesses_underfoot
-from wholeroom.mapping.mesh import labelled_mesh
-from wholeroom.mapping.raycast import raycast
-from wholeroom.mapping.tsdf import SemanticTsdf
+from wholeroom.mapping.fusion.mesh import labelled_mesh
+from wholeroom.mapping.fusion.raycast import raycast
+from wholeroom.mapping.fusion.tsdf import SemanticTsdf
 from wholeroom.volume.grid import HIDDEN, OUT_OF_VIEW, SEEN_FREE, Grid
 
 POSES = [looking((0.3 * np.cos(yaw), -0.3, 1.4), yaw) for yaw in range(-20, 130, 15)]

@@ -13,8 +13,8 @@ from wholeroom.cameras import transform
 from wholeroom.classes import FLOOR, WALL
 from wholeroom.cli import app
 from wholeroom.mapping.checks import interpret_poses
-from wholeroom.mapping.poses import pose_of
 from wholeroom.mapping.results import FUSE_FILES
+from wholeroom.mapping.tracking.poses import pose_of
 from wholeroom.mapping.upright import Turns
 
 ROUND = np.array([looking((0.3 * np.sin(k), 0.1 * k - 0.6, 1.4), 20 + 36 * k, -18) for k in range(10)])

@@ -18,7 +18,8 @@ from painted_discs import command
 from PIL import Image
 
 import wholeroom
-from wholeroom import InputError, cluster
+from wholeroom import InputError
+from wholeroom._runtime import cluster
 from wholeroom.synth import Settings, generate
 
 only_here()

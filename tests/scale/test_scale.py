@@ -8,10 +8,10 @@ import pytest
 from loopback import run_tests
 
 from wholeroom import InputError
+from wholeroom._runtime.workers import in_order
 from wholeroom.learning.launching import in_team
 from wholeroom.synth import Settings, generate
 from wholeroom.synth.dataset import write_room
-from wholeroom.workers import in_order
 
 
 def test_on_ray(tmp_path):

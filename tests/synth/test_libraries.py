@@ -156,7 +156,7 @@ def test_broken_models_are_named_and_history_changes_nothing(tmp_path, cache_fol
 
 
 def test_a_member_that_expands_too_far_is_skipped(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "MOST_BYTES", 1 << 20)
+    monkeypatch.setattr(files, "MAX_BYTES", 1 << 20)
     catalogue = Catalogue([library(tmp_path / "a.sh3f", [" " * (2 << 20)])], library_share=1)
     assert draw(catalogue).credit is None
     assert "limit is 1 MB" in catalogue.skipped["a.sh3f/m/1.obj"]

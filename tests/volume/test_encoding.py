@@ -36,7 +36,7 @@ def path(request):
 
     def observe(depth, *arguments):
         seen = torch_sight.observe(torch.tensor(depth, device=request.param), *arguments)
-        return sight.Sight(*(getattr(seen, field.name).cpu().numpy() for field in fields(seen)))
+        return sight.Observation(*(getattr(seen, field.name).cpu().numpy() for field in fields(seen)))
 
     return SimpleNamespace(encode=encode, observe=observe)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from wholeroom.cameras import Camera, Pinhole
-from wholeroom.capture.lens import Lens
+from wholeroom.capture.camera.lens import Lens
 from wholeroom.capture.warping import distort
 
 

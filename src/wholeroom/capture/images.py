@@ -6,9 +6,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from wholeroom.capture.decoding import ImageSource, decode, describe
+from wholeroom._runtime.paths import user_path
+from wholeroom.capture.formats.decoding import ImageSource, decode, describe
 from wholeroom.capture.orientation import upright
-from wholeroom.capture.paths import user_path
 from wholeroom.capture.units import choose_unit, to_metres
 from wholeroom.errors import InputError
 

@@ -5,8 +5,8 @@ import os
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wholeroom.capture.paths import user_path
-from wholeroom.capture.text import bare_numbers, read_text
+from wholeroom._runtime.paths import user_path
+from wholeroom.capture.formats.text import bare_numbers, read_text
 from wholeroom.errors import InputError
 
 FARTHEST = 1e11  # allows for map coordinates in millimetres

@@ -6,13 +6,13 @@ import numpy as np
 
 from wholeroom.cameras import Panorama
 from wholeroom.capture import orientation, warping
-from wholeroom.capture.calibration import Calibration
-from wholeroom.capture.camera_argument import CameraSource, read_calibration
-from wholeroom.capture.decoding import Decoded, ImageSource, decode, describe
+from wholeroom.capture.camera.argument import CameraSource, read_calibration
+from wholeroom.capture.camera.calibration import Calibration
+from wholeroom.capture.camera.lens import Lens, Size, same_shape
 from wholeroom.capture.edges import edge_agreement
+from wholeroom.capture.formats.decoding import Decoded, ImageSource, decode, describe
 from wholeroom.capture.frame import Frame
 from wholeroom.capture.images import MIN_MEASURED, NotDepthError, path_of, read_stored, to_rgb
-from wholeroom.capture.lens import Lens, Size, same_shape
 from wholeroom.capture.units import choose_unit, to_metres, unit_name
 from wholeroom.errors import InputError
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
-from wholeroom.atomic import staged
+from wholeroom._runtime.atomic import staged
 from wholeroom.capture.pose import read_pose
 from wholeroom.classes import UNKNOWN
 from wholeroom.errors import InputError

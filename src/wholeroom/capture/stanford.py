@@ -11,8 +11,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from wholeroom import classes
-from wholeroom.capture.paths import user_path
-from wholeroom.capture.text import read_text
+from wholeroom._runtime.paths import user_path
+from wholeroom.capture.formats.text import read_text
 from wholeroom.errors import InputError, requires_extra
 
 # The thesis's map (5.5.2). Whatever it does not name, such as the few stairs, is clutter.

@@ -15,6 +15,7 @@ from wholeroom.cli.complete import complete, demo
 from wholeroom.cli.evaluate import evaluate
 from wholeroom.cli.export import export
 from wholeroom.cli.fuse import fuse
+from wholeroom.cli.messages import as_options
 from wholeroom.cli.segment import segment
 from wholeroom.cli.stereo import stereo
 from wholeroom.cli.synth import synth
@@ -76,5 +77,5 @@ def main() -> None:
         print("wholeroom: out of memory. Scale the images down, or use fewer workers.", file=sys.stderr)
         sys.exit(2)
     except (InputError, OSError) as error:
-        print(f"wholeroom: {error}", file=sys.stderr)
+        print(f"wholeroom: {as_options(error)}", file=sys.stderr)
         sys.exit(2)

@@ -9,6 +9,7 @@ import typer
 from typer import Argument, Option
 
 import wholeroom
+from wholeroom.cli.messages import as_options
 from wholeroom.cli.options import (
     Backbone,
     Camera,
@@ -53,7 +54,7 @@ def complete(
     """Complete the room round a depth image or a panorama."""
     camera = required_camera(camera)
     from wholeroom import export
-    from wholeroom.capture.listing import is_many
+    from wholeroom.capture.sources.listing import is_many
 
     options: dict[str, Any] = {
         "camera": camera, "depth_unit": depth_unit, "baseline": baseline, "method": method,
@@ -93,7 +94,7 @@ def _report(outcomes: Iterable["Outcome"], output: Path) -> None:
             in_colour += outcome.colour
             progress("frames", counts.total(), outcome.total)
             if outcome.reason:
-                typer.echo(f"{outcome.depth}: {outcome.reason}", err=True)
+                typer.echo(f"{outcome.depth}: {as_options(outcome.reason)}", err=True)
     typer.echo(
         f"{counts.total()} captures, {in_colour} with colour: {counts['written']} written to {output}, "
         f"{counts['skipped']} done before, {counts['failed']} failed"

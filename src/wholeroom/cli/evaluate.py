@@ -39,10 +39,10 @@ def evaluate(
     device: Device = None,
 ) -> None:
     """Score a room model under each published protocol, or a 2D model on its masks."""
+    from wholeroom._runtime.ownership import MARK, check_replaceable, write_files
     from wholeroom.learning import evaluation
     from wholeroom.learning.segmentation.scoring import evaluate_segmenter
     from wholeroom.models import is_segmenter
-    from wholeroom.ownership import MARK, check_replaceable, write_files
 
     is_2d = model is not None and is_segmenter(model)
     if is_2d and (masks or stanford or depth_only or method != "one-pass"):

@@ -42,9 +42,9 @@ def fuse(
 ) -> None:
     """Fuse an RGB-D video into one room, and complete what no frame saw."""
     camera = required_camera(camera)
+    from wholeroom._runtime.ownership import check_replaceable
     from wholeroom.export import summary
     from wholeroom.mapping.results import FUSE_FILES
-    from wholeroom.ownership import check_replaceable
 
     check_replaceable(output, FUSE_FILES)
     with progress_bar() as progress:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import rich.progress
 from rich.console import Console
 
-from wholeroom.progress import Progress
+from wholeroom._runtime.progress import Progress
 
 
 @contextmanager

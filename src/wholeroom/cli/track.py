@@ -8,6 +8,7 @@ import typer
 from typer import Option
 
 import wholeroom
+from wholeroom.cli.messages import as_options
 from wholeroom.cli.options import CameraHeight, Video, VideoCamera, VideoUnit, required_camera
 from wholeroom.cli.progress import progress_bar
 
@@ -24,8 +25,8 @@ def track(
 ) -> None:
     """Follow the camera through an RGB-D video."""
     camera = required_camera(camera)
+    from wholeroom._runtime.ownership import check_replaceable
     from wholeroom.mapping.results import TRACK_FILES
-    from wholeroom.ownership import check_replaceable
 
     check_replaceable(output, TRACK_FILES)
     with progress_bar() as progress:
@@ -44,5 +45,5 @@ def report_skipped(trajectory: "Trajectory") -> str:
     for (reason, _), run in runs:
         first, *rest = (frame.depth for frame in run)
         names = f"{len(rest) + 1} frames, {first} to {rest[-1]}" if rest else first
-        typer.echo(f"skipped {names}: {reason}", err=True)
+        typer.echo(f"skipped {names}: {as_options(reason)}", err=True)
     return f"{len(trajectory.times)} of {len(trajectory.times) + len(trajectory.skipped)} frames"

@@ -10,7 +10,7 @@ from wholeroom.volume.grid import BENCHMARK_SHAPE, GRID_BOTTOM, VOXEL_SIZE, Grid
 
 FRAME_SIDE, PANORAMA_SIDE = 12.8, 25.6  # metres
 BACKLESS = (CEILING, WALL, WINDOW)  # nothing of the room is behind these
-_LEAST_HEIGHT, _MOST_HEIGHT = BENCHMARK_SHAPE[2] * VOXEL_SIZE, 6.4
+_MIN_HEIGHT, _MAX_HEIGHT = BENCHMARK_SHAPE[2] * VOXEL_SIZE, 6.4
 MARGIN = 0.3  # round what is seen
 
 
@@ -41,7 +41,7 @@ def grid_over(low: np.ndarray, high: np.ndarray, top: float, side: float) -> Gri
     """From the corner `low` (2,) to `high`, at most `side` long, and from the floor to about `top`."""
     first = np.floor(low / VOXEL_SIZE)
     x, y = np.minimum(np.ceil(high / VOXEL_SIZE) - first, round(side / VOXEL_SIZE)).astype(int).tolist()
-    z = int(np.ceil(np.clip(top - GRID_BOTTOM, _LEAST_HEIGHT, _MOST_HEIGHT) / VOXEL_SIZE - 1e-6))
+    z = int(np.ceil(np.clip(top - GRID_BOTTOM, _MIN_HEIGHT, _MAX_HEIGHT) / VOXEL_SIZE - 1e-6))
     return Grid((first[0] * VOXEL_SIZE, first[1] * VOXEL_SIZE, GRID_BOTTOM), (x, y, z))
 
 

@@ -13,9 +13,9 @@ from wholeroom.volume.surface import surface_normals
 
 FACING_UP = 0.85  # the least rise of a floor's unit normal
 _BAND = 0.04  # metres either side of a level that count as on it
-_LEAST_SHARE = 0.002  # of the image
-_MOST_TILT = np.radians(4)
-_LEAST_HEIGHT = 0.05
+_MIN_SHARE = 0.002  # of the image
+_MAX_TILT = np.radians(4)
+_MIN_HEIGHT = 0.05
 _LOW_CAMERA = 1.1  # metres; a surface nearer than this could be a desk under a hand-held camera
 
 
@@ -35,8 +35,8 @@ def find_floor(reading: Reading, world_from_camera: np.ndarray, *, relevel: bool
     facing_up = surface_normals(reading.depth, reading.camera)[measured] @ world_from_camera[2] > FACING_UP
     belief = reading.probabilities[..., FLOOR - 1][measured]
     # Near points are the precise ones.
-    votes = belief * (facing_up & (points[:, 2] < -_LEAST_HEIGHT)) / (1 + (ranges / 4) ** 4)
-    if votes.sum() > _LEAST_SHARE * ranges.size:
+    votes = belief * (facing_up & (points[:, 2] < -_MIN_HEIGHT)) / (1 + (ranges / 4) ** 4)
+    if votes.sum() > _MIN_SHARE * ranges.size:
         plane = _fitted(points, votes, commonest_level(points[:, 2], votes), relevel=relevel)
         above = points[:, 2] - points[:, :2] @ plane[:2] - plane[2]
         on = facing_up & (np.abs(above) < _BAND)
@@ -44,7 +44,7 @@ def find_floor(reading: Reading, world_from_camera: np.ndarray, *, relevel: bool
         under = (above < -0.1 - 0.02 * ranges) & (ranges < 8)
         low = -plane[2] < _LOW_CAMERA
         if (
-            votes[on].sum() > _LEAST_SHARE * ranges.size
+            votes[on].sum() > _MIN_SHARE * ranges.size
             and belief[on].mean() > (0.8 if low else 0.4)
             and under.sum() < (0.25 if low else 0.5) * on.sum()
         ):
@@ -55,7 +55,7 @@ def find_floor(reading: Reading, world_from_camera: np.ndarray, *, relevel: bool
             )
     near = points[ranges < 6, 2]
     lowest = -np.quantile(near, 0.003) if len(near) else 0
-    return Floor(world_from_camera, float(max(reading.camera_height, lowest, _LEAST_HEIGHT)), False)
+    return Floor(world_from_camera, float(max(reading.camera_height, lowest, _MIN_HEIGHT)), False)
 
 
 def commonest_level(heights: np.ndarray, votes: np.ndarray) -> float:
@@ -76,7 +76,7 @@ def _fitted(points: np.ndarray, votes: np.ndarray, level: float, *, relevel: boo
             break
         weighted = design.T * (weights / weights.sum())
         fitted = np.linalg.solve(weighted @ design + stiffness, weighted @ points[:, 2])
-        if np.hypot(*fitted[:2]) > _MOST_TILT:
+        if np.hypot(*fitted[:2]) > _MAX_TILT:
             break
         plane = fitted
     return plane

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from wholeroom.capture import Frame, read_pose
 from wholeroom.errors import InputError
 
-_MOST_HEIGHT = 6.0  # metres
+_MAX_HEIGHT = 6.0  # metres
 
 
 @dataclass(frozen=True)
@@ -43,14 +43,14 @@ def read_hints(
         up = -down / np.linalg.norm(down)
     if camera_height is not None:
         camera_height = float(_numbers(camera_height, 1, "camera height", "one number, in metres")[0])
-        if not 0 < camera_height <= _MOST_HEIGHT:
+        if not 0 < camera_height <= _MAX_HEIGHT:
             raise InputError(
                 f"A camera height of {camera_height:g} is not indoors. "
-                f"Give metres above the floor, up to {_MOST_HEIGHT:g}."
+                f"Give metres above the floor, up to {_MAX_HEIGHT:g}."
             )
     if world_from_camera is not None:
         pose = read_pose(world_from_camera)
-        if not 0 < pose[2, 3] <= _MOST_HEIGHT:
+        if not 0 < pose[2, 3] <= _MAX_HEIGHT:
             raise pose_error(f"it puts the camera at z = {pose[2, 3]:.2f} m")
         if up is not None and up @ pose[2, :3] < np.cos(np.radians(5)):
             raise InputError(

@@ -33,7 +33,7 @@ from wholeroom.volume.grid import BENCHMARK_SHAPE, Grid
 from wholeroom.volume.room import Room
 from wholeroom.volume.surface import resample_depth
 
-_MOST_PIXELS = 2048 * 1024  # more tell nothing new about an 8 cm voxel
+_MAX_PIXELS = 2048 * 1024  # more tell nothing new about an 8 cm voxel
 
 
 class Job:
@@ -133,7 +133,7 @@ def numbered(index: int, count: int) -> Iterator[None]:
 def _tidied(frame: Frame) -> Frame:
     """The depth that the networks get: dense, of a useful size, and enhanced if it is raw disparity."""
     depth, camera = densified(frame.depth), frame.camera
-    if (scale := np.sqrt(_MOST_PIXELS / depth.size)) < 1:
+    if (scale := np.sqrt(_MAX_PIXELS / depth.size)) < 1:
         camera = camera.resized(round(camera.width * scale), round(camera.height * scale))
         depth = resample_depth(depth, camera.width, camera.height)
     if frame.depth_unit == "surrey":

@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
+from wholeroom._runtime.paths import PathLike
 from wholeroom.cameras import Panorama
 from wholeroom.capture import CameraSource, Frame, ImageSource, read_frame
-from wholeroom.capture.paths import PathLike
 from wholeroom.completion.alignment import Alignment
 from wholeroom.completion.card import on_card
 from wholeroom.completion.eight_views import eight_views

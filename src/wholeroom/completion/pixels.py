@@ -12,6 +12,7 @@ from numba import njit
 from torch import Tensor
 from torch.nn import functional
 
+from wholeroom._runtime.threads import in_slabs
 from wholeroom.cameras import Camera, Panorama, Pinhole
 from wholeroom.capture import Frame
 from wholeroom.completion.batching import in_batches
@@ -22,7 +23,6 @@ from wholeroom.geometry.shapes import join
 from wholeroom.models import PixelNet, PixelOutput
 from wholeroom.models.precision import repeatable
 from wholeroom.volume.surface import resample_depth
-from wholeroom.volume.threads import in_slabs
 from wholeroom.volume.torch_transfer import download, upload
 
 _PANORAMA_CELLS = Panorama(512, 256)

@@ -7,8 +7,8 @@ from dataclasses import replace
 import torch
 from numpy.typing import ArrayLike
 
+from wholeroom._runtime.paths import PathLike
 from wholeroom.capture import CameraSource, Frame, ImageSource, read_frame
-from wholeroom.capture.paths import PathLike
 from wholeroom.completion.hints import Hints, read_hints
 from wholeroom.completion.job import numbered
 from wholeroom.completion.pipeline import Method, complete_frames

@@ -11,7 +11,7 @@ from wholeroom.completion import voxel_cues as cue
 from wholeroom.models import VOXEL_CUES
 from wholeroom.volume import torch_view
 from wholeroom.volume.grid import HIDDEN, OUT_OF_VIEW, SEEN_SURFACE, Grid
-from wholeroom.volume.sight import Sight
+from wholeroom.volume.sight import Observation
 from wholeroom.volume.torch_sight import observe_batch
 from wholeroom.volume.view import Lens
 
@@ -25,7 +25,7 @@ def voxel_cues(
     grids: Sequence[Grid],
     probabilities: Tensor,
     row_of_pixel: Tensor,
-) -> tuple[Tensor, Sight[Tensor]]:
+) -> tuple[Tensor, Observation[Tensor]]:
     """Cues (B, X, Y, Z, 32) and sight, from `observe_batch`'s arguments and the rest of `Labelled`'s."""
     sight, size = observe_batch(depth, camera, poses, grids), grids[0].voxel_size
     state, gap = sight.visibility, sight.behind

@@ -21,7 +21,7 @@ from wholeroom.completion.voxel_cues import HIDDEN_REACH, OFFSET
 from wholeroom.completion.voxels import SEVERAL_POINTS, odds_of, tiles_for
 from wholeroom.models import Model
 from wholeroom.volume.grid import Grid
-from wholeroom.volume.sight import Sight
+from wholeroom.volume.sight import Observation
 from wholeroom.volume.torch_ftsdf import encode_placed
 
 _VOXELS, _FTSDF_VOXELS, _PIXELS = 2_000_000, 500_000, 6_000_000  # at a time, which takes a few GB
@@ -90,7 +90,7 @@ def label(
     return results
 
 
-def decide(odds: Tensor, cues: Tensor, sight: Sight[Tensor]) -> tuple[Tensor, Tensor]:
+def decide(odds: Tensor, cues: Tensor, sight: Observation[Tensor]) -> tuple[Tensor, Tensor]:
     """As `voxels.decide` after `voxels.with_surfaces`."""
     measured, pixels, empty = sight.points >= SEVERAL_POINTS, cues[..., :OFFSET], odds[..., EMPTY]
     given_up = empty * measured

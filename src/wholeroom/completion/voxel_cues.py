@@ -9,7 +9,7 @@ from numba import njit
 from wholeroom.cameras import Camera, Panorama, pixel_rays
 from wholeroom.models import VOXEL_CUES
 from wholeroom.volume.grid import HIDDEN, OUT_OF_VIEW, SEEN_SURFACE, Grid
-from wholeroom.volume.sight import Sight, observe
+from wholeroom.volume.sight import Observation, observe
 from wholeroom.volume.view import Lens, cells_from_camera
 
 # The channels. The first eleven are the classes: a surface's own, or those in front, fading with distance.
@@ -32,7 +32,7 @@ class Labelled:
     row_of_pixel: np.ndarray  # int32 (H, W): its row of `probabilities`
 
 
-def voxel_cues(seen: Labelled, grid: Grid) -> tuple[np.ndarray, Sight[np.ndarray]]:
+def voxel_cues(seen: Labelled, grid: Grid) -> tuple[np.ndarray, Observation[np.ndarray]]:
     """Float32 (X, Y, Z, 32), which does not depend on the image's resolution, and the sight behind it."""
     cues = Cues(seen, grid)
     return cues[:], cues.sight

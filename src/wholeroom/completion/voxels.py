@@ -17,7 +17,7 @@ from wholeroom.models.cpu_voxel_net import logits_in_slabs
 from wholeroom.models.precision import repeatable
 from wholeroom.volume.ftsdf import encode
 from wholeroom.volume.grid import VOXEL_SIZE, Grid
-from wholeroom.volume.sight import Sight
+from wholeroom.volume.sight import Observation
 
 SEVERAL_POINTS = 4  # in a voxel, which make it occupied whatever the network says
 _TILE_VOXELS, _FTSDF_TILE_VOXELS = 900_000, 250_000
@@ -36,7 +36,7 @@ class Guess(NamedTuple):
 
     odds: np.ndarray  # float32 (X, Y, Z, 12), in proportion to each voxel's probabilities
     surfaces: np.ndarray  # (N, 11 or more): in proportion to the pixels' classes, for each voxel with points
-    sight: Sight[np.ndarray]
+    sight: Observation[np.ndarray]
 
 
 def predict(guess_on: Callable[[Grid], Guess], grid: Grid, *, ftsdf: bool = False) -> Voxels:
@@ -58,7 +58,7 @@ def one_pass(model: Model, seen: Labelled, edges: np.ndarray | None, grid: Grid)
     return Guess(run_network(model, cues, ftsdf_for(model, seen, edges, grid)), cues.surfaces, cues.sight)
 
 
-def with_surfaces(odds: np.ndarray, surfaces: np.ndarray, sight: Sight[np.ndarray]) -> np.ndarray:
+def with_surfaces(odds: np.ndarray, surfaces: np.ndarray, sight: Observation[np.ndarray]) -> np.ndarray:
     """Where points rule out `empty`, its share goes to the classes of their pixels. Changes `odds`."""
     held = np.flatnonzero(sight.points > 0)
     enough = sight.points.take(held) >= SEVERAL_POINTS
@@ -104,7 +104,7 @@ def _to_odds(logits: Tensor) -> Tensor:
     return logits.clamp_(-60, 60).exp_()
 
 
-def decide(odds: np.ndarray, sight: Sight[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+def decide(odds: np.ndarray, sight: Observation[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     """Labels and confidence. A voxel seen to be wholly free is empty, and one with several points is not."""
     labels, confidence = np.empty(odds.shape[:3], np.uint8), np.empty(odds.shape[:3], np.float32)
     flat = odds.reshape(-1, len(CLASSES))

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from wholeroom.atomic import recover
+from wholeroom._runtime.atomic import recover
+from wholeroom._runtime.ownership import MARK
+from wholeroom._runtime.paths import PathLike, user_path
 from wholeroom.cameras import Camera, Panorama, Pinhole
-from wholeroom.capture.arrays import read_npz
+from wholeroom.capture.formats.arrays import read_npz
 from wholeroom.capture.frame import Frame
-from wholeroom.capture.paths import PathLike, user_path
 from wholeroom.capture.pose import are_rigid
 from wholeroom.classes import CLASSES
 from wholeroom.errors import InputError
-from wholeroom.ownership import MARK
 from wholeroom.volume.grid import OUT_OF_VIEW
 from wholeroom.volume.room import Room
 

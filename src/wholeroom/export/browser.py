@@ -6,7 +6,7 @@ import tempfile
 import webbrowser
 from pathlib import Path
 
-from wholeroom.capture.paths import PathLike, user_path
+from wholeroom._runtime.paths import PathLike, user_path
 from wholeroom.export.archive import load
 from wholeroom.export.page import room_html
 

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from wholeroom._runtime.ownership import check_replaceable, is_ours, write_files
+from wholeroom._runtime.paths import PathLike, name_as_text, user_path
 from wholeroom.cameras import Y_UP_FROM_Z_UP
-from wholeroom.capture.paths import PathLike, name_as_text, user_path
 from wholeroom.errors import InputError
 from wholeroom.export.archive import load, room_npz
 from wholeroom.export.cutaway import cut_bits
@@ -15,7 +16,6 @@ from wholeroom.export.page import room_html
 from wholeroom.export.plan import plan_svg
 from wholeroom.export.preview import preview_png
 from wholeroom.export.report import room_json
-from wholeroom.ownership import check_replaceable, is_ours, write_files
 from wholeroom.volume.room import Room
 
 FILES = ("room.npz", "room.glb", "preview.png", "room.html", "plan.svg", "room.json")

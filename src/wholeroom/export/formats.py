@@ -5,14 +5,14 @@ from typing import Literal, get_args
 
 import numpy as np
 
+from wholeroom._runtime.ownership import write_files
+from wholeroom._runtime.paths import PathLike, name_as_text, user_path
 from wholeroom.cameras import Y_UP_FROM_Z_UP
-from wholeroom.capture.paths import PathLike, name_as_text, user_path
 from wholeroom.errors import InputError
 from wholeroom.export.gltf import room_glb
 from wholeroom.export.grids import benchmark_npz, ros_map
 from wholeroom.export.meshes import mesh_obj, mesh_ply, points_ply
 from wholeroom.export.page import room_html
-from wholeroom.ownership import write_files
 from wholeroom.volume.room import Room
 
 Format = Literal["ply", "points", "obj", "glb", "ros", "benchmark", "html"]

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
+from wholeroom._runtime.ownership import MARK
 from wholeroom.cameras import transform
 from wholeroom.classes import CLASSES, COLOURS
 from wholeroom.export.surface import surface
-from wholeroom.ownership import MARK
 from wholeroom.volume.grid import Grid
 from wholeroom.volume.room import Room
 

@@ -7,7 +7,7 @@ import numpy as np
 import yaml
 from scipy import ndimage
 
-from wholeroom.ownership import MARK
+from wholeroom._runtime.ownership import MARK
 from wholeroom.volume.columns import UNKNOWN
 from wholeroom.volume.room import Room
 

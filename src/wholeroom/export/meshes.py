@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from wholeroom._runtime.ownership import MARK
 from wholeroom.cameras import transform
 from wholeroom.classes import CLASSES, COLOURS
 from wholeroom.export.surface import Surface, surface, well_composed
-from wholeroom.ownership import MARK
 from wholeroom.volume.room import Room
 
 _POSITION = [("x", "<f4"), ("y", "<f4"), ("z", "<f4")]

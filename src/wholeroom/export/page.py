@@ -11,13 +11,13 @@ from string import Template
 import cv2
 import numpy as np
 
+from wholeroom._runtime.ownership import MARK
 from wholeroom.cameras import Pinhole
 from wholeroom.classes import CLASSES, COLOURS
 from wholeroom.export.cutaway import cut_bits
 from wholeroom.export.marker import CAMERA_COLOUR, camera_lines
 from wholeroom.export.preview import input_picture, view_azimuths
 from wholeroom.export.report import box_entry, facts
-from wholeroom.ownership import MARK
 from wholeroom.volume.room import Room
 
 POINT_STEP = 0.004  # metres

@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
+from wholeroom._runtime.ownership import MARK
 from wholeroom.cameras import Pinhole
 from wholeroom.classes import CHAIR, CLASSES, COLOURS, EMPTY, OBJECTS, TV, WINDOW
 from wholeroom.export.marker import CAMERA_COLOUR
 from wholeroom.export.report import facts
-from wholeroom.ownership import MARK
 from wholeroom.volume.boxes import Box
 from wholeroom.volume.columns import EIGHT_WAY, indoor_columns, layer_heights, wall_columns
 from wholeroom.volume.grid import SEEN_SURFACE

@@ -7,13 +7,13 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
+from wholeroom._runtime.ownership import MARK
 from wholeroom.cameras import Panorama
 from wholeroom.capture.frame import Frame
 from wholeroom.classes import CLASSES, COLOURS
 from wholeroom.export.cutaway import cut_mask
 from wholeroom.export.marker import CAMERA_COLOUR, camera_lines
 from wholeroom.export.render import BACKGROUND, Projection, render
-from wholeroom.ownership import MARK
 from wholeroom.volume.room import Room
 
 MARGIN, CAPTION = 20, 30

@@ -5,9 +5,9 @@ from collections import Counter
 from dataclasses import asdict
 from typing import Any
 
+from wholeroom._runtime.ownership import MARK
 from wholeroom.classes import FURNITURE, OBJECTS, TV
 from wholeroom.export.archive import FORMAT_VERSION
-from wholeroom.ownership import MARK
 from wholeroom.volume.boxes import Box
 from wholeroom.volume.room import Room
 

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import torch
 
-from wholeroom.atomic import staged
+from wholeroom._runtime.atomic import staged
 from wholeroom.cameras import Panorama, Pinhole
 from wholeroom.capture import Frame
 from wholeroom.completion.views import View, features_of, views_of

@@ -8,18 +8,18 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
+from wholeroom._runtime.progress import Progress
 from wholeroom.completion.confidence import log_odds
 from wholeroom.learning.evaluation import compare
-from wholeroom.progress import Progress
 from wholeroom.volume.grid import SEEN_SURFACE
 
-_MOST_FRAMES = 60
-_LEAST_SLOPE = 0.05  # so that voxels keep their order
+_MAX_FRAMES = 60
+_MIN_SLOPE = 0.05  # so that voxels keep their order
 
 
 def calibrate(sources: Sequence[Path], progress: Progress, **options: Any) -> tuple[float, ...]:
     """A Config's `calibration`, from frames with voxel truth. `options` name an uncalibrated model."""
-    chosen, rows = sources[:: -(-len(sources) // _MOST_FRAMES)], []
+    chosen, rows = sources[:: -(-len(sources) // _MAX_FRAMES)], []
     for done, source in enumerate(chosen, 1):
         voxels = compare(source, colour=done % 3 > 0, **options).voxels
         assert voxels is not None
@@ -40,5 +40,5 @@ def platt(confidence: np.ndarray, right: np.ndarray) -> tuple[float, float]:
         value = (np.logaddexp(0, logits) - right * logits).sum() + change @ change
         return value, (expit(logits) - right) @ design + 2 * change
 
-    slope, shift = minimize(loss, (1, 0), jac=True, bounds=((_LEAST_SLOPE, 10), (-10, 10))).x
+    slope, shift = minimize(loss, (1, 0), jac=True, bounds=((_MIN_SLOPE, 10), (-10, 10))).x
     return round(float(slope), 3), round(float(shift), 3)

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from wholeroom._runtime.paths import PathLike, Paths, as_paths, user_path
+from wholeroom._runtime.progress import Progress, silent
 from wholeroom.cameras import Panorama
-from wholeroom.capture.paths import PathLike, Paths, as_paths, user_path
 from wholeroom.classes import CLASSES, UNKNOWN
 from wholeroom.completion.hints import read_hints
 from wholeroom.completion.pipeline import complete_frame
@@ -15,7 +16,6 @@ from wholeroom.errors import InputError
 from wholeroom.learning.examples import check_examples, find_examples, read_example
 from wholeroom.learning.metrics import class_iou, confusion, mean_iou
 from wholeroom.learning.protocols import PROTOCOLS, Masks, official_masks, rebuilt_masks
-from wholeroom.progress import Progress, silent
 from wholeroom.volume.grid import VOXEL_SIZE
 
 _BINS = 15

@@ -11,13 +11,13 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from wholeroom._runtime.progress import Progress
 from wholeroom.cameras import back_project, transform
 from wholeroom.capture import Frame, read_frame, read_pose, sscnet
-from wholeroom.capture.arrays import read_npz
+from wholeroom.capture.formats.arrays import read_npz
 from wholeroom.classes import CLASSES, EMPTY, UNKNOWN
 from wholeroom.errors import InputError
 from wholeroom.learning.faults import try_each
-from wholeroom.progress import Progress
 from wholeroom.volume.downsample import downsample_labels
 from wholeroom.volume.grid import Grid, window
 

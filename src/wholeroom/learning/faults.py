@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
+from wholeroom._runtime.progress import Progress
+from wholeroom._runtime.workers import Item, Result
 from wholeroom.errors import InputError
-from wholeroom.progress import Progress
-from wholeroom.workers import Item, Result
 
-_MOST_NAMED = 10
+_MAX_NAMED = 10
 
 
 def try_each(
@@ -26,7 +26,7 @@ def try_each(
 
 def refuse(faults: Sequence[str]) -> None:
     distinct = list(dict.fromkeys(faults))
-    if more := len(distinct[_MOST_NAMED:]):
-        distinct[_MOST_NAMED:] = [f"... and {more} more."]
+    if more := len(distinct[_MAX_NAMED:]):
+        distinct[_MAX_NAMED:] = [f"... and {more} more."]
     if distinct:
         raise InputError("\n".join(distinct))

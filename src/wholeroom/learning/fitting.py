@@ -17,7 +17,8 @@ from safetensors.torch import load_file, save
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 
-from wholeroom.atomic import staged
+from wholeroom._runtime.atomic import staged
+from wholeroom._runtime.progress import Progress
 from wholeroom.classes import CLASSES
 from wholeroom.errors import InputError, requires_extra
 from wholeroom.learning.metrics import confusion, mean_iou
@@ -25,7 +26,6 @@ from wholeroom.learning.optimiser import Muon
 from wholeroom.learning.schedules import plateau
 from wholeroom.learning.team import Team
 from wholeroom.models import fastest_dtype
-from wholeroom.progress import Progress
 
 with requires_extra("train"):
     import lightning

@@ -23,11 +23,11 @@ from typing import Any
 import torch
 from torch import distributed
 
+from wholeroom._runtime.progress import Progress
+from wholeroom._runtime.workers import Result, code_digest, thread_variables, with_variables
 from wholeroom.errors import InputError, requires_extra
 from wholeroom.learning.team import Team
 from wholeroom.models import choose_device, fastest_dtype
-from wholeroom.progress import Progress
-from wholeroom.workers import Result, code_digest, thread_variables, with_variables
 
 with requires_extra("train"):
     from lightning.pytorch.plugins.environments import SLURMEnvironment

@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from wholeroom.atomic import nearest_folder, staged
+from wholeroom._runtime.atomic import nearest_folder, staged
 from wholeroom.errors import InputError
 from wholeroom.learning.team import Team
 

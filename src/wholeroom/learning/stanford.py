@@ -23,9 +23,9 @@ PROTOCOL = "edgenet360 (truly occupied voxels only)"
 ROOM_TYPES = ("office", "conferenceRoom", "pantry", "copyRoom", "storage")
 
 _FEWEST_POINTS = 33  # in a voxel of the truth
-_MOST_COLUMNS = 2048  # `complete` uses no more
+_MAX_COLUMNS = 2048  # `complete` uses no more
 _MARGIN = 0.1  # metres between a depth point and the cloud
-_LEAST_AGREEMENT = 0.5  # the rest may be seen through doors and windows
+_MIN_AGREEMENT = 0.5  # the rest may be seen through doors and windows
 _SCORED_AS = np.arange(len(CLASSES))
 _SCORED_AS[[BED, TV]] = TABLE, OBJECTS  # the data set has neither
 
@@ -84,8 +84,8 @@ def evaluate_stanford(
         progress(done, len(shots))
         points, labels = cloud_of(shot.cloud, shot.room)
         depth = read_frame(shot.depth, camera="panorama", depth_unit="stanford").depth
-        if depth.shape[1] > _MOST_COLUMNS:
-            depth = resample_depth(depth, _MOST_COLUMNS, _MOST_COLUMNS // 2)
+        if depth.shape[1] > _MAX_COLUMNS:
+            depth = resample_depth(depth, _MAX_COLUMNS, _MAX_COLUMNS // 2)
         if reason := _unfit(depth, cloud_from_camera, points, labels):
             skipped[str(shot.depth)] = reason
             continue
@@ -160,4 +160,4 @@ def _unfit(
     tree = KDTree(points[:: len(points) // 500_000 + 1], balanced_tree=False)
     distances = tree.query(transform(cloud_from_camera, seen), distance_upper_bound=_MARGIN)[0]
     share = np.isfinite(distances).sum() / max(len(seen), 1)
-    return None if share >= _LEAST_AGREEMENT else f"only {share:.0%} of its depth lies on its room's points"
+    return None if share >= _MIN_AGREEMENT else f"only {share:.0%} of its depth lies on its room's points"

@@ -8,10 +8,10 @@ from typing import Any
 import torch
 from torch import distributed
 
+from wholeroom._runtime.progress import Progress, silent
+from wholeroom._runtime.workers import Item, Result, arrives
 from wholeroom.errors import InputError
 from wholeroom.learning.faults import refuse
-from wholeroom.progress import Progress, silent
-from wholeroom.workers import Item, Result, arrives
 
 _ROUND = 16  # sources a process, between two meetings
 

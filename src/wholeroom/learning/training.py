@@ -9,8 +9,9 @@ from typing import Any
 
 import torch
 
+from wholeroom._runtime.paths import PathLike, Paths, as_paths, user_path
+from wholeroom._runtime.progress import Progress, silent
 from wholeroom.cameras import Pinhole
-from wholeroom.capture.paths import PathLike, Paths, as_paths, user_path
 from wholeroom.errors import InputError
 from wholeroom.learning.cache import Prepared, cached_path, prepare
 from wholeroom.learning.calibration import calibrate
@@ -36,7 +37,6 @@ from wholeroom.models import (
     save_model,
 )
 from wholeroom.models.model import UNCALIBRATED
-from wholeroom.progress import Progress, silent
 
 _RATE, _TUNING_RATE = 2e-3, 4e-4
 _RUN_FORMAT = 2  # not the model's, or a new format of that would stop every unfinished run from resuming

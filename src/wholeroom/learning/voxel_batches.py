@@ -24,7 +24,7 @@ from wholeroom.learning.pixel_batches import warped
 from wholeroom.models import PixelNet
 from wholeroom.volume.ftsdf import encode
 from wholeroom.volume.grid import HIDDEN, OUT_OF_VIEW, SEEN_FREE, VOXEL_SIZE, Grid
-from wholeroom.volume.sight import Sight
+from wholeroom.volume.sight import Observation
 
 # Empty to objects. Thin and small things would otherwise be cheapest to leave out.
 _CLASS_WEIGHTS = np.array([0.75, 1, 0.8, 0.9, 1.6, 1.8, 1, 1.1, 1.6, 2.2, 1, 1.7], np.float32)
@@ -115,7 +115,7 @@ def voxel_loss(
     )
 
 
-def _with_strays(labels: np.ndarray, cues: np.ndarray, sight: Sight[np.ndarray]) -> np.ndarray:
+def _with_strays(labels: np.ndarray, cues: np.ndarray, sight: Observation[np.ndarray]) -> np.ndarray:
     """Noise puts points beside their surface, in voxels that must be occupied. Those take its class."""
     strays = np.argwhere((sight.points >= SEVERAL_POINTS) & (labels == EMPTY))
     steps = np.vstack([np.eye(3, dtype=int), -np.eye(3, dtype=int)])
@@ -126,7 +126,7 @@ def _with_strays(labels: np.ndarray, cues: np.ndarray, sight: Sight[np.ndarray])
     return labels
 
 
-def _weights(labels: np.ndarray, sight: Sight[np.ndarray], whole: bool) -> np.ndarray:
+def _weights(labels: np.ndarray, sight: Observation[np.ndarray], whole: bool) -> np.ndarray:
     """Most on what is in view and close behind a surface; a little on the rest of what will be predicted."""
     weights = np.where(
         (sight.behind > HIDDEN_REACH) | (sight.visibility == SEEN_FREE), np.float32(0.3), np.float32(1)

@@ -14,9 +14,9 @@ from wholeroom.completion.reader import Reader
 from wholeroom.completion.scale import check_range, check_scale
 from wholeroom.completion.sparse import densified
 from wholeroom.errors import InputError
-from wholeroom.mapping.odometry import agreement
-from wholeroom.mapping.poses import separation
-from wholeroom.mapping.pyramid import Level, finest_level
+from wholeroom.mapping.tracking.odometry import agreement
+from wholeroom.mapping.tracking.poses import separation
+from wholeroom.mapping.tracking.pyramid import Level, finest_level
 from wholeroom.mapping.upright import Turns
 from wholeroom.models import Model
 

@@ -18,13 +18,13 @@ from wholeroom.completion.confidence import calibrated
 from wholeroom.completion.extent import BACKLESS, MARGIN, PANORAMA_SIDE, grid_over
 from wholeroom.completion.voxel_cues import COVER, HIDDEN_REACH, RANGE, WHOLLY_FREE, Labelled, voxel_cues
 from wholeroom.completion.voxels import Guess, Voxels, predict, run_network
-from wholeroom.mapping.mesh import LabelledMesh
-from wholeroom.mapping.raycast import raycast
-from wholeroom.mapping.tsdf import SemanticTsdf
+from wholeroom.mapping.fusion.mesh import LabelledMesh
+from wholeroom.mapping.fusion.raycast import raycast
+from wholeroom.mapping.fusion.tsdf import SemanticTsdf
 from wholeroom.models import Model
 from wholeroom.volume.ftsdf import encode
 from wholeroom.volume.grid import FINE, HIDDEN, OUT_OF_VIEW, SEEN_FREE, Grid
-from wholeroom.volume.sight import Sight
+from wholeroom.volume.sight import Observation
 
 _VIEW_PIXELS = 160 * 120
 _ARMS_LENGTH = 0.5
@@ -90,7 +90,9 @@ def _one_pass(model: Model, views: Callable[[], Iterator[Labelled]], grid: Grid)
     return Guess(run_network(model, cues, ftsdf), cues[sight.points > 0], sight)
 
 
-def merged_cues(views: Iterable[Labelled], grid: Grid) -> tuple[np.ndarray, Sight[np.ndarray], np.ndarray]:
+def merged_cues(
+    views: Iterable[Labelled], grid: Grid
+) -> tuple[np.ndarray, Observation[np.ndarray], np.ndarray]:
     """`voxel_cues` of many views, and the index (X, Y, Z) of each voxel's view. `pixel` is not merged."""
     described = (voxel_cues(view, grid) for view in views)
     cues, sight = next(described)

@@ -4,11 +4,11 @@ import numpy as np
 
 from wholeroom.classes import FLOOR
 from wholeroom.completion.floor import FACING_UP, commonest_level
-from wholeroom.mapping.mesh import LabelledMesh
+from wholeroom.mapping.fusion.mesh import LabelledMesh
 from wholeroom.volume.axes import refine_up, turned_to_walls
 from wholeroom.volume.grid import FINE_SIZE
 
-_LEAST_FLOOR = 0.1 / FINE_SIZE**2  # vertices
+_MIN_FLOOR = 0.1 / FINE_SIZE**2  # vertices
 
 
 def level(
@@ -27,12 +27,12 @@ def level(
     on_floor = heights[
         (mesh.labels == FLOOR) & (normals @ pose[2, :3] > FACING_UP) & (heights < eye_heights.min())
     ]
-    if len(on_floor) > _LEAST_FLOOR:
+    if len(on_floor) > _MIN_FLOOR:
         peak = commonest_level(on_floor, np.ones(len(on_floor)))
         on_floor = on_floor[np.abs(on_floor - peak) < 0.045]
         floor = float(np.median(on_floor)) if len(on_floor) else peak
         # Reflections in a shiny floor, and a stairwell, put a little under a true one.
-        if len(on_floor) > _LEAST_FLOOR and np.count_nonzero(heights < floor - 0.15) < 0.5 * len(on_floor):
+        if len(on_floor) > _MIN_FLOOR and np.count_nonzero(heights < floor - 0.15) < 0.5 * len(on_floor):
             pose[2, 3] = -floor
             return pose, True
     pose[2, 3] = -min(np.median(eye_heights - judged_heights), np.quantile(heights, 0.003))

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
+from wholeroom._runtime.paths import PathLike
 from wholeroom.cameras import Pinhole, back_project, transform
 from wholeroom.capture import CameraSource, Frame, ImageSource, read_calibration, read_frame, read_pose
-from wholeroom.capture.paths import PathLike
 from wholeroom.completion.hints import read_hints
 from wholeroom.completion.pixels import on_pixels
 from wholeroom.completion.sparse import densified
@@ -17,18 +17,18 @@ from wholeroom.completion.voxel_cues import Labelled
 from wholeroom.errors import InputError
 from wholeroom.mapping.checks import check_unit
 from wholeroom.mapping.evidence import complete_views, grid_round, rendered, without_guesses_underfoot
+from wholeroom.mapping.fusion.mesh import labelled_mesh
+from wholeroom.mapping.fusion.tsdf import SemanticTsdf
 from wholeroom.mapping.levelling import level
-from wholeroom.mapping.mesh import labelled_mesh
-from wholeroom.mapping.poses import most_redundant, rigid, separation
-from wholeroom.mapping.pyramid import finest_level
 from wholeroom.mapping.results import FusedRoom
-from wholeroom.mapping.tracker import Tracker, pinhole_of
-from wholeroom.mapping.tsdf import SemanticTsdf
+from wholeroom.mapping.tracking.poses import most_redundant, rigid, separation
+from wholeroom.mapping.tracking.pyramid import finest_level
+from wholeroom.mapping.tracking.tracker import Tracker, pinhole_of
 from wholeroom.mapping.upright import Classified, Classifier
 from wholeroom.models import Backbone, choose_device, load_backbone, load_model
 
-MOST_VIEWPOINTS = 160
-MOST_WALK = 20.0  # metres from the first camera
+MAX_VIEWPOINTS = 160
+MAX_WALK = 20.0  # metres from the first camera
 # In metres of `separation`. A frame from the same place makes the same mistakes, and is not classified.
 _CLASSIFY_APART, _VIEWPOINTS_APART = 0.25, 0.4
 _CLASSIFY_EVERY = 60  # frames, even if the camera stands still
@@ -192,14 +192,14 @@ class Mapper:
         poses = np.array([view.map_from_camera for view in (*self._viewpoints, new)])
         if (separation(poses[:-1], poses[-1]) > _VIEWPOINTS_APART).all():
             self._viewpoints.append(new)
-            if len(poses) > MOST_VIEWPOINTS:
+            if len(poses) > MAX_VIEWPOINTS:
                 del self._viewpoints[most_redundant(poses)]
 
 
 def check_walk(offsets: np.ndarray) -> None:
     """`offsets` (N, 3) lead from the first camera to others."""
-    if (farthest := np.linalg.norm(offsets, axis=1).max()) > MOST_WALK:
+    if (farthest := np.linalg.norm(offsets, axis=1).max()) > MAX_WALK:
         raise InputError(
-            f"The camera goes {farthest:.3g} m from where it starts, and the limit is {MOST_WALK:g} m. "
+            f"The camera goes {farthest:.3g} m from where it starts, and the limit is {MAX_WALK:g} m. "
             "Check that the poses are in metres, or fuse one room at a time."
         )

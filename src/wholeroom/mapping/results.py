@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from wholeroom.capture.paths import PathLike, name_as_text, user_path
-from wholeroom.capture.trajectories import LOST
+from wholeroom._runtime.ownership import MARK, check_replaceable, write_files
+from wholeroom._runtime.paths import PathLike, name_as_text, user_path
+from wholeroom.capture.sources.trajectories import LOST
 from wholeroom.export import FILES
 from wholeroom.export.folder import FUSION_FILES, room_files
 from wholeroom.export.meshes import labelled_ply
-from wholeroom.mapping.mesh import LabelledMesh
-from wholeroom.ownership import MARK, check_replaceable, write_files
+from wholeroom.mapping.fusion.mesh import LabelledMesh
 from wholeroom.volume.layout import Layout, find_layout
 from wholeroom.volume.room import Room
 

@@ -14,9 +14,9 @@ from wholeroom.volume.axes import room_axes
 
 # Logits. A bare wall looks upright any way round, so being surer than this counts for nothing.
 _SURE, _HEAD_START, _TURNING, _CLEAR_LEAD = 2.5, 16.0, 40.0, 24.0
-_MOST_LOOKS = 8
+_MAX_LOOKS = 8
 _IMAGE_UP = np.array([[0.0, -1, 0], [1, 0, 0]])  # if no quarter turn is needed, and if one is
-_SETTLED, _MOST_VOTES = 3.5, 24
+_SETTLED, _MAX_VOTES = 3.5, 24
 _AGREE = np.cos(np.radians(10))
 
 
@@ -44,7 +44,7 @@ class Turns:
 
     def consider(self, frame: Frame) -> None:
         second, first = np.sort(self._scores())[-2:]
-        if first - second < _CLEAR_LEAD and self._count < _MOST_LOOKS:
+        if first - second < _CLEAR_LEAD and self._count < _MAX_LOOKS:
             read = Reader(self._model, None)
             self._looks += [
                 min(align_unaided(frame.turned(k), read).reading.upright, _SURE) for k in range(4)
@@ -108,4 +108,4 @@ class Classifier:
         camps = (ups @ ups.T > _AGREE) @ self._votes
         support = np.linalg.norm(camps, axis=1)
         self.up = camps[support.argmax()] / support.max()
-        self._settled = support.max() > _SETTLED or len(ups) == _MOST_VOTES
+        self._settled = support.max() > _SETTLED or len(ups) == _MAX_VOTES

@@ -11,19 +11,19 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
+from wholeroom._runtime.paths import PathLike
+from wholeroom._runtime.progress import Progress, silent
 from wholeroom.capture import CameraSource, Frame, read_calibration, read_frame, units
-from wholeroom.capture.listing import file_near
-from wholeroom.capture.paths import PathLike
-from wholeroom.capture.sequence import Sequence, Shot, list_sequence
-from wholeroom.capture.trajectories import Poses, PoseSource, find_poses, read_poses
+from wholeroom.capture.sources.listing import file_near
+from wholeroom.capture.sources.sequence import Sequence, Shot, list_sequence
+from wholeroom.capture.sources.trajectories import Poses, PoseSource, find_poses, read_poses
 from wholeroom.completion.hints import read_hints
 from wholeroom.errors import InputError
 from wholeroom.mapping.checks import check_unit, interpret_poses
 from wholeroom.mapping.mapper import Mapper, check_walk
 from wholeroom.mapping.results import FusedRoom, Skipped, Trajectory
-from wholeroom.mapping.tracker import Tracker, pinhole_of
+from wholeroom.mapping.tracking.tracker import Tracker, pinhole_of
 from wholeroom.models import load_model
-from wholeroom.progress import Progress, silent
 
 _SAMPLES = 7  # frames that are looked over first
 _PROBES = 6  # tries to find each

@@ -14,7 +14,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import nn
 
-from wholeroom.atomic import recover, staged
+from wholeroom._runtime.atomic import recover, staged
 from wholeroom.errors import InputError
 from wholeroom.models.edgenet import EdgeNet
 from wholeroom.models.pixel_net import PixelNet

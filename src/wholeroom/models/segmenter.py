@@ -11,7 +11,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import nn
 
-from wholeroom.atomic import staged
+from wholeroom._runtime.atomic import staged
 from wholeroom.errors import InputError
 from wholeroom.models.dino_head import DinoHead
 from wholeroom.models.model import CONFIG, WEIGHTS, read_config

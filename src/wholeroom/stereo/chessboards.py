@@ -10,15 +10,15 @@ import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from wholeroom._runtime.ownership import MARK, write_files
+from wholeroom._runtime.paths import matching, user_path
 from wholeroom.capture import Calibration, ImageSource, Lens, read_colour
-from wholeroom.capture.paths import matching, user_path
 from wholeroom.errors import InputError
-from wholeroom.ownership import MARK, write_files
 
 Pictures = str | os.PathLike[str] | Sequence[ImageSource]  # a folder, a pattern, or the pictures
 
 FEWEST_BOARDS = 4
-_LEAST_TILT = np.radians(8)  # between two boards; parallel boards leave the focal length open
+_MIN_TILT = np.radians(8)  # between two boards; parallel boards leave the focal length open
 _WORST_ERROR = 0.005  # of the longer side
 _SEARCHED_SIDE = 1280
 _SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
@@ -184,7 +184,7 @@ def _fit_lens(
 ) -> tuple[float, np.ndarray, np.ndarray]:
     error, matrix, distortion, turns, _ = cv2.calibrateCamera(grids, corners, size, np.eye(3), np.zeros(5))
     normals = Rotation.from_rotvec(np.reshape(turns, (-1, 3))).as_matrix()[:, :, 2]
-    if np.abs(normals @ normals.T).min() > np.cos(_LEAST_TILT):
+    if np.abs(normals @ normals.T).min() > np.cos(_MIN_TILT):
         raise InputError(
             "the board faces the same way in every picture, which leaves the focal length open. "
             "Tilt it by about 30° in different directions"

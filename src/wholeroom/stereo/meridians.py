@@ -12,7 +12,7 @@ import numpy as np
 from wholeroom.stereo.semiglobal import best_labels
 from wholeroom.stereo.sphere import blur, polar_angles, seamless
 
-MOST_NEARNESS = 0.45  # nothing much closer than two baselines is matched
+MAX_NEARNESS = 0.45  # nothing much closer than two baselines is matched
 _LABELS_PER_ROW = 72 / 512  # half a pixel apart far away, where a pixel is much depth, and two close by
 _EVEN_BELOW = 0.15  # labels are evenly spaced below this nearness, and evenly in ratio above it
 _DRUM_RIM = np.radians(38)  # the elevation at which a drum's side meets its lid
@@ -59,7 +59,7 @@ def _exposure_ratio(upper: np.ndarray, lower: np.ndarray) -> float:
 def _match_one_way(own: np.ndarray, other: np.ndarray, sign: int) -> np.ndarray:
     height = len(own)
     count = max(round(_LABELS_PER_ROW * height), 24)
-    sizes = _EVEN_BELOW * np.expm1(np.linspace(0, np.log1p(MOST_NEARNESS / _EVEN_BELOW), count))
+    sizes = _EVEN_BELOW * np.expm1(np.linspace(0, np.log1p(MAX_NEARNESS / _EVEN_BELOW), count))
     polar = polar_angles(height)
     drum = np.maximum(np.sin(polar), np.abs(np.cos(polar)) / np.float32(np.tan(_DRUM_RIM)))
     cost = _costs(own, other, [row_shift(sign * size * drum, height)[:, 0] for size in sizes])

@@ -13,7 +13,7 @@ from wholeroom.stereo.features import match_features, track_corners
 from wholeroom.stereo.rectification import FEWEST_MATCHES, NO_PARALLAX, rays_of
 
 _NOISE = 0.3  # pixels, of a good match
-_MOST_DOUBT = 0.05  # the standard error of the depth's scale; true errors run to a few times this
+_MAX_DOUBT = 0.05  # the standard error of the depth's scale; true errors run to a few times this
 _UNRELATED = (
     "the two pictures have too little in common to find how the camera moved. Give two overlapping "
     "shots of one still scene, or a stereo file from `wholeroom calibrate`"
@@ -100,7 +100,7 @@ def _refuse_vague(fit: OptimizeResult, motion: np.ndarray, a: np.ndarray, b: np.
     covariance = _NOISE**2 * np.linalg.inv(fit.jac.T @ fit.jac + 1e-9 * np.eye(6))
     axis = np.cross([0, 0, 1], motion[3:])  # a turn about this shifts the picture as the move does
     doubt = np.sqrt(axis @ covariance[:3, :3] @ axis) / np.quantile(np.abs(_parallax(motion, a, b)), 0.75)
-    if not doubt < _MOST_DOUBT:
+    if not doubt < _MAX_DOUBT:
         raise InputError(
             "the pictures have too little detail to tell how far the camera turned, which changes every "
             "depth. Get patterned things near and far into view, or use a rig and `wholeroom calibrate`"

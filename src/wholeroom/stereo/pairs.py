@@ -5,9 +5,9 @@ import os
 import cv2
 import numpy as np
 
+from wholeroom._runtime.paths import user_path
 from wholeroom.cameras import Panorama
 from wholeroom.capture import Calibration, CameraSource, Frame, ImageSource, read_calibration, read_colour
-from wholeroom.capture.paths import user_path
 from wholeroom.errors import InputError
 from wholeroom.stereo import enhancement
 from wholeroom.stereo.features import match_features

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 _DRAWS = 32
-_MOST_PLANES = 5
+_MAX_PLANES = 5
 _NEAR_AXIS = np.cos(np.radians(12))
 _WORST_LOSS = np.log1p(8.0**2)  # eight tolerances off is as wrong as a point can be
-_LEAST_SURE_DROP = 1.35  # metres; a level this far under the camera is no furniture
+_MIN_SURE_DROP = 1.35  # metres; a level this far under the camera is no furniture
 _FURNITURE_HEIGHTS = 0.3, 1.1
 
 
@@ -72,7 +72,7 @@ def fit_level(samples: Samples, sign: int) -> np.ndarray | None:
 def fit_floor(samples: Samples) -> np.ndarray | None:
     """The floor. From above a table or a bed, the level with most on it is the furniture's top."""
     level = fit_level(samples, -1)
-    if level is None or (drop := 1 / np.linalg.norm(level)) > _LEAST_SURE_DROP:
+    if level is None or (drop := 1 / np.linalg.norm(level)) > _MIN_SURE_DROP:
         return level
     below = samples.rays @ level * drop / samples.inverse  # metres under the camera
     lower = samples[(below > drop + _FURNITURE_HEIGHTS[0]) & (below < drop + _FURNITURE_HEIGHTS[1])]
@@ -137,7 +137,7 @@ def _square_planes(region: Region, shell: np.ndarray, random: np.random.Generato
     offers = square @ rays.T
 
     planes, surface = shell, nearest_surface(shell, rays)
-    for _ in range(_MOST_PLANES):
+    for _ in range(_MAX_PLANES):
         loss = region.loss(surface)
         if loss < 0.2:
             break

@@ -9,11 +9,11 @@ import numpy as np
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
-from wholeroom.atomic import staged
+from wholeroom._runtime.atomic import staged
+from wholeroom._runtime.ownership import MARK, check_replaceable, is_ours
+from wholeroom._runtime.paths import PathLike, user_path
 from wholeroom.cameras import Camera, Pinhole
-from wholeroom.capture.paths import PathLike, user_path
 from wholeroom.errors import InputError
-from wholeroom.ownership import MARK, check_replaceable, is_ours
 
 
 @dataclass(frozen=True)

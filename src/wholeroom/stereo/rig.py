@@ -16,7 +16,7 @@ from wholeroom.errors import InputError
 from wholeroom.stereo.features import match_features
 
 _FEWEST_MATCHES = 12
-_LEAST_PARALLAX = np.radians(0.15)  # a 20 cm baseline would put the room 75 m away
+_MIN_PARALLAX = np.radians(0.15)  # a 20 cm baseline would put the room 75 m away
 _USUAL_TILT = np.radians(2.0)  # the prior that steadies the fit when features are few
 
 
@@ -84,7 +84,7 @@ def find_rig(top: np.ndarray, bottom: np.ndarray) -> Rig:
     if agree.sum() < max(_FEWEST_MATCHES, 0.25 * len(agree)):
         raise unrelated
     # Noise shifts matches both ways, and the view from a window shifts neither: only the balance tells.
-    shifted = agree & (np.abs(parallax) > max(_LEAST_PARALLAX, 0.5 * pixel))
+    shifted = agree & (np.abs(parallax) > max(_MIN_PARALLAX, 0.5 * pixel))
     balance = np.sign(parallax[shifted]).sum()
     if abs(balance) < max(_FEWEST_MATCHES / 2, 0.1 * agree.sum()):
         raise InputError(

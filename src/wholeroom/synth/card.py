@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from wholeroom.atomic import staged
+from wholeroom._runtime.atomic import staged
+from wholeroom._runtime.ownership import is_ours
 from wholeroom.classes import CLASSES, COLOURS
-from wholeroom.ownership import is_ours
 from wholeroom.synth.settings import Settings
 
 SUMMARY, _FRAME = re.compile(r"room\d+\.json"), re.compile(r"room\d+_view\d+")

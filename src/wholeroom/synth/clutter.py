@@ -45,7 +45,7 @@ _HOLDS: dict[str, tuple[dict[str, float], float]] = {
 }  # fmt: skip
 _FACING_FRONT = ("monitor", "keyboard", "tv", "microwave", "printer", "photo", "laptop")
 _STACKABLE = ("books", "papers", "box")
-_MOST_DROPS = 70
+_MAX_DROPS = 70
 
 
 def scatter(scene: Scene, stock: Stock) -> None:
@@ -57,7 +57,7 @@ def scatter(scene: Scene, stock: Stock) -> None:
         host = hosts[index]
         others = taken[(taken != box_of(host)).any(1)]
         for support in host.asset.supports:
-            if len(drops) < _MOST_DROPS:
+            if len(drops) < _MAX_DROPS:
                 drops += _on_support(scene, host, support, others, mess, stock)
     doorways = np.array([box_round(quad, 0.0, 2.0) for quad in scene.doorways]).reshape(-1, 7)
     settled = settle(drops, scene.outline, taken)

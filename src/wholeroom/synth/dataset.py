@@ -15,9 +15,10 @@ from typing import NoReturn
 
 import numpy as np
 
-from wholeroom.atomic import staged
-from wholeroom.capture.paths import PathLike, user_path
-from wholeroom.cluster import Cluster, connect
+from wholeroom._runtime.atomic import staged
+from wholeroom._runtime.cluster import Cluster, connect
+from wholeroom._runtime.paths import PathLike, user_path
+from wholeroom._runtime.workers import in_order, thread_variables, with_variables
 from wholeroom.errors import InputError
 from wholeroom.synth.card import SUMMARY, names_in, write_card
 from wholeroom.synth.furnish import generate_room
@@ -25,7 +26,6 @@ from wholeroom.synth.gltf import write_scene
 from wholeroom.synth.inputs import Inputs, read_inputs
 from wholeroom.synth.settings import Settings
 from wholeroom.synth.shoot import DEFAULT_SIZE, Shoot
-from wholeroom.workers import in_order, thread_variables, with_variables
 
 FORMAT_VERSION = 1
 _DESK = ".partial-"  # before a room's name: where it is made

@@ -8,7 +8,7 @@ from PIL import Image
 from trimesh.visual import TextureVisuals
 from trimesh.visual.material import PBRMaterial
 
-from wholeroom.atomic import staged
+from wholeroom._runtime.atomic import staged
 from wholeroom.cameras import Y_UP_FROM_Z_UP
 from wholeroom.classes import CLASSES
 from wholeroom.errors import InputError

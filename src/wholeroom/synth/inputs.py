@@ -6,10 +6,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from wholeroom._runtime.paths import user_path
 from wholeroom.cameras import Camera, Panorama
 from wholeroom.capture import read_calibration, read_colour
-from wholeroom.capture.paths import user_path
-from wholeroom.capture.text import MAX_TEXT_BYTES, Cells, named_columns, read_plain, split_table
+from wholeroom.capture.formats.text import MAX_TEXT_BYTES, Cells, named_columns, read_plain, split_table
 from wholeroom.errors import InputError
 from wholeroom.synth import labelled_obj
 from wholeroom.synth.assets import Catalogue
@@ -19,8 +19,8 @@ from wholeroom.synth.scene import Scene
 from wholeroom.synth.settings import Settings
 from wholeroom.synth.shoot import DEFAULT_SIZE
 
-_MOST_TEXTURES = 1000
-_MOST_CORNERS = 1000
+_MAX_TEXTURES = 1000
+_MAX_CORNERS = 1000
 
 
 @dataclass(frozen=True)
@@ -66,9 +66,9 @@ def _plan(path: Path) -> np.ndarray | Scene:
         raise InputError(
             f"cannot read the plan {path}: {error}; write one corner a line, as x y in metres"
         ) from None
-    if len(rows) > _MOST_CORNERS:
+    if len(rows) > _MAX_CORNERS:
         raise InputError(
-            f"the plan {path} has {len(rows)} corners and the limit is {_MOST_CORNERS}; simplify it"
+            f"the plan {path} has {len(rows)} corners and the limit is {_MAX_CORNERS}; simplify it"
         )
     return own_outline(rows)
 
@@ -79,10 +79,10 @@ def _is_corner(row: Cells) -> bool:
 
 def _pictures(folder: Path) -> list[np.ndarray]:
     paths = sorted(p for p in folder.rglob("[!.]*") if p.suffix.lower() in (".jpg", ".jpeg", ".png"))
-    if not 0 < len(paths) <= _MOST_TEXTURES:
+    if not 0 < len(paths) <= _MAX_TEXTURES:
         raise InputError(
             f"{folder} holds {len(paths)} JPEG or PNG images; "
-            f"--textures takes a folder of 1 to {_MOST_TEXTURES}"
+            f"--textures takes a folder of 1 to {_MAX_TEXTURES}"
         )
     return [
         cv2.resize(read_colour(path), (TEXTURE_SIZE, TEXTURE_SIZE), interpolation=cv2.INTER_AREA)

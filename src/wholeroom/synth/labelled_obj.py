@@ -14,7 +14,7 @@ import trimesh
 from wholeroom.classes import CEILING, FLOOR, OBJECTS, WALL
 from wholeroom.errors import InputError
 from wholeroom.synth.assets.entry import Y_UP
-from wholeroom.synth.assets.files import MOST_BYTES
+from wholeroom.synth.assets.files import MAX_BYTES
 from wholeroom.synth.assets.keywords import HUNG, kinds_named
 from wholeroom.synth.assets.kinds import KINDS
 from wholeroom.synth.assets.mesh import Asset, Material, Part
@@ -23,7 +23,7 @@ from wholeroom.synth.assets.supports import find_supports
 from wholeroom.synth.scene import Instance, Scene
 from wholeroom.synth.statistics import ROOM_TYPES
 
-MOST_OBJECTS = 2000
+MAX_OBJECTS = 2000
 WIDEST = 60.0  # metres
 _WIDEST_SCENE = 1000.0  # with the ground outside
 DOORWAY_DEPTH = 0.8
@@ -89,13 +89,13 @@ def load(path: Path) -> Scene:
 def _read(path: Path) -> list[_Piece]:
     try:
         with path.open(encoding="utf-8-sig", errors="replace") as file:
-            text = file.read(MOST_BYTES + 1)
+            text = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError(
             f"{path} cannot be read ({error.strerror}). Give the path of an OBJ file."
         ) from error
-    if len(text) > MOST_BYTES:
-        raise InputError(f"{path} is over the limit of {MOST_BYTES >> 20} MB. Simplify its meshes.")
+    if len(text) > MAX_BYTES:
+        raise InputError(f"{path} is over the limit of {MAX_BYTES >> 20} MB. Simplify its meshes.")
     try:
         check_mesh(text.encode(), "obj")
     except InputError as error:
@@ -103,8 +103,8 @@ def _read(path: Path) -> list[_Piece]:
     text = re.sub(r"(?m)^ +| #.*", "", text.replace("\t", " "))  # trimesh takes neither
     if not re.search(r"^o ", text, re.MULTILINE):
         text = re.sub(r"^g ", "o ", text, flags=re.MULTILINE)
-    if text.count("\no ") > MOST_OBJECTS:
-        raise InputError(f"{path} is over the limit of {MOST_OBJECTS} objects. Join those of one class.")
+    if text.count("\no ") > MAX_OBJECTS:
+        raise InputError(f"{path} is over the limit of {MAX_OBJECTS} objects. Join those of one class.")
     text = re.sub(r"^(usemtl|mtllib) .*", "", text, flags=re.MULTILINE)
     try:
         with warnings.catch_warnings(action="ignore"):

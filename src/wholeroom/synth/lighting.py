@@ -10,7 +10,7 @@ from wholeroom.synth.scene import Light, Scene
 
 _WARM, _COOL = np.array([1.0, 0.78, 0.52]), np.array([0.88, 0.96, 1.0])
 _X, _Y, _Z = np.eye(3)
-_MOST_LIGHTS = 12
+_MAX_LIGHTS = 12
 _LANDSCAPES = 12
 
 
@@ -42,7 +42,7 @@ def light(scene: Scene, rng: np.random.Generator) -> None:
         ):
             centre = matrix[:3, 3] + min(height + 0.06, scene.height - matrix[2, 3] - 0.05) * _Z
             scene.lights.append(Light(centre, 0.15 * _X, 0.15 * _Y, rng.uniform(0.05, 0.25) * _WARM, True))
-    del scene.lights[_MOST_LIGHTS:]
+    del scene.lights[_MAX_LIGHTS:]
 
 
 @lru_cache(maxsize=_LANDSCAPES)

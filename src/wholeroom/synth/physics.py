@@ -14,7 +14,7 @@ from wholeroom.synth.scene import Instance
 
 # Things on furniture start inside its box, so they and the floor's things collide in separate worlds.
 _ON_FLOOR, _ON_FURNITURE = 1, 2
-_STEP, _BURST, _MOST_BURSTS = 0.005, 30, 8
+_STEP, _BURST, _MAX_BURSTS = 0.005, 30, 8
 _AT_REST = 0.1  # metres or radians a second
 _DIRECTIONS = np.array([d for d in np.ndindex(3, 3, 3) if d != (1, 1, 1)]) - 1.0
 
@@ -32,7 +32,7 @@ def settle(drops: Sequence[Drop], outline: np.ndarray, obstacles: np.ndarray) ->
         return []
     model = _world(drops, outline, obstacles).compile()
     data = mujoco.MjData(model)
-    for _ in range(_MOST_BURSTS):
+    for _ in range(_MAX_BURSTS):
         mujoco.mj_step(model, data, _BURST)
         speeds = np.abs(data.qvel.reshape(-1, 6)).max(1)
         if np.quantile(speeds, 0.95) < _AT_REST:

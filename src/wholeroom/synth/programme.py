@@ -20,8 +20,8 @@ _SINGLES = (
     "washing_machine", "island", "filing_cabinet", "armchair", "coffee_table", "side_table", "ottoman",
     "equipment", "chair", "office_chair", "stool", "radiator", "floor_lamp", "plant", "bin", "partition",
 )  # fmt: skip
-_MOST_COVER = 0.55  # of the floor; past it annealing only shuffles things that cannot fit
-_MOST_UNITS = 28
+_MAX_COVER = 0.55  # of the floor; past it annealing only shuffles things that cannot fit
+_MAX_UNITS = 28
 
 
 def choose_units(scene: Scene, groups: Groups) -> list[Unit]:
@@ -63,10 +63,10 @@ def choose_units(scene: Scene, groups: Groups) -> list[Unit]:
     chosen, cover = [], 0.0
     for unit in units:
         footprint = sum(m.asset.size[0] * m.asset.size[1] for m in unit.members if m.mount == "floor")
-        if unit.essential or cover + footprint < _MOST_COVER * area:
+        if unit.essential or cover + footprint < _MAX_COVER * area:
             chosen.append(unit)
             cover += footprint
-    return chosen[:_MOST_UNITS]
+    return chosen[:_MAX_UNITS]
 
 
 def _take(counts: Counter[str], kind: str, most: int) -> int:

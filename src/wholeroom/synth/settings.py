@@ -9,7 +9,7 @@ from wholeroom.synth.plans import ROOM_TYPES
 
 EXPORTS = ("sscnet", "tum", "gltf")
 REALISM = ("clutter", "textures", "shadows", "camera")
-_MOST_PIXELS = 4096 * 2048
+_MAX_PIXELS = 4096 * 2048
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Settings:
             )
         if any(value is not None and not 0 < value < 1e4 for value in (self.fps, self.baseline)):
             raise InputError("--fps and --baseline must be positive")
-        if self.size and (min(self.size) < 16 or self.size[0] * self.size[1] > _MOST_PIXELS):
+        if self.size and (min(self.size) < 16 or self.size[0] * self.size[1] > _MAX_PIXELS):
             raise InputError("--size must be at least 16x16 and at most as many pixels as 4096x2048")
         if self.camera == "panorama" and self.size and self.size[0] != 2 * self.size[1]:
             raise InputError("a panorama is twice as wide as it is high; give a --size such as 1024x512")

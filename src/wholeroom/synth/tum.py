@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 from scipy.spatial.transform import Rotation
 
-from wholeroom.atomic import staged
+from wholeroom._runtime.atomic import staged
 from wholeroom.cameras import Camera, Pinhole
 from wholeroom.errors import InputError
 

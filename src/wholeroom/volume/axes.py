@@ -13,7 +13,7 @@ UPRIGHT = np.array([0.0, -1.0, 0.0])  # up, for a level camera
 LEVEL = np.array([[0, 0, 1], [-1, 0, 0], [0, -1, 0.0]])  # world_from_camera of one that looks along +x
 _SAMPLES = 20_000
 _TOLERANCE = np.radians(6)  # of a normal about its surface's true direction
-_MOST_ROLL, _MOST_PITCH = np.radians(47), np.radians(85)
+_MAX_ROLL, _MAX_PITCH = np.radians(47), np.radians(85)
 _HEADINGS = np.radians(np.arange(-178, 180, 4))  # the middles of the bins of four times a wall's heading
 _SMOOTHING = np.exp(12 * np.cos(_HEADINGS[:, None] - _HEADINGS))
 
@@ -51,7 +51,7 @@ def _likely_ups(normals: np.ndarray, weights: np.ndarray) -> list[np.ndarray]:
         for axis in (*axes, *-axes):
             roll, pitch = abs(np.arctan2(axis[0], -axis[1])), np.arcsin(min(abs(axis[2]), 1))
             # Looking almost straight down, roll is only a heading.
-            if (roll < _MOST_ROLL and pitch < _MOST_PITCH) or axis[2] < -0.9:
+            if (roll < _MAX_ROLL and pitch < _MAX_PITCH) or axis[2] < -0.9:
                 # People point cameras down more often than up, and seldom roll them.
                 oddness = (pitch * (1.3 if axis[2] > 0 else 1)) ** 2 + (1.5 * roll * np.cos(pitch)) ** 2
                 ranked.append((np.log(support + 1e-3) - 0.8 * oddness, axis))

@@ -12,8 +12,8 @@ from llvmlite import ir
 from numba import njit, uint8
 from numba.extending import intrinsic
 
+from wholeroom._runtime.threads import in_slabs
 from wholeroom.errors import InputError
-from wholeroom.volume.threads import in_slabs
 
 TRUNCATION = 12  # cells: 0.24 m at 2 cm
 MAX_TRUNCATION = 15  # the largest whose square fits a byte

@@ -3,10 +3,10 @@
 import numpy as np
 from numba import njit
 
+from wholeroom._runtime.threads import in_slabs
 from wholeroom.classes import UNKNOWN
 from wholeroom.errors import InputError
 from wholeroom.volume.grid import FINE
-from wholeroom.volume.threads import in_slabs
 
 OCCUPIED_CELLS = 4  # of a voxel's 64
 

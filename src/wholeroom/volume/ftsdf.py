@@ -3,11 +3,11 @@
 import numpy as np
 from numba import njit
 
+from wholeroom._runtime.threads import in_slabs
 from wholeroom.cameras import Camera
 from wholeroom.volume.distance import TRUNCATION, squared_distance
 from wholeroom.volume.edges import check_edges, edge_depth, find_edges
 from wholeroom.volume.grid import Grid
-from wholeroom.volume.threads import in_slabs
 from wholeroom.volume.view import Lens, cell_of_pixel, cell_positions, check_view, measured, project_column
 
 FAR = 0.001  # the magnitude at and beyond the truncation: enough to keep the sign

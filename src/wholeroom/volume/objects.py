@@ -27,7 +27,7 @@ STANDING = (CHAIR, BED, SOFA, TABLE)  # their boxes reach the floor, whether or 
 CHAIR_LENGTH, ARMCHAIR_LENGTH = 0.85, 1.2  # metres at the most, as predicted, which is a little too large
 MAX_CHAIRS = 40  # in one touching group
 # Confidence. More is asked of what is barely seen, and of the slivers that show through a door or a window.
-LEAST_SURE, LEAST_SURE_GLIMPSED = 0.35, 0.55
+MIN_SURE, MIN_SURE_GLIMPSED = 0.35, 0.55
 # Metres: the least width of a bent group that is two things, and the least length of each.
 BENT = {SOFA: (2.05, 1.45), BED: (2.0, 1.7), TABLE: (0.6, 0.9)}
 _TOUCHING = np.ones((3, 3, 3), bool)
@@ -61,7 +61,7 @@ def find_instances(
             glimpsed = box.seen < 0.02 or in_room[where[:2]].mean() < 0.5
             # Clutter that runs along walls and over furniture is no one thing, and its box is nearly all air.
             scattered = label == OBJECTS and len(voxels) * grid.voxel_size**3 < 0.15 * np.prod(box.size)
-            least = LEAST_SURE_GLIMPSED if glimpsed else LEAST_SURE
+            least = MIN_SURE_GLIMPSED if glimpsed else MIN_SURE
             if sure >= least and not scattered and _plausible(voxels, label, grid):
                 boxes.append(box)
                 ids[where] = len(boxes)

@@ -3,7 +3,7 @@
 import numpy as np
 
 CELL, STEP, THICKNESS = 0.16, 0.02, 0.1  # metres
-LEAST_TALL, LEAST_LONG = 3, 6  # cells
+MIN_TALL, MIN_LONG = 3, 6  # cells
 
 
 def all_round(points: np.ndarray, camera: np.ndarray) -> bool:
@@ -32,8 +32,8 @@ def outermost_plane(points: np.ndarray, direction: np.ndarray) -> float | None:
     areas, lengths = np.zeros((2, len(slabs)), int)
     for index, slab in enumerate(slabs):
         heights = np.bincount(np.unique(keys[slab]) // rows)
-        areas[index], lengths[index] = heights.sum(), np.count_nonzero(heights >= LEAST_TALL)
-    supported = lengths >= max(LEAST_LONG, lengths.max() / 3)
+        areas[index], lengths[index] = heights.sum(), np.count_nonzero(heights >= MIN_TALL)
+    supported = lengths >= max(MIN_LONG, lengths.max() / 3)
     if not supported.any():
         return None
     # Noise spreads a plane over several slabs, of which the fullest is its middle.

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 from numba import njit
 
+from wholeroom._runtime.threads import in_slabs
 from wholeroom.cameras import Camera
 from wholeroom.volume.grid import HIDDEN, OUT_OF_VIEW, SEEN_FREE, SEEN_SURFACE, Grid
-from wholeroom.volume.threads import in_slabs
 from wholeroom.volume.view import (
     NEAREST,
     Lens,
@@ -25,7 +25,7 @@ SQUARES = (1, 4, 16)  # sides of the squares of pixels whose least depth is tabu
 
 
 @dataclass(frozen=True, eq=False)
-class Sight(Generic[Array]):
+class Observation(Generic[Array]):
     """Arrays (X, Y, Z), but for the last. A voxel's pixel is the one that its centre projects to."""
 
     visibility: Array  # uint8: SEEN_SURFACE with a point in it, else by its pixel; HIDDEN with no depth
@@ -38,7 +38,7 @@ class Sight(Generic[Array]):
 
 def observe(
     depth: np.ndarray, camera: Camera, world_from_camera: np.ndarray, grid: Grid
-) -> Sight[np.ndarray]:
+) -> Observation[np.ndarray]:
     """Relate depth (H, W), in metres with 0 for missing, to the voxels of `grid`."""
     pose = check_view(depth.shape, camera, world_from_camera)
     depth = measured(depth)
@@ -54,7 +54,7 @@ def observe(
     in_slabs(
         _find_free, len(feet), _least_depths(depth), lens, feet, rises, half_edges, visibility, wholly_free
     )
-    return Sight(visibility, points, pixel, behind, wholly_free, cells.astype(np.int32))
+    return Observation(visibility, points, pixel, behind, wholly_free, cells.astype(np.int32))
 
 
 def _least_depths(depth: np.ndarray) -> np.ndarray:

@@ -11,21 +11,21 @@ from wholeroom.cameras import Camera, Panorama, Pinhole
 from wholeroom.geometry import project
 from wholeroom.volume import torch_view
 from wholeroom.volume.grid import HIDDEN, OUT_OF_VIEW, SEEN_FREE, SEEN_SURFACE, Grid
-from wholeroom.volume.sight import Sight
+from wholeroom.volume.sight import Observation
 from wholeroom.volume.view import NEAREST
 
 
 @torch.no_grad()
 def observe(
     depth: Tensor, camera: Camera, world_from_camera: Tensor | np.ndarray, grid: Grid
-) -> Sight[Tensor]:
+) -> Observation[Tensor]:
     """As `sight.observe`."""
     pose = torch_view.checked_pose(depth, camera, world_from_camera)
     batch = observe_batch(torch_view.measured(depth)[None], camera, pose[None], [grid])
-    return Sight(*(field[0] for field in vars(batch).values()))
+    return Observation(*(field[0] for field in vars(batch).values()))
 
 
-def observe_batch(depth: Tensor, camera: Camera, poses: Tensor, grids: Sequence[Grid]) -> Sight[Tensor]:
+def observe_batch(depth: Tensor, camera: Camera, poses: Tensor, grids: Sequence[Grid]) -> Observation[Tensor]:
     """For clean depth (B, H, W), float64 poses (B, 4, 4) and grids of one shape. Each field gains an axis."""
     shape, half = (len(depth), *grids[0].shape), grids[0].voxel_size / 2
     cells = torch_view.cell_of_pixel(depth, camera, poses, grids)
@@ -49,7 +49,7 @@ def observe_batch(depth: Tensor, camera: Camera, poses: Tensor, grids: Sequence[
     else:
         clear = _free_in_pinhole(depth, camera, centres, rotations, half)
     wholly_free = clear.view(shape) & (visibility == SEEN_FREE)
-    return Sight(visibility, points, pixel.int(), behind, wholly_free, cells.int())
+    return Observation(visibility, points, pixel.int(), behind, wholly_free, cells.int())
 
 
 def _free_in_pinhole(

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from wholeroom._runtime.threads import in_slabs
 from wholeroom.cameras import Camera, Panorama, pixel_rays
 from wholeroom.errors import InputError
 from wholeroom.volume.grid import Grid
-from wholeroom.volume.threads import in_slabs
 
 NEAREST = 1e-6  # metres; a point no further in front of a pinhole is out of view
 

@@ -10,8 +10,9 @@ from typing import TypeVar
 import numpy as np
 import torch
 
-from wholeroom.atomic import staged
-from wholeroom.capture.paths import PathLike, Paths, as_paths, user_path
+from wholeroom._runtime.atomic import staged
+from wholeroom._runtime.paths import PathLike, Paths, as_paths, user_path
+from wholeroom._runtime.progress import Progress, silent
 from wholeroom.errors import InputError
 from wholeroom.learning.adaptation.guard import Verdict, judge
 from wholeroom.learning.adaptation.methods import METHODS, Methods
@@ -26,10 +27,9 @@ from wholeroom.learning.segmentation.listing import Item, find_items
 from wholeroom.learning.segmentation.samples import Sample
 from wholeroom.models import SHIPPED, choose_device, is_segmenter
 from wholeroom.models.model import WEIGHTS
-from wholeroom.progress import Progress, silent
 
 REPORT = "adaptation.json"
-_FEWEST_TO_HOLD_OUT, _HELD_OUT, _MOST_HELD_OUT = 8, 0.2, 64  # labelled images; their share; images
+_FEWEST_TO_HOLD_OUT, _HELD_OUT, _MAX_HELD_OUT = 8, 0.2, 64  # labelled images; their share; images
 _ROOM_ONLY = ("rgb", "camera", "depth_unit", "baseline", "replay")
 _Listed = TypeVar("_Listed", Item, Capture)
 
@@ -158,7 +158,7 @@ def _has_labels(sample: Sample) -> bool:
 def _divided(samples: list[tuple[Path, Sample]], seed: int) -> Target:
     """The views of one panorama have one name, and are held out together."""
     names = sorted({name for name, sample in samples if _has_labels(sample)})
-    count = min(round(_HELD_OUT * len(names)), _MOST_HELD_OUT) if len(names) >= _FEWEST_TO_HOLD_OUT else 0
+    count = min(round(_HELD_OUT * len(names)), _MAX_HELD_OUT) if len(names) >= _FEWEST_TO_HOLD_OUT else 0
     held = {names[index] for index in np.random.default_rng(seed).permutation(len(names))[:count]}
     return Target(
         [sample for name, sample in samples if _has_labels(sample) and name not in held],

@@ -12,10 +12,10 @@ from wholeroom.learning.metrics import confusion
 from wholeroom.learning.segmentation.legend import UNLABELLED
 from wholeroom.learning.segmentation.samples import Sample
 
-_MOST_JUDGED = 64  # samples
+_MAX_JUDGED = 64  # samples
 _SURE = 0.9
-_LEAST_AGREEMENT = 0.9  # with the source, where it was sure
-_MOST_CHANGE = 2.0  # the factor by which a class's share of the pixels may grow or shrink
+_MIN_AGREEMENT = 0.9  # with the source, where it was sure
+_MAX_CHANGE = 2.0  # the factor by which a class's share of the pixels may grow or shrink
 _NOTICED = 0.01  # of the pixels; a smaller class's share is too noisy to judge
 
 
@@ -27,13 +27,13 @@ class Verdict(NamedTuple):
 def judge(task: Task, target: Target, net: nn.Module) -> Verdict:
     """By held-out labels where there are any, and otherwise by how the predictions have moved."""
     if labelled := target.held_out or target.labelled:
-        samples = chosen(labelled, _MOST_JUDGED, 0)
+        samples = chosen(labelled, _MAX_JUDGED, 0)
         before, after = (_mean_iou(task, own, samples) for own in (task.source, net))
         which = "held out" if target.held_out else "trained on, as there are too few to hold out"
         scores = f"mIoU went from {before:.1f} to {after:.1f} on the {len(samples)} labelled images {which}"
         if target.held_out or after < before or not target.unlabelled:
             return Verdict(after >= before, scores)
-    samples = chosen(target.unlabelled, _MOST_JUDGED, 0)
+    samples = chosen(target.unlabelled, _MAX_JUDGED, 0)
     old, new = (map(partial(task.beliefs, own), samples) for own in (task.source, net))
     if labelled:  # true labels may rightly overturn the source, so only a collapse into one class counts
         said = np.bincount(joined(likeliest(new)[0]))
@@ -56,7 +56,7 @@ def drift(old: Iterable[np.ndarray], new: Iterable[np.ndarray], names: Sequence[
     # A subject can be small, such as a person far off, so with two classes any share is judged.
     noticed = _NOTICED if len(names) > 2 else 1e-4
     change = np.abs(np.log((now + noticed) / (was + noticed)))
-    if change.max() > np.log(_MOST_CHANGE):
+    if change.max() > np.log(_MAX_CHANGE):
         worst = int(change.argmax())
         return Verdict(
             False,
@@ -67,7 +67,7 @@ def drift(old: Iterable[np.ndarray], new: Iterable[np.ndarray], names: Sequence[
     # Class by class, or a plentiful background would hide the loss of the subject.
     judged = [output for output in np.unique(before[sure]) if was[output] >= noticed]
     agreement = np.mean([np.mean(after[sure & (before == output)] == output) for output in judged] or [1])
-    if agreement < _LEAST_AGREEMENT:
+    if agreement < _MIN_AGREEMENT:
         return Verdict(False, f"it drifted: it overturns {1 - agreement:.0%} of what the source was sure of")
     return Verdict(
         True,

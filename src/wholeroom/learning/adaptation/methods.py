@@ -15,7 +15,7 @@ from wholeroom.learning.segmentation.samples import Sample
 
 METHODS = ("fine-tune", "pseudo-labels", "combined")
 _ROUNDS = 2  # of labelling and learning, in one pseudo-label stage
-_MOST_TAUGHT = 160  # samples in a round
+_MAX_TAUGHT = 160  # samples in a round
 _TEACHER_STEP = 0.5  # of the way to the student, after each round
 _HEAD_SHARE = 0.2  # of fine-tuning's steps
 _SURE = 0.9
@@ -59,7 +59,7 @@ class Methods:
         student, teacher, labelled = copy.deepcopy(start).train(), copy.deepcopy(start), self.target.labelled
         for index in range(_ROUNDS):
             stage = f"{name} {index + 1}"
-            samples = chosen(self.target.unlabelled, _MOST_TAUGHT, self._seed(stage))
+            samples = chosen(self.target.unlabelled, _MAX_TAUGHT, self._seed(stage))
             labels = confident_labels(self.task.lessons(teacher, samples), self.task.kept)
             taught = [replace(sample, labels=own) for sample, own in zip(samples, labels, strict=True)]
             # True labels fill at least half of each batch, however few they are.

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from wholeroom.capture.paths import user_path
+from wholeroom._runtime.paths import user_path
+from wholeroom._runtime.progress import Progress
 from wholeroom.learning.examples import check_examples, find_examples
 from wholeroom.learning.faults import try_each
-from wholeroom.progress import Progress
 
 _ROOMS, _VIEWS = 32, 2
 _SEED = 31_415_926  # so that they are no rooms that a user may have generated to score on

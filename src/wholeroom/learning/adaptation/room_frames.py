@@ -10,11 +10,11 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from wholeroom.atomic import staged
+from wholeroom._runtime.atomic import staged
+from wholeroom._runtime.paths import Paths, as_paths
 from wholeroom.cameras import Pinhole, pixel_rays
 from wholeroom.capture import Frame, read_frame, warping
-from wholeroom.capture.listing import file_near, list_captures
-from wholeroom.capture.paths import Paths, as_paths
+from wholeroom.capture.sources.listing import file_near, list_captures
 from wholeroom.completion.pipeline import complete_frame
 from wholeroom.completion.views import pinhole_view, views_of
 from wholeroom.errors import InputError
@@ -23,7 +23,7 @@ from wholeroom.learning.faults import refuse
 from wholeroom.volume.surface import resample_depth
 
 _MIRROR = np.diag([-1.0, 1, 1, 1])
-_MOST_WIDTH = 640  # of stored depth
+_MAX_WIDTH = 640  # of stored depth
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,7 @@ _View = tuple[Frame, np.ndarray, np.ndarray]  # with its pose and its class ids
 def _pinholes(frame: Frame, world_from_frame: np.ndarray, labels: np.ndarray | None) -> list[_View]:
     labels = np.zeros(frame.depth.shape, np.uint8) if labels is None else labels
     if isinstance(frame.camera, Pinhole):
-        size = np.rint(np.array(frame.depth.shape[::-1]) * min(_MOST_WIDTH / frame.camera.width, 1)).astype(
+        size = np.rint(np.array(frame.depth.shape[::-1]) * min(_MAX_WIDTH / frame.camera.width, 1)).astype(
             int
         )
         small = Frame(

@@ -10,8 +10,9 @@ import numpy as np
 import torch
 from torch import nn
 
+from wholeroom._runtime.paths import PathLike
+from wholeroom._runtime.progress import Progress
 from wholeroom.cameras import Pinhole
-from wholeroom.capture.paths import PathLike
 from wholeroom.completion.hints import read_hints
 from wholeroom.completion.pipeline import complete_frame
 from wholeroom.completion.pixels import read_pixels
@@ -31,7 +32,6 @@ from wholeroom.learning.segmentation.listing import Item
 from wholeroom.learning.segmentation.samples import Sample, mask_of
 from wholeroom.models import PixelNet, SegmenterConfig, fastest_dtype, load_backbone, read_model, save_model
 from wholeroom.models.model import WEIGHTS
-from wholeroom.progress import Progress
 from wholeroom.volume.grid import HIDDEN
 
 # Only its classes are used, to read labels as a 2D model's are read.
@@ -41,7 +41,7 @@ _BATCH = 8
 # Of generated pixels, from ceiling to objects.
 _USUAL_SHARES = np.array([0.028, 0.095, 0.35, 0.079, 0.05, 0.048, 0.028, 0.062, 0.009, 0.128, 0.123])
 _RARE = 0.002  # of the pixels; a class that is rarer, or absent, gains no more from balancing
-_COMPLETED, _LEAST_OVERLAP, _MOST_LIFT = 3, 0.6, 0.15  # frames; IoU of what is hidden; metres
+_COMPLETED, _MIN_OVERLAP, _MAX_LIFT = 3, 0.6, 0.15  # frames; IoU of what is hidden; metres
 
 
 class RoomTask:
@@ -179,9 +179,9 @@ class RoomTask:
             hidden = old.visibility == HIDDEN
             was, now = old.labels[hidden] > 0, new.label_at(old.grid.centres()[hidden]) > 0
             overlaps.append(((was & now).sum() + 1) / ((was | now).sum() + 1))
-        if lifts and np.median(lifts) > _MOST_LIFT:
+        if lifts and np.median(lifts) > _MAX_LIFT:
             return f"it moves the floor by {np.median(lifts):.2f} m"
-        if overlaps and np.mean(overlaps) < _LEAST_OVERLAP:
+        if overlaps and np.mean(overlaps) < _MIN_OVERLAP:
             return (
                 f"it completes differently: what it puts out of sight has an IoU of {np.mean(overlaps):.0%}"
             )

@@ -8,7 +8,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from wholeroom.capture.paths import PathLike
+from wholeroom._runtime.paths import PathLike
+from wholeroom._runtime.progress import Progress
 from wholeroom.learning.faults import try_each
 from wholeroom.learning.fitting import Stage
 from wholeroom.learning.segmentation.batches import Batches, segment_loss
@@ -19,7 +20,6 @@ from wholeroom.learning.segmentation.prediction import logits_of
 from wholeroom.learning.segmentation.samples import Sample, check_items, reading_for
 from wholeroom.learning.segmentation.scoring import class_names
 from wholeroom.models import Segmenter, read_segmenter, save_segmenter
-from wholeroom.progress import Progress
 
 
 class SegmenterTask:

@@ -6,7 +6,7 @@ from wholeroom.cameras import back_project, transform
 from wholeroom.capture import Frame
 from wholeroom.volume.surface import resample_depth, surface_normals
 
-_MOST_DEPTH, _HEIGHTS = 8.0, (-0.2, 3.0)  # metres
+_MAX_DEPTH, _HEIGHTS = 8.0, (-0.2, 3.0)  # metres
 
 
 def dha(frame: Frame, world_from_frame: np.ndarray, width: int, height: int) -> np.ndarray:
@@ -15,7 +15,7 @@ def dha(frame: Frame, world_from_frame: np.ndarray, width: int, height: int) -> 
     above_floor = transform(world_from_frame, back_project(depth, camera))[..., 2]
     rise = surface_normals(depth, camera, 1 + width // 256) @ world_from_frame[2, :3]
     channels = (
-        np.interp(depth, (0, _MOST_DEPTH), (1, 255)),
+        np.interp(depth, (0, _MAX_DEPTH), (1, 255)),
         np.interp(above_floor, _HEIGHTS, (1, 255)),
         np.interp(np.arccos(rise.clip(-1, 1)), (0, np.pi), (1, 255)),
     )

@@ -8,11 +8,11 @@ import numpy as np
 import torch
 from safetensors.numpy import load_file, save
 
-from wholeroom.atomic import staged
+from wholeroom._runtime.atomic import staged
+from wholeroom._runtime.paths import PathLike
 from wholeroom.capture import Frame, orientation, read_frame
-from wholeroom.capture.decoding import ImageSource, decode
+from wholeroom.capture.formats.decoding import ImageSource, decode
 from wholeroom.capture.images import to_rgb
-from wholeroom.capture.paths import PathLike
 from wholeroom.completion.hints import read_hints
 from wholeroom.completion.pipeline import complete_frame
 from wholeroom.errors import InputError

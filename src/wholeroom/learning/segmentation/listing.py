@@ -6,10 +6,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from wholeroom.capture.paths import Paths, as_paths
+from wholeroom._runtime.ownership import is_ours
+from wholeroom._runtime.paths import Paths, as_paths
 from wholeroom.errors import InputError
 from wholeroom.learning.faults import refuse
-from wholeroom.ownership import is_ours
 
 # Some of these cannot be read. They are listed so that they are refused by name, and not left out unnoticed.
 _TYPES = r"\.(jpe?g|jfif|png|bmp|tiff?|webp|p[bgp]m|gif|hei[cf]|avif)"

@@ -14,7 +14,7 @@ WHITE = 255
 JPEG_ERROR = 20  # levels by which compression may move the colour of a flat region
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
 _GREY = 0x010101
-_MOST_VALUES = 256
+_MAX_VALUES = 256
 _FIX = "Save it as an 8-bit PNG of class ids."
 
 
@@ -56,7 +56,7 @@ def read_mask(path: Path) -> Mask:
         return Mask(path, places, ids, ids * _GREY)
     colours, places = _tabled(_packed(pixels))
     filling = np.unique(_packed(pixels[_flat(pixels, 3, 0)]))
-    if len(colours) > min(2 * len(filling) + 2, _MOST_VALUES):  # the rest are blends along the outlines
+    if len(colours) > min(2 * len(filling) + 2, _MAX_VALUES):  # the rest are blends along the outlines
         return _snapped(pixels, path)
     return Mask(path, places, None, colours)
 

@@ -9,8 +9,10 @@ import torch
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
-from wholeroom.capture.decoding import ImageSource
-from wholeroom.capture.paths import PathLike, user_path
+from wholeroom._runtime.ownership import MARK, check_replaceable, write_files
+from wholeroom._runtime.paths import PathLike, user_path
+from wholeroom._runtime.progress import Progress, silent
+from wholeroom.capture.formats.decoding import ImageSource
 from wholeroom.errors import InputError
 from wholeroom.learning.faults import try_each
 from wholeroom.learning.segmentation.batches import cut_out, padded, stacked
@@ -18,8 +20,6 @@ from wholeroom.learning.segmentation.inputs import Encoder, Input, Shape, read_p
 from wholeroom.learning.segmentation.listing import Item, find_items
 from wholeroom.learning.segmentation.overlays import overlay
 from wholeroom.models import Segmenter, choose_device, fastest_dtype, read_segmenter
-from wholeroom.ownership import MARK, check_replaceable, write_files
-from wholeroom.progress import Progress, silent
 
 OVERLAYS = "overlays"
 

@@ -8,8 +8,9 @@ import cv2
 import numpy as np
 from PIL import ExifTags, Image
 
+from wholeroom._runtime.progress import Progress
 from wholeroom.capture import orientation
-from wholeroom.capture.decoding import decode
+from wholeroom.capture.formats.decoding import decode
 from wholeroom.capture.images import to_rgb
 from wholeroom.errors import InputError
 from wholeroom.learning.faults import try_each
@@ -18,7 +19,6 @@ from wholeroom.learning.segmentation.legend import Reading
 from wholeroom.learning.segmentation.listing import Item, missing_mask
 from wholeroom.learning.segmentation.masks import Mask, read_mask
 from wholeroom.models import SegmenterConfig
-from wholeroom.progress import Progress
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from wholeroom.capture.paths import PathLike, Paths, user_path
+from wholeroom._runtime.ownership import check_replaceable
+from wholeroom._runtime.paths import PathLike, Paths, user_path
+from wholeroom._runtime.progress import Progress, silent
 from wholeroom.learning.metrics import confusion
 from wholeroom.learning.segmentation.legend import UNLABELLED, outputs_of
 from wholeroom.learning.segmentation.listing import Item, find_items
 from wholeroom.learning.segmentation.prediction import Labeller, write_png
 from wholeroom.learning.segmentation.samples import check_items, mask_of, reading_for
 from wholeroom.models import SegmenterConfig
-from wholeroom.ownership import check_replaceable
-from wholeroom.progress import Progress, silent
 
 MEASURES = ("iou", "precision", "recall", "f1")
 

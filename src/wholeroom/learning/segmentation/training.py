@@ -5,7 +5,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from wholeroom.capture.paths import PathLike, Paths, user_path
+from wholeroom._runtime.paths import PathLike, Paths, user_path
+from wholeroom._runtime.progress import Progress, silent
 from wholeroom.errors import InputError
 from wholeroom.learning.examples import is_held_out
 from wholeroom.learning.fitting import Stage, fit
@@ -27,7 +28,6 @@ from wholeroom.models import (
     read_segmenter,
     save_segmenter,
 )
-from wholeroom.progress import Progress, silent
 
 _STEPS = {"dino": 1000, "unet": 2000, "patch": 2000, "segnet": 2000}
 _RATE, _TUNING_RATE = 4e-3, 1e-3

@@ -11,8 +11,8 @@ import numpy as np
 from cachetools import LRUCache, cached
 from platformdirs import user_cache_path
 
-from wholeroom.atomic import staged
-from wholeroom.capture.arrays import read_npz
+from wholeroom._runtime.atomic import staged
+from wholeroom.capture.formats.arrays import read_npz
 from wholeroom.errors import InputError
 from wholeroom.synth.assets.entry import Entry
 from wholeroom.synth.assets.importing import UNPAINTED, convert

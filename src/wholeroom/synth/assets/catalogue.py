@@ -19,9 +19,9 @@ from wholeroom.synth.assets.kinds import KINDS
 from wholeroom.synth.assets.mesh import Asset, Material, Part, Size, Support
 from wholeroom.synth.statistics import sample_size
 
-MOST_STRETCH = 1.33
+MAX_STRETCH = 1.33
 ENOUGH_MODELS = 8  # a kind with fewer gets less than its share, or the same few would be in every room
-MOST_TRIES = 12
+MAX_TRIES = 12
 # Seats, mattresses and worktops are at the right height whatever rises behind them.
 _OWN_HEIGHT = {"bed", "sofa", "armchair", "chair", "office_chair", "toilet", "bathtub", "vanity", "desk"}
 _TRUE_COLOURS = {
@@ -58,7 +58,7 @@ class Catalogue:
         if library and rng.random() * (library + built_in) < library:
             if size is not None:
                 entries = [one for one in entries if not one.size or _modest(kind, one.size, size)]
-            for index in rng.permutation(len(entries))[:MOST_TRIES]:
+            for index in rng.permutation(len(entries))[:MAX_TRIES]:
                 entry = entries[index]
                 model = self._load(entry)
                 scale = None if model is None else _scale(entry, model, size, rng)
@@ -106,7 +106,7 @@ class Catalogue:
 def _modest(kind: str, own: Size, wanted: Size) -> bool:
     """Whether a model of its own size still looks right at the wanted one."""
     ratios = [max(a, THIN) / max(b, THIN) for a, b in zip(own, wanted, strict=True)]
-    return all(1 / MOST_STRETCH <= ratio <= MOST_STRETCH for ratio in ratios[: 3 - (kind in _OWN_HEIGHT)])
+    return all(1 / MAX_STRETCH <= ratio <= MAX_STRETCH for ratio in ratios[: 3 - (kind in _OWN_HEIGHT)])
 
 
 def _scale(entry: Entry, model: Asset, size: Size | None, rng: np.random.Generator) -> np.ndarray | None:

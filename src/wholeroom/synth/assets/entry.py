@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from wholeroom.capture.paths import name_as_text, name_on_disk
+from wholeroom._runtime.paths import name_as_text, name_on_disk
 from wholeroom.synth.assets.files import Files
 from wholeroom.synth.assets.mesh import Size
 

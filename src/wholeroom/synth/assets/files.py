@@ -6,11 +6,11 @@ import zipfile
 from pathlib import Path
 from typing import Protocol
 
-from wholeroom.capture.arrays import list_zip
-from wholeroom.capture.paths import name_on_disk
+from wholeroom._runtime.paths import name_on_disk
+from wholeroom.capture.formats.arrays import list_zip
 from wholeroom.errors import InputError
 
-MOST_BYTES = 64 << 20  # of one file, once expanded
+MAX_BYTES = 64 << 20  # of one file, once expanded
 
 
 class Files(Protocol):
@@ -42,7 +42,7 @@ class Archive:
         member = self._members.get(posixpath.normpath(name))
         if member is None:
             raise InputError(f"{name} is missing")
-        _check_size(name, member.file_size, most_bytes or MOST_BYTES)
+        _check_size(name, member.file_size, most_bytes or MAX_BYTES)
         # Opened anew, because forked workers would share one handle's position.
         with zipfile.ZipFile(self.path) as archive, archive.open(member.filename) as stream:
             return stream.read(member.file_size)
@@ -67,7 +67,7 @@ class Folder:
         file = self.path / name_on_disk(name)
         if name.startswith(("/", "../")) or not file.is_file():
             raise InputError(f"{name} is not in {self.path}")
-        _check_size(name, file.stat().st_size, MOST_BYTES)
+        _check_size(name, file.stat().st_size, MAX_BYTES)
         return file.read_bytes()
 
     def fingerprint(self, name: str) -> str:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from wholeroom.capture.paths import name_as_text
+from wholeroom._runtime.paths import name_as_text
 from wholeroom.synth.assets.entry import Y_UP, Z_UP, Entry, Rotation
 from wholeroom.synth.assets.files import Folder
 from wholeroom.synth.assets.keywords import kinds_named

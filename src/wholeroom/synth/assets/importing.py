@@ -15,11 +15,11 @@ from wholeroom.synth.assets.entry import Entry
 from wholeroom.synth.assets.kinds import KINDS
 from wholeroom.synth.assets.mesh import TEXTURE_SIZE, Asset, Material, Part
 from wholeroom.synth.assets.reduction import reduce
-from wholeroom.synth.assets.sizing import MOST_EXPANDED_BYTES, check_mesh, check_parts, check_triangles
+from wholeroom.synth.assets.sizing import MAX_EXPANDED_BYTES, check_mesh, check_parts, check_triangles
 from wholeroom.synth.assets.supports import find_supports
 
-MOST_TEXTURE_PIXELS = 8192**2
-MOST_TEXTURES = 4  # of that size, or their worth in smaller ones: all are held at once
+MAX_TEXTURE_PIXELS = 8192**2
+MAX_TEXTURES = 4  # of that size, or their worth in smaller ones: all are held at once
 UNPAINTED = Material((0.5, 0.5, 0.5))  # stands for "the file has no material"
 _LAMPS = ("ceiling_lamp", "table_lamp", "floor_lamp")
 _NEVER_GLASS = ("curtain", "blind", "plant", "pot_plant", "sofa", "bed", *_LAMPS)
@@ -36,8 +36,8 @@ class _Neighbours(trimesh.resolvers.Resolver):
         if not self._entry.files.may_name(self._entry.member, name):
             raise InputError(f"{name} lies outside the library")
         self._used.add(name)
-        if self._bytes > MOST_EXPANDED_BYTES:
-            raise InputError(f"its files exceed {MOST_EXPANDED_BYTES >> 20} MB")
+        if self._bytes > MAX_EXPANDED_BYTES:
+            raise InputError(f"its files exceed {MAX_EXPANDED_BYTES >> 20} MB")
         data = self._entry.files.read(name)
         self._bytes += len(data)
         return _utf8(data) if name.lower().endswith(".mtl") else data
@@ -130,12 +130,12 @@ def _check_textures(materials: list[Any]) -> None:
     named = (getattr(one, "baseColorTexture", None) or getattr(one, "image", None) for one in materials)
     images = {id(image): image for image in named if image is not None}.values()
     for image in images:
-        if image.width * image.height > MOST_TEXTURE_PIXELS:
+        if image.width * image.height > MAX_TEXTURE_PIXELS:
             raise InputError(f"a texture is {image.width} x {image.height}, and the limit is 8192 x 8192")
         if image.format == "EPS":
             raise InputError("a texture is PostScript, which is a program")
-    if sum(image.width * image.height for image in images) > MOST_TEXTURES * MOST_TEXTURE_PIXELS:
-        raise InputError(f"its textures have more pixels than the limit, {MOST_TEXTURES} of 8192 x 8192")
+    if sum(image.width * image.height for image in images) > MAX_TEXTURES * MAX_TEXTURE_PIXELS:
+        raise InputError(f"its textures have more pixels than the limit, {MAX_TEXTURES} of 8192 x 8192")
 
 
 def _part(mesh: trimesh.Trimesh, asset_from_mesh: np.ndarray, kind: str, smooth: bool) -> Part:

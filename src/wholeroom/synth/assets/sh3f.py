@@ -9,14 +9,14 @@ from pathlib import Path
 import javaproperties
 import numpy as np
 
-from wholeroom.capture.paths import name_as_text
+from wholeroom._runtime.paths import name_as_text
 from wholeroom.errors import InputError
 from wholeroom.synth.assets.entry import Y_UP, Entry
 from wholeroom.synth.assets.files import Archive
 from wholeroom.synth.assets.keywords import classify
 
 CATALOGUE = "PluginFurnitureCatalog.properties"
-MOST_CATALOGUE_BYTES = 4 << 20
+MAX_CATALOGUE_BYTES = 4 << 20
 UNUSED_CATEGORIES = {"Exterior", "Vehicles", "Staircases"}
 
 
@@ -24,7 +24,7 @@ def list_entries(path: Path, skipped: dict[str, str]) -> list[Entry]:
     """The library's indoor models. Those whose description is broken are added to `skipped`."""
     try:
         archive = Archive(path)
-        properties = javaproperties.loads(archive.read(CATALOGUE, MOST_CATALOGUE_BYTES))
+        properties = javaproperties.loads(archive.read(CATALOGUE, MAX_CATALOGUE_BYTES))
     except (ValueError, OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
             f"{path} is not a Sweet Home 3D furniture library ({error!s:.200}). "

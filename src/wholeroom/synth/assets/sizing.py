@@ -4,14 +4,14 @@ import json
 import re
 from typing import Any
 
-from wholeroom.capture.text import count_words
+from wholeroom.capture.formats.text import count_words
 from wholeroom.errors import InputError
 
-MOST_TRIANGLES = 2_000_000
-MOST_PARTS = 256
-MOST_EXPANDED_BYTES = 256 << 20  # of all the files that a model names, and of a glTF's arrays
-_MOST_NODES = 20_000
-_MOST_JSON_VALUES = 2_000_000
+MAX_TRIANGLES = 2_000_000
+MAX_PARTS = 256
+MAX_EXPANDED_BYTES = 256 << 20  # of all the files that a model names, and of a glTF's arrays
+_MAX_NODES = 20_000
+_MAX_JSON_VALUES = 2_000_000
 _SPARE = 4  # a file may hold this many times the limits in materials and meshes that it does not use
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4}
 
@@ -26,13 +26,13 @@ def check_mesh(data: bytes, file_type: str) -> None:
 
 
 def check_triangles(count: int) -> None:
-    if count > MOST_TRIANGLES:
-        raise InputError(f"it has more triangles than the limit of {MOST_TRIANGLES:,}")
+    if count > MAX_TRIANGLES:
+        raise InputError(f"it has more triangles than the limit of {MAX_TRIANGLES:,}")
 
 
 def check_parts(count: int, spare: int = 1) -> None:
-    if count > spare * MOST_PARTS:
-        raise InputError(f"it has {count} parts, and the limit is {MOST_PARTS}")
+    if count > spare * MAX_PARTS:
+        raise InputError(f"it has {count} parts, and the limit is {MAX_PARTS}")
 
 
 def _check_obj(data: bytes) -> None:
@@ -52,17 +52,17 @@ def _check_off(data: bytes) -> None:
 
 
 def _check_gltf(text: bytes) -> None:
-    if sum(map(text.count, (b",", b"[", b"{"))) > _MOST_JSON_VALUES:
-        raise InputError(f"its JSON has more values than the limit of {_MOST_JSON_VALUES:,}")
+    if sum(map(text.count, (b",", b"[", b"{"))) > _MAX_JSON_VALUES:
+        raise InputError(f"its JSON has more values than the limit of {_MAX_JSON_VALUES:,}")
     tree = json.loads(text.decode("utf-8-sig", errors="replace"))
     accessors, nodes = tree.get("accessors", []), tree.get("nodes", [])
     sizes = [abs(one["count"]) * _WIDTHS.get(one["type"], 16) for one in accessors]
     # Views may overlap, and an accessor needs no data at all, so a small file can stand for gigabytes.
     viewed = sum(abs(view["byteLength"]) for view in tree.get("bufferViews", []))
-    if not max(4 * sum(sizes), viewed) <= MOST_EXPANDED_BYTES:
-        raise InputError(f"its arrays expand to more than the limit of {MOST_EXPANDED_BYTES >> 20} MB")
-    if len(nodes) > _MOST_NODES:
-        raise InputError(f"it has {len(nodes)} nodes, and the limit is {_MOST_NODES:,}")
+    if not max(4 * sum(sizes), viewed) <= MAX_EXPANDED_BYTES:
+        raise InputError(f"its arrays expand to more than the limit of {MAX_EXPANDED_BYTES >> 20} MB")
+    if len(nodes) > _MAX_NODES:
+        raise InputError(f"it has {len(nodes)} nodes, and the limit is {_MAX_NODES:,}")
     children = [child for node in nodes for child in node.get("children", [])]
     if len(children) != len(set(children)):
         raise InputError("its nodes do not form a tree")

@@ -15,8 +15,8 @@ BEARING = frozenset({
 })  # fmt: skip
 SPACING = 0.02  # of the probing rays, metres
 TOLERANCE = 0.01  # of the surface's height
-LEAST_SIDE = 0.12
-LEAST_HEADROOM = 0.14
+MIN_SIDE = 0.12
+MIN_HEADROOM = 0.14
 OPEN_HEADROOM = 1.0
 _LIFT = 0.03  # the rays start this far above the level
 
@@ -47,8 +47,8 @@ def find_supports(kind: str, parts: Sequence[Part]) -> tuple[Support, ...]:
         surface, headroom = start - distances(start, (0, 0, -1)), _LIFT + distances(start, (0, 0, 1))
         # What is covered must be open to the front, or it is the inside of something.
         reachable = np.isinf(headroom) | np.isinf(distances(start + 0.02, (0, -1, 0)))
-        clear = (np.abs(surface - level) <= TOLERANCE) & (headroom >= LEAST_HEADROOM) & reachable
-        while found := _largest_rectangle(clear, round(LEAST_SIDE / SPACING) + 1):
+        clear = (np.abs(surface - level) <= TOLERANCE) & (headroom >= MIN_HEADROOM) & reachable
+        while found := _largest_rectangle(clear, round(MIN_SIDE / SPACING) + 1):
             xs, ys = x[found[0]], y[found[1]]
             heights = surface[found]
             centre = (float(xs.mean()), float(ys.mean()), float(heights.min() + heights.max()) / 2)
@@ -65,7 +65,7 @@ def _levels(triangles: np.ndarray) -> list[float]:
     level = (np.abs(crossed[:, 2]) > 0.97 * np.linalg.norm(crossed, axis=1)) & (heights > 0.015)
     heights, areas = heights[level], np.abs(crossed[level, 2]) / 2
     levels: list[float] = []
-    while len(levels) < 24 and areas.sum() > LEAST_SIDE**2:
+    while len(levels) < 24 and areas.sum() > MIN_SIDE**2:
         bins = (heights / TOLERANCE).astype(int)
         fullest = bins == np.bincount(bins, areas).argmax()
         peak = np.average(heights[fullest], weights=areas[fullest])

@@ -9,11 +9,11 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from wholeroom.cameras import transform
-from wholeroom.mapping.blocks import DISTANCE, SIDE, WEIGHT, block_of
-from wholeroom.mapping.tsdf import TRUNCATION, SemanticTsdf
+from wholeroom.mapping.fusion.blocks import DISTANCE, SIDE, WEIGHT, block_of
+from wholeroom.mapping.fusion.tsdf import TRUNCATION, SemanticTsdf
 from wholeroom.volume.grid import FINE_SIZE
 
-_LEAST_VERTICES = 30  # in a piece; smaller ones are specks of noise
+_MIN_VERTICES = 30  # in a piece; smaller ones are specks of noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +47,7 @@ def labelled_mesh(tsdf: SemanticTsdf) -> LabelledMesh:
     quads = _join_vertices(blocks.slots, places, blocks.voxels, numbers)
     edges = np.ones(quads[:, 1:].size, bool), (quads[:, :-1].ravel(), quads[:, 1:].ravel())
     pieces = sparse.csgraph.connected_components(sparse.coo_array(edges, (len(vertices),) * 2), False)[1]
-    kept = np.bincount(pieces)[pieces] >= _LEAST_VERTICES
+    kept = np.bincount(pieces)[pieces] >= _MIN_VERTICES
     quads = (np.cumsum(kept, dtype=np.int32) - 1)[quads[kept[quads[:, 0]]]]
     vertices = vertices[kept]
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from wholeroom.capture.listing import list_captures
-from wholeroom.capture.paths import name_on_disk, user_path
-from wholeroom.capture.text import MAX_LIST_BYTES, read_plain, without_comments
-from wholeroom.capture.times import MOST_DELAY, in_seconds, split_time
+from wholeroom._runtime.paths import name_on_disk, user_path
+from wholeroom.capture.formats.text import MAX_LIST_BYTES, read_plain, without_comments
+from wholeroom.capture.formats.times import MAX_DELAY, in_seconds, split_time
+from wholeroom.capture.sources.listing import list_captures
 from wholeroom.errors import InputError
 
 _LAYOUTS = "TUM's depth.txt and rgb.txt, 7-Scenes' frame-N.depth.png, or color/ beside depth/"
@@ -117,11 +117,11 @@ def _paired(depths: list[tuple[float, Path]], colours: list[tuple[float, Path]])
     partners, back = nearest_times(depth_times, colour_times), nearest_times(colour_times, depth_times)
     for index, partner in enumerate(partners):
         time, rgb = colours[partner]
-        if back[partner] == index and abs(time - depth_times[index]) <= MOST_DELAY:
+        if back[partner] == index and abs(time - depth_times[index]) <= MAX_DELAY:
             shots[index] = Shot(time, shots[index].depth, rgb)
     if not any(shot.rgb for shot in shots):
         raise InputError(
-            f"None of the {len(depths)} depth images is within {MOST_DELAY} s of one of the {len(colours)} "
+            f"None of the {len(depths)} depth images is within {MAX_DELAY} s of one of the {len(colours)} "
             "colour images. Put both on one clock, in seconds."
         )
     return tuple(shots)

@@ -10,7 +10,7 @@ from pathlib import Path
 def ensure_place() -> None:
     """Call before a kernel is defined: `njit(cache=True)` raises at once if it finds no place."""
     home = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "numba")  # noqa: PTH111
-    usual = [Path(__file__).parent / "volume" / "__pycache__", home, os.environ.get("NUMBA_CACHE_DIR")]
+    usual = [Path(__file__).parents[1] / "volume" / "__pycache__", home, os.environ.get("NUMBA_CACHE_DIR")]
     if sys.platform == "win32" or any(_can_make(Path(place)) for place in usual if place):
         return
     import tempfile

@@ -17,9 +17,9 @@ import cv2
 import numpy as np
 from PIL import Image, TiffImagePlugin
 
-from wholeroom.capture.arrays import map_npy
-from wholeroom.capture.lens import Size
-from wholeroom.capture.paths import user_path
+from wholeroom._runtime.paths import user_path
+from wholeroom.capture.camera.lens import Size
+from wholeroom.capture.formats.arrays import map_npy
 from wholeroom.errors import InputError
 
 ImageSource = str | os.PathLike[str] | np.ndarray

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from wholeroom.capture.paths import PathLike, is_pattern, matching, name_as_text, user_path
-from wholeroom.capture.times import MOST_DELAY, split_time
+from wholeroom._runtime.paths import PathLike, is_pattern, matching, name_as_text, user_path
+from wholeroom.capture.formats.times import MAX_DELAY, split_time
 from wholeroom.errors import InputError
 
 _DEPTH_TYPES = (".png", ".tif", ".tiff", ".exr", ".pfm", ".npy")
@@ -143,10 +143,10 @@ def _matches(depths: dict[Path, Path], colours: dict[Path, Path]) -> dict[Path, 
     for file in depths:
         key = keys[file]
         alike = by_name[key[:2]]
-        start = bisect_left(alike, key.seconds - 2 * MOST_DELAY, key=time_of)
-        near = alike[start : bisect_right(alike, key.seconds + 2 * MOST_DELAY, start, key=time_of)]
+        start = bisect_left(alike, key.seconds - 2 * MAX_DELAY, key=time_of)
+        near = alike[start : bisect_right(alike, key.seconds + 2 * MAX_DELAY, start, key=time_of)]
         delays = {other: abs(time_of(other) - key.seconds) for other in near}
-        least = min([MOST_DELAY, *delays.values()])
+        least = min([MAX_DELAY, *delays.values()])
         matches[file] = [other for other, delay in delays.items() if delay <= least]
         lone = by_folder[key.folder]
         if not matches[file] and crowd[key.folder] == len(lone) == 1:

@@ -20,9 +20,17 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from wholeroom.atomic import nearest_folder
+from wholeroom._runtime.atomic import nearest_folder
+from wholeroom._runtime.workers import (
+    Item,
+    Result,
+    arrives,
+    code_digest,
+    in_order,
+    thread_variables,
+    with_variables,
+)
 from wholeroom.errors import InputError, requires_extra
-from wholeroom.workers import Item, Result, arrives, code_digest, in_order, thread_variables, with_variables
 
 _Reply = Future[tuple[Result, str | None]]  # or why the node cannot do the work
 _RETRIES = 5  # of a task whose worker or node died
@@ -195,7 +203,8 @@ def _entry(code: str) -> Callable[[bytes, bytes], Any]:
 
         node = ray.util.get_node_ip_address()
         try:
-            from wholeroom import cluster, errors, workers
+            from wholeroom import errors
+            from wholeroom._runtime import cluster, workers
 
             if workers.code_digest() != code:
                 raise ImportError("its files differ")

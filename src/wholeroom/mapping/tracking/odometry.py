@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from wholeroom.cameras import transform
-from wholeroom.mapping.poses import LEVER, pose_of, step_of
-from wholeroom.mapping.pyramid import Level
-from wholeroom.mapping.residuals import RESIDUAL, Sensor, Sums, normal_equations
+from wholeroom.mapping.tracking.poses import LEVER, pose_of, step_of
+from wholeroom.mapping.tracking.pyramid import Level
+from wholeroom.mapping.tracking.residuals import RESIDUAL, Sensor, Sums, normal_equations
 
 ITERATIONS = (3, 6, 12, 24)  # at most, from the finest level; further levels take the last
-_FIRST_DEVIATIONS, _LEAST_DEVIATIONS = (0.08, 0.03), (0.004, 0.0003)  # of grey, and of nearness in 1 / m
+_FIRST_DEVIATIONS, _MIN_DEVIATIONS = (0.08, 0.03), (0.004, 0.0003)  # of grey, and of nearness in 1 / m
 _INDEPENDENT = 1500  # neighbouring pixels err together, so an image is worth about this many measurements
 _PRIOR = np.array(
     [0.02, 0.02, 0.02, 0.03, 0.03, 0.03, 0.05, 0.1]
@@ -64,7 +64,7 @@ def align(
             step = -np.linalg.solve(total[:RESIDUAL, :RESIDUAL], slope)
             pose, exposure = pose_of(step) @ pose, exposure + step[6:]
             change = ((2 * sums.misfits + 1) / (sums.counts + 1)) ** 0.9
-            before, deviations = deviations, np.maximum(deviations * change, _LEAST_DEVIATIONS)
+            before, deviations = deviations, np.maximum(deviations * change, _MIN_DEVIATIONS)
             shift = level.camera.fx * (np.linalg.norm(step[3:6]) + reach * np.linalg.norm(step[:3]))
             if shift < _SETTLED and (deviations > 0.8 * before).all():
                 break

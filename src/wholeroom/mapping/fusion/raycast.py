@@ -3,11 +3,11 @@
 import numpy as np
 from numba import njit
 
+from wholeroom._runtime.threads import in_slabs
 from wholeroom.cameras import Pinhole, pixel_rays
-from wholeroom.mapping.blocks import DISTANCE, SIDE, WEIGHT, Blocks, block_of
-from wholeroom.mapping.tsdf import FARTHEST
+from wholeroom.mapping.fusion.blocks import DISTANCE, SIDE, WEIGHT, Blocks, block_of
+from wholeroom.mapping.fusion.tsdf import FARTHEST
 from wholeroom.volume.grid import FINE_SIZE
-from wholeroom.volume.threads import in_slabs
 
 _NEAREST = 0.1
 

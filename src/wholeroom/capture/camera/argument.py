@@ -8,14 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
+from wholeroom._runtime.paths import user_path
 from wholeroom.cameras import Camera, Panorama, Pinhole
-from wholeroom.capture.arrays import map_npy
-from wholeroom.capture.calibration import Calibration
-from wholeroom.capture.camera_files import read_camera_file
-from wholeroom.capture.lens import make_lens
-from wholeroom.capture.paths import user_path
-from wholeroom.capture.presets import PRESETS, find_preset
-from wholeroom.capture.text import bare_numbers
+from wholeroom.capture.camera.calibration import Calibration
+from wholeroom.capture.camera.files import read_camera_file
+from wholeroom.capture.camera.lens import make_lens
+from wholeroom.capture.camera.presets import PRESETS, find_preset
+from wholeroom.capture.formats.arrays import map_npy
+from wholeroom.capture.formats.text import bare_numbers
 from wholeroom.errors import InputError
 
 CameraSource = str | os.PathLike[str] | np.ndarray | Sequence[float] | Camera | Calibration

@@ -14,11 +14,11 @@ from numpy.lib import format as npy
 
 from wholeroom.errors import InputError
 
-MOST_UNPACKED_BYTES = 512 << 20  # of an NPZ
-MOST_VOXELS, MOST_VOXELS_A_SIDE = 1 << 25, 1024
-_MOST_ARRAYS = 2048
-_MOST_LISTING_BYTES = 4 << 20  # a zip's table of contents; about 40,000 files
-_MOST_HEADER_BYTES = 4096
+MAX_UNPACKED_BYTES = 512 << 20  # of an NPZ
+MAX_VOXELS, MAX_VOXELS_A_SIDE = 1 << 25, 1024
+_MAX_ARRAYS = 2048
+_MAX_LISTING_BYTES = 4 << 20  # a zip's table of contents; about 40,000 files
+_MAX_HEADER_BYTES = 4096
 
 
 def map_npy(path: Path, check: Callable[[tuple[int, ...], np.dtype], None]) -> np.ndarray:
@@ -31,16 +31,16 @@ def map_npy(path: Path, check: Callable[[tuple[int, ...], np.dtype], None]) -> n
 
 def read_npz(path: Path) -> dict[str, np.ndarray]:
     members = [name for name in list_zip(path) if name.endswith(".npy")]
-    if len(members) > _MOST_ARRAYS:
-        raise InputError(f"it holds {len(members)} arrays, and the limit is {_MOST_ARRAYS}")
+    if len(members) > _MAX_ARRAYS:
+        raise InputError(f"it holds {len(members)} arrays, and the limit is {_MAX_ARRAYS}")
     with zipfile.ZipFile(path) as archive, _parsing():
         total = 0
         for name in members:
             with archive.open(name) as member:
                 shape, dtype = _header(member)
             total += math.prod(shape) * max(dtype.itemsize, 1)
-            if total > MOST_UNPACKED_BYTES:
-                raise InputError(f"it unpacks to more than the limit of {MOST_UNPACKED_BYTES >> 20} MB")
+            if total > MAX_UNPACKED_BYTES:
+                raise InputError(f"it unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 20} MB")
             if name.endswith("labels.npy") and len(shape) == 3:
                 _check_grid(shape)
         arrays = {}
@@ -64,21 +64,21 @@ class _Listing(io.FileIO):
     """`zipfile` takes in a table of contents with one read, and has no limit of its own."""
 
     def read(self, size: int | None = -1, /) -> bytes:
-        if size is not None and size > _MOST_LISTING_BYTES:
-            raise InputError(f"its list of files is over the limit of {_MOST_LISTING_BYTES >> 20} MB")
+        if size is not None and size > _MAX_LISTING_BYTES:
+            raise InputError(f"its list of files is over the limit of {_MAX_LISTING_BYTES >> 20} MB")
         return super().read(size)
 
 
 def _check_grid(shape: tuple[int, ...]) -> None:
-    if math.prod(shape) > MOST_VOXELS or max(shape) > MOST_VOXELS_A_SIDE:
+    if math.prod(shape) > MAX_VOXELS or max(shape) > MAX_VOXELS_A_SIDE:
         raise InputError(
             f"its grid is {' x '.join(map(str, shape))}, over the limit of "
-            f"{MOST_VOXELS / 1e6:.1f} million voxels or {MOST_VOXELS_A_SIDE} a side"
+            f"{MAX_VOXELS / 1e6:.1f} million voxels or {MAX_VOXELS_A_SIDE} a side"
         )
 
 
 def _header(file: IO[bytes]) -> tuple[tuple[int, ...], np.dtype]:
-    head = io.BytesIO(file.read(_MOST_HEADER_BYTES))  # NumPy would read as much as the header claims to be
+    head = io.BytesIO(file.read(_MAX_HEADER_BYTES))  # NumPy would read as much as the header claims to be
     read = npy.read_array_header_1_0 if npy.read_magic(head) == (1, 0) else npy.read_array_header_2_0
     shape, _, dtype = read(head)
     if min(shape, default=0) < 0:

@@ -9,23 +9,23 @@ import numpy as np
 from wholeroom.cameras import Pinhole
 from wholeroom.capture import Frame
 from wholeroom.errors import InputError
-from wholeroom.mapping import relocation
-from wholeroom.mapping.odometry import Agreement, agreement, align, firmness, flaw_equations
-from wholeroom.mapping.poses import most_redundant, pose_of, rigid, separation, step_of
-from wholeroom.mapping.pyramid import Level, finest_level, pyramid
-from wholeroom.mapping.residuals import FLAW_COUNT, Sensor
+from wholeroom.mapping.tracking import relocalisation as relocation
+from wholeroom.mapping.tracking.odometry import Agreement, agreement, align, firmness, flaw_equations
+from wholeroom.mapping.tracking.poses import most_redundant, pose_of, rigid, separation, step_of
+from wholeroom.mapping.tracking.pyramid import Level, finest_level, pyramid
+from wholeroom.mapping.tracking.residuals import FLAW_COUNT, Sensor
 
-MOST_KEYFRAMES = 200
+MAX_KEYFRAMES = 200
 _KEY_SEPARATION = 0.22  # metres of `separation` from its keyframe, at which a frame wants another
 _KEY_OVERLAP, _KEY_DEPTH = 0.6, 0.8  # or when their `Agreement` falls below these
-_LEAST_MEASURED = 0.03  # of the image
+_MIN_MEASURED = 0.03  # of the image
 _JUDGED_PIXELS = 8_000
-_MOST_STRAYED = 0.6
+_MAX_STRAYED = 0.6
 _FIRM = (
     0.006  # `firmness`; below it the images leave a direction open, and the pose rests on the motion before
 )
-_MOST_COASTING = 15  # such frames in a row, after which the camera is lost
-_MOST_ZOOM = 0.05
+_MAX_COASTING = 15  # such frames in a row, after which the camera is lost
+_MAX_ZOOM = 0.05
 _CANDIDATES = 3  # keyframes that a lost frame is tried against, besides the last ones
 
 
@@ -97,7 +97,7 @@ class Tracker:
         if self._last is not None and levels[0].nearness.shape != self._last.stored.nearness.shape:
             raise InputError("The frame's size is not that of the first one. Give frames of one camera.")
         self._now += self._clock.advance(time)
-        if np.count_nonzero(levels[0].nearness) < _LEAST_MEASURED * levels[0].nearness.size:
+        if np.count_nonzero(levels[0].nearness) < _MIN_MEASURED * levels[0].nearness.size:
             return None
         if self._last is None:
             self._last = _Keyframe(levels[0].astype(np.float32), frame.camera_from_captured.T)
@@ -119,7 +119,7 @@ class Tracker:
                 continue
             sensor = sensor_at(fit.frame_from_key)
             if firm := firmness(key_levels[judged], levels[judged], fit, sensor) > _FIRM:
-                self._coasting_left = _MOST_COASTING
+                self._coasting_left = _MAX_COASTING
             elif smooth and self._coasting_left > 0:
                 self._coasting_left -= 1
             else:
@@ -153,7 +153,7 @@ class Tracker:
 
     def _learn_flaws(self, precision: np.ndarray, pull: np.ndarray) -> None:
         """Recursive least squares, starting from a flawless sensor."""
-        limits = np.array([self._interval, _MOST_ZOOM])
+        limits = np.array([self._interval, _MAX_ZOOM])
         if self._flaw_precision is None:
             self._flaw_precision = np.diag((limits / 10) ** -2)
         self._flaw_precision += precision
@@ -199,7 +199,7 @@ class Tracker:
         if key not in self._keyframes:
             key.stored = key.stored.astype(np.float16)
             self._keyframes.append(key)
-        if len(self._keyframes) > MOST_KEYFRAMES:
+        if len(self._keyframes) > MAX_KEYFRAMES:
             del self._keyframes[most_redundant(np.array([kept.world_from_frame for kept in self._keyframes]))]
 
 
@@ -214,4 +214,4 @@ def _convincing(found: Agreement, strayed: float, after_loss: bool) -> bool:
     overlap, depth, colour = (0.25, 0.75, 0.8) if after_loss else (0.15, 0.6, 0.7)
     if found.colour is not None:
         return found.overlap > overlap and found.depth > depth and found.colour > colour
-    return found.overlap > 2 * overlap and found.depth > depth + 0.15 and strayed < _MOST_STRAYED
+    return found.overlap > 2 * overlap and found.depth > depth + 0.15 and strayed < _MAX_STRAYED

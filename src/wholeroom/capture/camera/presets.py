@@ -1,8 +1,8 @@
 """Typical intrinsics of common depth cameras. Each unit differs a little from them."""
 
 from wholeroom.cameras import Pinhole
-from wholeroom.capture.calibration import Calibration
-from wholeroom.capture.lens import Lens
+from wholeroom.capture.camera.calibration import Calibration
+from wholeroom.capture.camera.lens import Lens
 
 _VGA = (640, 480)
 

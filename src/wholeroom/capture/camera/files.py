@@ -12,10 +12,10 @@ import cv2
 import numpy as np
 import yaml
 
-from wholeroom.capture.calibration import Calibration
-from wholeroom.capture.lens import Lens, Size, make_lens
+from wholeroom.capture.camera.calibration import Calibration
+from wholeroom.capture.camera.lens import Lens, Size, make_lens
+from wholeroom.capture.formats.text import bare_numbers, labelled_numbers, read_text, split_lines
 from wholeroom.capture.pose import rigid_matrix
-from wholeroom.capture.text import bare_numbers, labelled_numbers, read_text, split_lines
 from wholeroom.capture.units import unit_name
 from wholeroom.errors import InputError
 
@@ -37,8 +37,8 @@ _DISTORTION = (
 )  # fmt: skip
 _TERMS = ("k1", "k2", "p1", "p2", "k3", "k4", "k5", "k6")
 _DEPTH_WORDS, _COLOUR_WORDS = {"depth", "ir"}, {"rgb", "color", "colour"}
-_MOST_YAML = 1 << 20  # characters; its parser is some fifty times slower than the others
-_MOST_VALUES = 300_000  # with YAML's aliases written out
+_MAX_YAML = 1 << 20  # characters; its parser is some fifty times slower than the others
+_MAX_VALUES = 300_000  # with YAML's aliases written out
 _LEVELS, _LONGEST_LIST = 8, 32  # what lies deeper or later is no part of a camera
 
 
@@ -84,8 +84,8 @@ def _from_yaml(text: str) -> Any:
     # Hand-typed lines are seldom valid YAML: `fx: 525, fy: 525`, or a title above rows of numbers.
     if re.search(r"^[\w.]+[ \t]*:[ \t]*[-\d][^{\n]*:|^(-?\d|\[)", text, re.MULTILINE):
         return labelled_numbers(text)
-    if len(text) > _MOST_YAML:
-        raise InputError(f"it is larger than the limit for YAML, {_MOST_YAML >> 20} MB")
+    if len(text) > _MAX_YAML:
+        raise InputError(f"it is larger than the limit for YAML, {_MAX_YAML >> 20} MB")
     indents = re.findall(r"^ +(?=\S)", text, re.MULTILINE)  # YAML forbids tabs; each is one level
     text = text.expandtabs(min(min(map(len, indents), default=2), 8))
     # The base loader builds only strings, lists and dicts, and ignores OpenCV's tags.
@@ -109,8 +109,8 @@ def _check_count(tree: Any) -> None:
                 ]
                 count += len(items) + sum(map(len, texts)) // 16
                 below += items
-                if count > _MOST_VALUES:
-                    raise InputError(f"it expands to more than the limit of {_MOST_VALUES:,} values")
+                if count > _MAX_VALUES:
+                    raise InputError(f"it expands to more than the limit of {_MAX_VALUES:,} values")
         level = below
 
 

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from datetime import UTC, datetime
 
-MOST_DELAY = 0.03  # seconds between a depth image and its colour
+MAX_DELAY = 0.03  # seconds between a depth image and its colour
 
 _UNIX = r"[12]\d{9}(?:\d{3}){0,3}(?:\.\d+)?"  # in seconds, or their thousandths, millionths or billionths
 _DATE = r"(?P<date>20\d{12})(?P<fraction>\d{3}|\d{6})?"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wholeroom.cameras import Pinhole
-from wholeroom.capture.lens import Lens, Size, same_shape
+from wholeroom.capture.camera.lens import Lens, Size, same_shape
 from wholeroom.errors import InputError
 
 

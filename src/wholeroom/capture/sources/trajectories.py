@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation, Slerp
 
-from wholeroom.capture.paths import user_path
+from wholeroom._runtime.paths import user_path
+from wholeroom.capture.formats.text import MAX_LIST_BYTES, named_columns, read_plain, split_table
+from wholeroom.capture.formats.times import in_seconds
 from wholeroom.capture.pose import are_rigid, read_pose, rigid_matrix
-from wholeroom.capture.sequence import Sequence, frame_number, nearest_times
-from wholeroom.capture.text import MAX_LIST_BYTES, named_columns, read_plain, split_table
-from wholeroom.capture.times import in_seconds
+from wholeroom.capture.sources.sequence import Sequence, frame_number, nearest_times
 from wholeroom.errors import InputError
 
 PoseSource = str | os.PathLike[str] | Many[ArrayLike] | np.ndarray
@@ -24,7 +24,7 @@ _LOST_LINE = r"""(?m)^[ \t"]*+#[ \t,;"]*+lost[ \t,;"]++(\d{1,20}(?:[.,]\d+)?)(?!
 _USUAL_NAMES = (
     "pose", "poses", "pose.txt", "poses.txt", "groundtruth.txt", "traj.txt", "trajectory.log", "odometry.csv",
 )  # fmt: skip
-_MOST_GAP = 0.25  # seconds between two poses, across which one is still interpolated
+_MAX_GAP = 0.25  # seconds between two poses, across which one is still interpolated
 _FORMATS = "lines of 'time tx ty tz qx qy qz qw', the same without the time, or 4 x 4 matrices by rows"
 _COLUMNS = ("t?x|p.*x", "t?y|p.*y", "t?z|p.*z", "q.*x", "q.*y", "q.*z", "q.*w")
 
@@ -174,7 +174,7 @@ def _by_time(times: np.ndarray, poses: Poses, sequence: Sequence, path: Path) ->
     for time, index, offset in zip(wanted, nearest, offsets, strict=True):
         after = int(np.searchsorted(rising, time))
         ends = [pose for pose in ordered[max(after - 1, 0) : after + 1] if pose is not None]
-        if len(ends) == 2 and offset >= 1e-4 and (gap := rising[after] - rising[after - 1]) <= _MOST_GAP:
+        if len(ends) == 2 and offset >= 1e-4 and (gap := rising[after] - rising[after - 1]) <= _MAX_GAP:
             matched.append(_between(ends[0], ends[1], (time - rising[after - 1]) / gap))
         else:
             matched.append(ordered[index] if offset <= 0.02 else None)

@@ -3,19 +3,19 @@
 import numpy as np
 from numba import njit
 
+from wholeroom._runtime.threads import in_slabs
 from wholeroom.cameras import Pinhole, pixel_rays, transform
 from wholeroom.completion.pixels import Reading, on_pixels
-from wholeroom.mapping.blocks import DISTANCE, EVIDENCE, SIDE, WEIGHT, Blocks, block_of
+from wholeroom.mapping.fusion.blocks import DISTANCE, EVIDENCE, SIDE, WEIGHT, Blocks, block_of
 from wholeroom.volume.grid import FINE_SIZE
 from wholeroom.volume.surface import resample_depth, surface_normals
-from wholeroom.volume.threads import in_slabs
 from wholeroom.volume.view import Lens
 
 FARTHEST = 8.0  # metres; depth beyond it is too coarse to fuse
 TRUNCATION = 0.06
-_MOST_WEIGHT = 64  # frames' worth, after which old depth fades, so that a thing that has gone is carved away
+_MAX_WEIGHT = 64  # frames' worth, after which old depth fades, so that a thing that has gone is carved away
 _DOUBT = 0.1  # the chance that a frame's classes are noise: it bounds what one frame can hold against a class
-_MOST_EVIDENCE = 40
+_MAX_EVIDENCE = 40
 _INDEPENDENT = 2.0  # frames share their errors, so any number of them is as sure as this many
 _CLASS_BAND = 0.06
 _BORDER = 0.18  # of the width; what the image's border cuts off is often misread, so classes count less there
@@ -129,7 +129,7 @@ def _integrate(
             weight *= min(1.0, 1.55 + 1.5 * distance / TRUNCATION)
             old, total = voxels[b, i, j, k, DISTANCE], voxels[b, i, j, k, WEIGHT] + weight
             voxels[b, i, j, k, DISTANCE] = old + (min(distance, TRUNCATION) - old) * weight / total
-            voxels[b, i, j, k, WEIGHT] = min(total, _MOST_WEIGHT)
+            voxels[b, i, j, k, WEIGHT] = min(total, _MAX_WEIGHT)
         if not len(likelihoods):
             continue
         for i, j, k in np.ndindex(SIDE // 2, SIDE // 2, SIDE // 2):
@@ -142,7 +142,7 @@ def _integrate(
                 continue
             inset = min(u, v, lens.width - 1 - u, lens.height - 1 - v) / (_BORDER * lens.width)
             weight *= min(inset + 0.05, 1.0)
-            fade = min(1.0, _MOST_EVIDENCE / (cells[b, i, j, k, EVIDENCE] + weight))
+            fade = min(1.0, _MAX_EVIDENCE / (cells[b, i, j, k, EVIDENCE] + weight))
             for c in range(EVIDENCE):
                 cells[b, i, j, k, c] = fade * (cells[b, i, j, k, c] + weight * likelihoods[rows[v, u], c])
             cells[b, i, j, k, EVIDENCE] = fade * (cells[b, i, j, k, EVIDENCE] + weight)

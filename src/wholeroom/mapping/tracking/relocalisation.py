@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from wholeroom.mapping.poses import pose_of
-from wholeroom.mapping.pyramid import Level
+from wholeroom.mapping.tracking.poses import pose_of
+from wholeroom.mapping.tracking.pyramid import Level
 
-_LEAST_MATCHES = 12
+_MIN_MATCHES = 12
 _GLANCE = (16, 12)
 
 
@@ -32,7 +32,7 @@ def corners(level: Level) -> Corners | None:
         return None
     finder = cv2.ORB.create(600, nlevels=4, edgeThreshold=16, patchSize=21, fastThreshold=7)
     found, descriptors = finder.detectAndCompute((level.grey * 255).astype(np.uint8), None)
-    if len(found) < _LEAST_MATCHES:
+    if len(found) < _MIN_MATCHES:
         return None
     return Corners(np.array([corner.pt for corner in found], np.float32), descriptors)
 
@@ -43,7 +43,7 @@ def pose_from_corners(key: Level, in_key: Corners, frame: Level, in_frame: Corne
     matches = [best for best, second in pairs if best.distance < 0.85 * second.distance]
     u, v = in_key.pixels[[match.queryIdx for match in matches]].T
     nearness = key.nearness[np.rint(v).astype(int), np.rint(u).astype(int)]
-    if (measured := nearness > 0).sum() < _LEAST_MATCHES:
+    if (measured := nearness > 0).sum() < _MIN_MATCHES:
         return None
     found, turn, shift, inliers = cv2.solvePnPRansac(
         key.camera.rays_at(u, v)[measured] / nearness[measured, None],
@@ -55,4 +55,4 @@ def pose_from_corners(key: Level, in_key: Corners, frame: Level, in_frame: Corne
         flags=cv2.SOLVEPNP_AP3P,
     )
     step = np.concatenate([shift, turn]).ravel() if found else np.array([np.nan])
-    return pose_of(step) if np.isfinite(step).all() and len(inliers) >= _LEAST_MATCHES else None
+    return pose_of(step) if np.isfinite(step).all() and len(inliers) >= _MIN_MATCHES else None

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from wholeroom.mapping.pyramid import Level
-from wholeroom.volume.threads import in_slabs
+from wholeroom._runtime.threads import in_slabs
+from wholeroom.mapping.tracking.pyramid import Level
 
 CAUCHY = 2.385  # deviations, as in `geometry.cauchy`
 GAIN, OFFSET, RESIDUAL, FLAWS = 6, 7, 8, 9  # the columns after the twist's

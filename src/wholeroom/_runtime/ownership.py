@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from wholeroom.atomic import nearest_folder, recover, staged
+from wholeroom._runtime.atomic import nearest_folder, recover, staged
 from wholeroom.errors import InputError
 
 MARK = "made_by_wholeroom"

@@ -1,0 +1,1 @@
+"""Safe writes, paths, threads, workers, progress, the cluster and the kernel cache."""

@@ -1,0 +1,1 @@
+"""Camera calibrations: files, presets and lens models."""

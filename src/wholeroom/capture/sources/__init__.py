@@ -1,0 +1,1 @@
+"""Sources of frames: finding them, pairing them and matching poses to them."""

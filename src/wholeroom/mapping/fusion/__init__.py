@@ -1,0 +1,1 @@
+"""The semantic TSDF: integration, ray casting and meshing."""
