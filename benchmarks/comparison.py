@@ -13,8 +13,8 @@ import numpy as np
 import torch
 
 import wholeroom
+from wholeroom.learning.data.examples import find_examples
 from wholeroom.learning.evaluation import evaluate
-from wholeroom.learning.examples import find_examples
 from wholeroom.learning.training import Recipe, train
 from wholeroom.models import read_model
 

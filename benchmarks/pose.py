@@ -8,7 +8,7 @@ import numpy as np
 from wholeroom import InputError
 from wholeroom.classes import FLOOR
 from wholeroom.completion.pipeline import complete_frame
-from wholeroom.learning.examples import find_examples, read_example
+from wholeroom.learning.data.examples import find_examples, read_example
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("frames", type=Path, help="a folder from `wholeroom synth`")

@@ -10,8 +10,8 @@ from splits import clock, linked, room_folds
 
 import wholeroom
 from wholeroom.learning.adaptation.adapting import Adaptation, adapt
+from wholeroom.learning.data.examples import find_examples
 from wholeroom.learning.evaluation import evaluate
-from wholeroom.learning.examples import find_examples
 from wholeroom.learning.metrics import class_iou, confusion, mean_iou
 from wholeroom.learning.segmentation.listing import Item
 

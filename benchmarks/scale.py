@@ -14,7 +14,7 @@ from functools import partial
 from pathlib import Path
 
 import wholeroom
-from wholeroom.learning.cache import Prepared, prepare
+from wholeroom.learning.data.cache import Prepared, prepare
 from wholeroom.models import choose_device, load_backbone
 from wholeroom.synth import Settings, generate
 

@@ -17,7 +17,7 @@ from wholeroom import InputError, load
 from wholeroom.capture import read_calibration, read_colour, read_depth, read_pose, sscnet
 from wholeroom.capture.sources.sequence import Sequence, list_sequence
 from wholeroom.capture.sources.trajectories import read_poses
-from wholeroom.learning.examples import read_example
+from wholeroom.learning.data.examples import read_example
 from wholeroom.models import read_model
 from wholeroom.synth import Settings
 from wholeroom.synth.assets import folders, importing, sh3f

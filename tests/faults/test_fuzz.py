@@ -19,7 +19,7 @@ from wholeroom.capture import read_colour, read_depth, read_frame, read_pose, ss
 from wholeroom.capture.sources.sequence import list_sequence
 from wholeroom.capture.sources.trajectories import find_poses, read_poses
 from wholeroom.export import describe, write
-from wholeroom.learning.examples import read_example
+from wholeroom.learning.data.examples import read_example
 from wholeroom.synth import Settings, labelled_obj
 from wholeroom.synth.assets import Catalogue
 from wholeroom.synth.assets.finishes import Finishes

@@ -11,7 +11,7 @@ from text_samples import frames_in
 
 from wholeroom.capture import Lens, read_calibration
 from wholeroom.capture.sources.trajectories import read_poses
-from wholeroom.learning.examples import find_examples, read_example
+from wholeroom.learning.data.examples import find_examples, read_example
 from wholeroom.models import read_model
 from wholeroom.synth import Settings, generate
 from wholeroom.synth.card import write_card

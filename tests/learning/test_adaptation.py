@@ -15,13 +15,13 @@ from wholeroom import InputError
 from wholeroom._runtime.progress import silent
 from wholeroom.cameras import Panorama, back_project, transform
 from wholeroom.classes import BED, FLOOR, WALL
-from wholeroom.learning import fitting
 from wholeroom.learning.adaptation import methods, replay
 from wholeroom.learning.adaptation.adapting import Adaptation, adapt
 from wholeroom.learning.adaptation.guard import drift
 from wholeroom.learning.adaptation.room_frames import find_captures, mirror_of, write_views
 from wholeroom.learning.adaptation.rooms import RoomTask
-from wholeroom.learning.examples import read_example
+from wholeroom.learning.data.examples import read_example
+from wholeroom.learning.engine import loop as fitting
 from wholeroom.learning.segmentation.scoring import evaluate_segmenter
 from wholeroom.learning.segmentation.training import SegmenterRecipe, train_segmenter
 from wholeroom.models import SHIPPED, read_model, save_model

@@ -6,7 +6,7 @@ from scipy.io import savemat
 
 from wholeroom import InputError
 from wholeroom.learning import evaluation
-from wholeroom.learning.examples import read_example
+from wholeroom.learning.data.examples import read_example
 from wholeroom.learning.metrics import class_iou, confusion
 from wholeroom.learning.protocols import official_masks, rebuilt_masks
 from wholeroom.synth import Settings

@@ -12,8 +12,8 @@ from torchmetrics.functional import classification as peer
 
 from wholeroom import InputError
 from wholeroom.capture import Frame
-from wholeroom.learning import fitting
-from wholeroom.learning.losses import dice_loss
+from wholeroom.learning.engine import loop as fitting
+from wholeroom.learning.engine.losses import dice_loss
 from wholeroom.learning.metrics import confusion
 from wholeroom.learning.segmentation import inputs
 from wholeroom.learning.segmentation.batches import Batches

@@ -9,16 +9,16 @@ from safetensors.torch import load_file, save_file
 
 import wholeroom
 from wholeroom import InputError
-from wholeroom.learning import fitting
-from wholeroom.learning.cache import prepare
+from wholeroom.learning.data.cache import prepare
+from wholeroom.learning.data.examples import is_held_out
+from wholeroom.learning.data.pixel_batches import PixelBatches
+from wholeroom.learning.data.voxel_batches import VoxelBatches, voxel_loss
+from wholeroom.learning.engine import loop as fitting
+from wholeroom.learning.engine.losses import balanced_weights, class_loss
+from wholeroom.learning.engine.optimisers import orthogonalised
+from wholeroom.learning.engine.schedules import one_cycle
 from wholeroom.learning.evaluation import evaluate
-from wholeroom.learning.examples import is_held_out
-from wholeroom.learning.losses import balanced_weights, class_loss
-from wholeroom.learning.optimiser import orthogonalised
-from wholeroom.learning.pixel_batches import PixelBatches
-from wholeroom.learning.schedules import one_cycle
 from wholeroom.learning.training import Recipe, train
-from wholeroom.learning.voxel_batches import VoxelBatches, voxel_loss
 from wholeroom.models import ARCHITECTURES, SHIPPED, Config, load_model
 from wholeroom.synth import Settings
 from wholeroom.synth.dataset import write_room

@@ -15,8 +15,9 @@ from safetensors.torch import load_file
 from torch import nn
 
 from wholeroom import InputError
-from wholeroom.learning import fitting, training
-from wholeroom.learning.launching import in_team
+from wholeroom.learning import training
+from wholeroom.learning.engine import loop as fitting
+from wholeroom.learning.engine.launching import in_team
 from wholeroom.learning.segmentation import training as training_2d
 from wholeroom.models import fastest_dtype
 

@@ -9,7 +9,7 @@ from loopback import run_tests
 
 from wholeroom import InputError
 from wholeroom._runtime.workers import in_order
-from wholeroom.learning.launching import in_team
+from wholeroom.learning.engine.launching import in_team
 from wholeroom.synth import Settings, generate
 from wholeroom.synth.dataset import write_room
 

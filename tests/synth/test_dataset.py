@@ -10,7 +10,7 @@ from PIL import Image
 from wholeroom import InputError
 from wholeroom.cameras import back_project, transform
 from wholeroom.capture import read_frame
-from wholeroom.learning.examples import read_example
+from wholeroom.learning.data.examples import read_example
 from wholeroom.synth import Settings, generate
 from wholeroom.synth.dataset import write_room
 from wholeroom.synth.inputs import read_inputs

@@ -69,7 +69,8 @@ def train(
 ) -> None:
     """Train or fine-tune a room model for `complete`, or a 2D model for `segment`."""
     os.environ.setdefault("TORCH_CPP_LOG_LEVEL", "ERROR")  # DDP advises on settings that users cannot reach
-    from wholeroom.learning import launching, training
+    from wholeroom.learning import training
+    from wholeroom.learning.engine import launching
     from wholeroom.learning.segmentation.training import SegmenterRecipe, train_segmenter
     from wholeroom.models import ARCHITECTURES, SEGMENTERS, is_segmenter
 

@@ -13,7 +13,7 @@ from wholeroom.classes import CLASSES, UNKNOWN
 from wholeroom.completion.hints import read_hints
 from wholeroom.completion.pipeline import complete_frame
 from wholeroom.errors import InputError
-from wholeroom.learning.examples import check_examples, find_examples, read_example
+from wholeroom.learning.data.examples import check_examples, find_examples, read_example
 from wholeroom.learning.metrics import class_iou, confusion, mean_iou
 from wholeroom.learning.protocols import PROTOCOLS, Masks, official_masks, rebuilt_masks
 from wholeroom.volume.grid import VOXEL_SIZE

@@ -13,17 +13,17 @@ from wholeroom._runtime.paths import PathLike, Paths, as_paths, user_path
 from wholeroom._runtime.progress import Progress, silent
 from wholeroom.cameras import Pinhole
 from wholeroom.errors import InputError
-from wholeroom.learning.cache import Prepared, cached_path, prepare
 from wholeroom.learning.calibration import calibrate
-from wholeroom.learning.examples import check_example, find_examples, is_held_out
-from wholeroom.learning.fitting import Stage, fit
-from wholeroom.learning.launching import in_team
-from wholeroom.learning.optimiser import sgd
-from wholeroom.learning.pixel_batches import PixelBatches, pixel_loss
-from wholeroom.learning.runs import check_run_folder, claim_run_folder, holds_run
-from wholeroom.learning.schedules import constant, one_cycle
-from wholeroom.learning.team import Team
-from wholeroom.learning.voxel_batches import VoxelBatches, voxel_loss
+from wholeroom.learning.data.cache import Prepared, cached_path, prepare
+from wholeroom.learning.data.examples import check_example, find_examples, is_held_out
+from wholeroom.learning.data.pixel_batches import PixelBatches, pixel_loss
+from wholeroom.learning.data.voxel_batches import VoxelBatches, voxel_loss
+from wholeroom.learning.engine.launching import in_team
+from wholeroom.learning.engine.loop import Stage, fit
+from wholeroom.learning.engine.optimisers import sgd
+from wholeroom.learning.engine.process_group import Team
+from wholeroom.learning.engine.runs import check_run_folder, claim_run_folder, holds_run
+from wholeroom.learning.engine.schedules import constant, one_cycle
 from wholeroom.models import (
     ARCHITECTURES,
     SHIPPED,

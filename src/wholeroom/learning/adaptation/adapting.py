@@ -20,8 +20,8 @@ from wholeroom.learning.adaptation.room_frames import Capture, find_captures
 from wholeroom.learning.adaptation.rooms import RoomTask
 from wholeroom.learning.adaptation.segmenters import SegmenterTask
 from wholeroom.learning.adaptation.task import Target
-from wholeroom.learning.fitting import DivergedError, fit
-from wholeroom.learning.runs import check_run_folder, claim_run_folder, digest
+from wholeroom.learning.engine.loop import DivergedError, fit
+from wholeroom.learning.engine.runs import check_run_folder, claim_run_folder, digest
 from wholeroom.learning.segmentation.legend import UNLABELLED
 from wholeroom.learning.segmentation.listing import Item, find_items
 from wholeroom.learning.segmentation.samples import Sample

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from wholeroom._runtime.paths import user_path
 from wholeroom._runtime.progress import Progress
-from wholeroom.learning.examples import check_examples, find_examples
+from wholeroom.learning.data.examples import check_examples, find_examples
 from wholeroom.learning.faults import try_each
 
 _ROOMS, _VIEWS = 32, 2

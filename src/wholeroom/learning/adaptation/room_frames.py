@@ -18,7 +18,7 @@ from wholeroom.capture.sources.listing import file_near, list_captures
 from wholeroom.completion.pipeline import complete_frame
 from wholeroom.completion.views import pinhole_view, views_of
 from wholeroom.errors import InputError
-from wholeroom.learning.examples import camera_in
+from wholeroom.learning.data.examples import camera_in
 from wholeroom.learning.faults import refuse
 from wholeroom.volume.surface import resample_depth
 

@@ -20,12 +20,12 @@ from wholeroom.completion.views import View
 from wholeroom.errors import InputError
 from wholeroom.learning.adaptation.replay import replay_frames
 from wholeroom.learning.adaptation.room_frames import Capture, mirror_of, write_views
-from wholeroom.learning.cache import Prepared, prepare
-from wholeroom.learning.examples import read_example
+from wholeroom.learning.data.cache import Prepared, prepare
+from wholeroom.learning.data.examples import read_example
+from wholeroom.learning.data.pixel_batches import PixelBatches, pixel_loss
+from wholeroom.learning.engine.loop import Stage
+from wholeroom.learning.engine.runs import digest
 from wholeroom.learning.faults import refuse, try_each
-from wholeroom.learning.fitting import Stage
-from wholeroom.learning.pixel_batches import PixelBatches, pixel_loss
-from wholeroom.learning.runs import digest
 from wholeroom.learning.segmentation.class_maps import NYU11
 from wholeroom.learning.segmentation.legend import UNLABELLED, Reading, outputs_of
 from wholeroom.learning.segmentation.listing import Item

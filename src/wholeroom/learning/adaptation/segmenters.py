@@ -10,8 +10,8 @@ from torch import nn
 
 from wholeroom._runtime.paths import PathLike
 from wholeroom._runtime.progress import Progress
+from wholeroom.learning.engine.loop import Stage
 from wholeroom.learning.faults import try_each
-from wholeroom.learning.fitting import Stage
 from wholeroom.learning.segmentation.batches import Batches, segment_loss
 from wholeroom.learning.segmentation.inputs import Encoder
 from wholeroom.learning.segmentation.legend import outputs_of

@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 from torch import nn
 
-from wholeroom.learning.fitting import Stage
+from wholeroom.learning.engine.loop import Stage
 from wholeroom.learning.segmentation.samples import Sample
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from wholeroom.learning.losses import class_loss, dice_loss
+from wholeroom.learning.engine.losses import class_loss, dice_loss
 from wholeroom.learning.segmentation.inputs import Encoder, Input
 from wholeroom.learning.segmentation.legend import UNLABELLED
 from wholeroom.learning.segmentation.samples import Sample

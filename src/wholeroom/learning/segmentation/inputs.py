@@ -16,9 +16,9 @@ from wholeroom.capture.images import to_rgb
 from wholeroom.completion.hints import read_hints
 from wholeroom.completion.pipeline import complete_frame
 from wholeroom.errors import InputError
-from wholeroom.learning.cache import in_eight_bits
-from wholeroom.learning.examples import camera_in
-from wholeroom.learning.runs import digest
+from wholeroom.learning.data.cache import in_eight_bits
+from wholeroom.learning.data.examples import camera_in
+from wholeroom.learning.engine.runs import digest
 from wholeroom.learning.segmentation.dha import dha
 from wholeroom.learning.segmentation.listing import Item
 from wholeroom.models import CELLS, PATCH, SegmenterConfig, load_backbone

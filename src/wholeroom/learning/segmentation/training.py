@@ -8,10 +8,11 @@ from typing import Any
 from wholeroom._runtime.paths import PathLike, Paths, user_path
 from wholeroom._runtime.progress import Progress, silent
 from wholeroom.errors import InputError
-from wholeroom.learning.examples import is_held_out
-from wholeroom.learning.fitting import Stage, fit
-from wholeroom.learning.launching import in_team
-from wholeroom.learning.runs import check_run_folder, claim_run_folder, digest
+from wholeroom.learning.data.examples import is_held_out
+from wholeroom.learning.engine.launching import in_team
+from wholeroom.learning.engine.loop import Stage, fit
+from wholeroom.learning.engine.process_group import Team
+from wholeroom.learning.engine.runs import check_run_folder, claim_run_folder, digest
 from wholeroom.learning.segmentation.batches import HSV, LOSSES, Batches, segment_loss
 from wholeroom.learning.segmentation.inputs import Encoder
 from wholeroom.learning.segmentation.legend import outputs_of, with_classes
@@ -19,7 +20,6 @@ from wholeroom.learning.segmentation.listing import find_items
 from wholeroom.learning.segmentation.prediction import OVERLAYS, Labeller
 from wholeroom.learning.segmentation.samples import Sample, check_items, reading_for
 from wholeroom.learning.segmentation.scoring import score_items
-from wholeroom.learning.team import Team
 from wholeroom.models import (
     SEGMENTERS,
     Segmenter,

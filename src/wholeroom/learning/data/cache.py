@@ -12,8 +12,8 @@ from wholeroom._runtime.atomic import staged
 from wholeroom.cameras import Panorama, Pinhole
 from wholeroom.capture import Frame
 from wholeroom.completion.views import View, features_of, views_of
-from wholeroom.learning.examples import Truth, read_example
-from wholeroom.learning.runs import name_of, states_of
+from wholeroom.learning.data.examples import Truth, read_example
+from wholeroom.learning.engine.runs import name_of, states_of
 from wholeroom.models import Backbone
 from wholeroom.volume.axes import room_axes
 from wholeroom.volume.edges import find_edges

@@ -12,7 +12,7 @@ import torch
 
 from wholeroom._runtime.atomic import nearest_folder, staged
 from wholeroom.errors import InputError
-from wholeroom.learning.team import Team
+from wholeroom.learning.engine.process_group import Team
 
 _RECORD = "recipe.json"
 

@@ -17,10 +17,10 @@ from wholeroom.completion.pixels import Reading, on_pixels, read_pixels
 from wholeroom.completion.views import views_of
 from wholeroom.completion.voxel_cues import HIDDEN_REACH, Labelled, voxel_cues, within_reach
 from wholeroom.completion.voxels import SEVERAL_POINTS
-from wholeroom.learning.cache import Prepared
-from wholeroom.learning.examples import UNKNOWN, Truth
-from wholeroom.learning.losses import balanced_weights, class_loss
-from wholeroom.learning.pixel_batches import warped
+from wholeroom.learning.data.cache import Prepared
+from wholeroom.learning.data.examples import UNKNOWN, Truth
+from wholeroom.learning.data.pixel_batches import warped
+from wholeroom.learning.engine.losses import balanced_weights, class_loss
 from wholeroom.models import PixelNet
 from wholeroom.volume.ftsdf import encode
 from wholeroom.volume.grid import HIDDEN, OUT_OF_VIEW, SEEN_FREE, VOXEL_SIZE, Grid

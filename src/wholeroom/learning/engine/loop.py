@@ -21,10 +21,10 @@ from wholeroom._runtime.atomic import staged
 from wholeroom._runtime.progress import Progress
 from wholeroom.classes import CLASSES
 from wholeroom.errors import InputError, requires_extra
+from wholeroom.learning.engine.optimisers import Muon
+from wholeroom.learning.engine.process_group import Team
+from wholeroom.learning.engine.schedules import plateau
 from wholeroom.learning.metrics import confusion, mean_iou
-from wholeroom.learning.optimiser import Muon
-from wholeroom.learning.schedules import plateau
-from wholeroom.learning.team import Team
 from wholeroom.models import fastest_dtype
 
 with requires_extra("train"):

@@ -15,8 +15,8 @@ from wholeroom.capture import Frame
 from wholeroom.completion.pixel_cues import pixel_cues
 from wholeroom.completion.pixels import pooled_height
 from wholeroom.completion.views import View
-from wholeroom.learning.cache import Prepared
-from wholeroom.learning.losses import class_loss
+from wholeroom.learning.data.cache import Prepared
+from wholeroom.learning.engine.losses import class_loss
 from wholeroom.models import CELLS, PixelNet
 from wholeroom.models.backbone import TAPS, WIDTH
 from wholeroom.models.pixel_net import in_colour

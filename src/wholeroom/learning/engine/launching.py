@@ -26,7 +26,7 @@ from torch import distributed
 from wholeroom._runtime.progress import Progress
 from wholeroom._runtime.workers import Result, code_digest, thread_variables, with_variables
 from wholeroom.errors import InputError, requires_extra
-from wholeroom.learning.team import Team
+from wholeroom.learning.engine.process_group import Team
 from wholeroom.models import choose_device, fastest_dtype
 
 with requires_extra("train"):
