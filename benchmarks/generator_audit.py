@@ -8,7 +8,7 @@ import numpy as np
 from wholeroom.cameras import Pinhole
 from wholeroom.synth import Catalogue, Renderer, generate_room, random_viewpoint
 from wholeroom.synth.audit import faults, label_agreement
-from wholeroom.synth.solids import room_cells
+from wholeroom.synth.spatial.voxels import room_cells
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--rooms", type=int, default=200)

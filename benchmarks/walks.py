@@ -11,7 +11,7 @@ from wholeroom.capture import Frame
 from wholeroom.synth import Renderer, generate_room, random_trajectory
 from wholeroom.synth.colour_camera import ColourCamera
 from wholeroom.synth.depth_sensors import measure
-from wholeroom.synth.solids import room_cells
+from wholeroom.synth.spatial.voxels import room_cells
 
 CACHE = Path(tempfile.gettempdir(), "wholeroom-walks")
 SEED = 7001  # no training set uses it

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from wholeroom.synth.assets.kinds import KINDS
+from wholeroom.synth.kinds import KINDS
 from wholeroom.synth.statistics import FIGURES
 
 ROOMS = {

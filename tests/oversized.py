@@ -21,7 +21,7 @@ from wholeroom.learning.data.examples import read_example
 from wholeroom.models import read_model
 from wholeroom.synth import Settings
 from wholeroom.synth.assets import folders, importing, sh3f
-from wholeroom.synth.inputs import read_inputs
+from wholeroom.synth.dataset.inputs import read_inputs
 
 GIB = 1 << 30
 _SMALL = np.full((16, 16), 1000, np.uint16)

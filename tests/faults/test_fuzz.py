@@ -23,7 +23,7 @@ from wholeroom.learning.data.examples import read_example
 from wholeroom.synth import Settings, labelled_obj
 from wholeroom.synth.assets import Catalogue
 from wholeroom.synth.assets.finishes import Finishes
-from wholeroom.synth.inputs import read_inputs
+from wholeroom.synth.dataset.inputs import read_inputs
 
 STORED = Path(__file__).with_name("format_1")
 MM = np.random.default_rng(0).integers(500, 6000, (12, 16)).astype(np.uint16)

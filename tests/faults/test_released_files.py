@@ -14,7 +14,7 @@ from wholeroom.capture.sources.trajectories import read_poses
 from wholeroom.learning.data.examples import find_examples, read_example
 from wholeroom.models import read_model
 from wholeroom.synth import Settings, generate
-from wholeroom.synth.card import write_card
+from wholeroom.synth.dataset.dataset_card import write_card
 
 STORED = Path(__file__).with_name("format_1")
 SETTINGS = Settings(views=1, size=(64, 48), room_types=("bedroom",), sensors=("clean",))

@@ -16,7 +16,7 @@ from wholeroom.capture.sources.listing import list_captures
 from wholeroom.capture.sources.sequence import list_sequence
 from wholeroom.capture.sources.trajectories import read_poses
 from wholeroom.synth import Settings
-from wholeroom.synth.inputs import read_inputs
+from wholeroom.synth.dataset.inputs import read_inputs
 
 ANY_TEXT = {
     "byte-order mark": lambda text: "\ufeff" + text,

@@ -12,7 +12,7 @@ from painted_discs import command
 
 from wholeroom import InputError
 from wholeroom.models import choose_device, load_backbone
-from wholeroom.synth import dataset
+from wholeroom.synth.dataset import generation
 
 # Shell lines that are not run. Any `wholeroom` command in them is still parsed.
 NOT_RUN = {
@@ -61,7 +61,7 @@ def scaled_down(language, text):
 @pytest.fixture
 def empty_folder(tmp_path, monkeypatch):
     def in_this_process(folder, settings, rooms, workers):
-        return (dataset.write_room(folder, settings, index) for index in rooms)
+        return (generation.write_room(folder, settings, index) for index in rooms)
 
     try:
         load_backbone(None, choose_device())
@@ -70,7 +70,7 @@ def empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("WHOLEROOM_CACHE", str(tmp_path / ".cache"))
     monkeypatch.setitem(sys.modules, "ray", None)  # so that no example can reach a cluster
-    monkeypatch.setattr(dataset, "_here", in_this_process)
+    monkeypatch.setattr(generation, "_run_locally", in_this_process)
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.stem)

@@ -13,7 +13,7 @@ from wholeroom.capture import read_frame
 from wholeroom.learning.data.examples import read_example
 from wholeroom.synth import Settings, generate
 from wholeroom.synth.dataset import write_room
-from wholeroom.synth.inputs import read_inputs
+from wholeroom.synth.dataset.inputs import read_inputs
 
 SMALL = {"size": (128, 96), "room_types": ("bedroom",)}
 

@@ -5,8 +5,8 @@ import trimesh
 from wholeroom.classes import OBJECTS
 from wholeroom.synth.assets import parametric, shapes
 from wholeroom.synth.assets.finishes import WHITE, Finishes
-from wholeroom.synth.assets.kinds import KINDS
 from wholeroom.synth.assets.textures import FAMILIES, texture
+from wholeroom.synth.kinds import KINDS
 
 MAY_RISE = {"bed", "kitchen_run", "stove", "bathtub", "vanity"}
 

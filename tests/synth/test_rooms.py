@@ -14,10 +14,10 @@ from wholeroom.classes import CEILING, FLOOR, WALL
 from wholeroom.synth import ROOM_TYPES, TERMS, Renderer, generate_room, random_viewpoint
 from wholeroom.synth.assets.mesh import Asset, Material, Part
 from wholeroom.synth.audit import faults, label_agreement
-from wholeroom.synth.footprints import box_of, corners, overlap
-from wholeroom.synth.physics import Drop, settle
+from wholeroom.synth.layout.physics import Drop, settle
 from wholeroom.synth.scene import Light
-from wholeroom.synth.solids import room_cells, solid
+from wholeroom.synth.spatial.boxes import box_of, corners, overlap
+from wholeroom.synth.spatial.voxels import room_cells, solid
 
 CAMERA = Pinhole.from_fov(70, 96, 72)
 

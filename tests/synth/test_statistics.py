@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from wholeroom.errors import InputError
-from wholeroom.synth.assets.kinds import KINDS
-from wholeroom.synth.statistics import FIGURES, ROOM_TYPES, VIEW_AREA, sample_counts, sample_size
+from wholeroom.synth.kinds import KINDS
+from wholeroom.synth.room_types import TYPES
+from wholeroom.synth.statistics import FIGURES, VIEW_AREA, sample_counts, sample_size
 
 fit = runpy.run_path(str(Path(__file__).parents[2] / "scripts" / "fit_statistics.py"))["fit"]
 
@@ -41,8 +42,9 @@ def test_counts_grow_with_area_but_fixtures_do_not_multiply():
 
 
 def test_every_room_type_gives_known_kinds():
-    for room_type in ROOM_TYPES:
-        assert set() < sample_counts(room_type, 80, np.random.default_rng(1)).keys() <= KINDS.keys()
+    for name, room_type in TYPES.items():
+        for counted in room_type.counts_from or [name]:
+            assert set() < sample_counts(counted, 80, np.random.default_rng(1)).keys() <= KINDS.keys()
 
 
 @pytest.mark.parametrize(("room_type", "area"), [("attic", 10), ("office", 0), ("office", float("nan"))])

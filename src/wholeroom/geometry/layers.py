@@ -4,7 +4,7 @@
 """
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from torch import Tensor, nn
 
@@ -22,9 +22,6 @@ from wholeroom.geometry import (
 )
 from wholeroom.geometry.aligner import IterativeAligner as IterativeAligner
 from wholeroom.geometry.projection import AnyCamera
-
-if TYPE_CHECKING:
-    from wholeroom.volume.grid import Grid
 
 ACTIONS = {
     "se2": fields.se2_act,
@@ -129,7 +126,9 @@ class SlantedPlaneDisparity(nn.Module):
 
 
 class VolumeTransformer(nn.Module):
-    def __init__(self, source_grid: "Grid", target_grid: "Grid | None" = None) -> None:
+    def __init__(
+        self, source_grid: sampling.VoxelGrid, target_grid: sampling.VoxelGrid | None = None
+    ) -> None:
         super().__init__()
         self.source_grid, self.target_grid = source_grid, target_grid
 

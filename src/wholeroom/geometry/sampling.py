@@ -4,7 +4,7 @@ A position is valid up to the outer border of the outer pixels or voxels. Invali
 """
 
 from math import prod
-from typing import TYPE_CHECKING, Literal
+from typing import Literal, Protocol
 
 import torch
 from torch import Tensor
@@ -13,10 +13,18 @@ from torch.nn import functional
 from wholeroom.geometry.projection import pixel_axes
 from wholeroom.geometry.shapes import Components, check, join, move
 
-if TYPE_CHECKING:
-    from wholeroom.volume.grid import Grid
-
 Interpolation = Literal["linear", "nearest"]
+
+
+class VoxelGrid(Protocol):
+    """What is read of a grid, such as `room.grid`. Its origin is the corner of voxel (0, 0, 0), in metres."""
+
+    @property
+    def origin(self) -> tuple[float, float, float]: ...
+    @property
+    def shape(self) -> tuple[int, int, int]: ...
+    @property
+    def voxel_size(self) -> float: ...
 
 
 def sample_image(
@@ -42,8 +50,8 @@ def affine_grid(source_from_target: Tensor, height: int, width: int) -> Tensor:
 def transform_volume(
     volume: Tensor,
     source_from_target: Tensor,
-    source_grid: "Grid",
-    target_grid: "Grid | None" = None,
+    source_grid: VoxelGrid,
+    target_grid: VoxelGrid | None = None,
     *,
     mode: Interpolation = "linear",
 ) -> tuple[Tensor, Tensor]:

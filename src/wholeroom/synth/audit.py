@@ -7,11 +7,11 @@ import shapely
 from scipy.ndimage import maximum_filter
 
 from wholeroom.cameras import Camera, back_project, transform
-from wholeroom.synth.footprints import box_of, overlap
-from wholeroom.synth.renderer import View
+from wholeroom.synth.render.renderer import View
 from wholeroom.synth.scene import Instance, Scene
-from wholeroom.synth.solids import Cells, solid
-from wholeroom.synth.tracing import Tracer, flatten
+from wholeroom.synth.spatial.boxes import box_of, overlap
+from wholeroom.synth.spatial.raycasting import Tracer, flatten
+from wholeroom.synth.spatial.voxels import Cells, solid
 from wholeroom.volume.grid import FINE_SIZE
 
 TOLERANCE = 0.02  # metres

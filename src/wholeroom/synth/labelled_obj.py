@@ -16,12 +16,12 @@ from wholeroom.errors import InputError
 from wholeroom.synth.assets.entry import Y_UP
 from wholeroom.synth.assets.files import MAX_BYTES
 from wholeroom.synth.assets.keywords import HUNG, kinds_named
-from wholeroom.synth.assets.kinds import KINDS
 from wholeroom.synth.assets.mesh import Asset, Material, Part
 from wholeroom.synth.assets.sizing import check_mesh
 from wholeroom.synth.assets.supports import find_supports
+from wholeroom.synth.kinds import KINDS
+from wholeroom.synth.room_types import ROOM_TYPES
 from wholeroom.synth.scene import Instance, Scene
-from wholeroom.synth.statistics import ROOM_TYPES
 
 MAX_OBJECTS = 2000
 WIDEST = 60.0  # metres

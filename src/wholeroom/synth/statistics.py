@@ -9,14 +9,9 @@ import numpy as np
 from scipy.special import ndtr
 
 from wholeroom.errors import InputError
-from wholeroom.synth.assets.kinds import KINDS
-from wholeroom.synth.assets.mesh import Size
+from wholeroom.synth.kinds import KINDS, Size
 
 FIGURES = Path(__file__).with_suffix(".json")
-ROOM_TYPES = (
-    "living_room", "bedroom", "office", "kitchen", "bathroom",
-    "dining_room", "classroom", "corridor", "shop", "library",
-)  # fmt: skip
 VIEW_AREA = 8.0  # m² of floor that one annotated view covers, roughly
 ROOM_SHARE = 0.5  # the share of variance that all views of one room have in common
 
@@ -84,11 +79,11 @@ def sample_counts(room_type: str, floor_area: float, rng: np.random.Generator) -
     The room is a sum of views. Each is drawn from a Gaussian copula, which keeps both every kind's own
     distribution of counts and the tendency of pairs to occur together.
     """
-    if room_type not in ROOM_TYPES:
-        raise InputError(f"There is no room type {room_type!r}. Choose from {', '.join(ROOM_TYPES)}.")
+    if room_type not in (rooms := _figures()["rooms"]):
+        raise InputError(f"There are no counts for a {room_type!r}. Choose from {', '.join(rooms)}.")
     if not 0 < floor_area <= 10_000:
         raise InputError(f"The floor area is {floor_area} m². Give one above 0 and up to 10,000.")
-    fitted = _figures()["rooms"][room_type]
+    fitted = rooms[room_type]
     views = max(1.0, floor_area / VIEW_AREA)
     whole_views = int(views) + (rng.random() < views % 1)
     normals = rng.standard_normal((1 + whole_views, len(fitted["more_than"])))

@@ -16,8 +16,8 @@ from wholeroom.capture.formats.arrays import read_npz
 from wholeroom.errors import InputError
 from wholeroom.synth.assets.entry import Entry
 from wholeroom.synth.assets.importing import UNPAINTED, convert
-from wholeroom.synth.assets.kinds import KINDS
 from wholeroom.synth.assets.mesh import Asset, Material, Part, Support
+from wholeroom.synth.kinds import KINDS
 
 VERSION = 2  # raise it with any change to what `convert` returns
 MEMORY_BYTES = 300 << 20

@@ -15,8 +15,8 @@ from wholeroom.synth.assets.entry import Entry
 from wholeroom.synth.assets.finishes import CHINA, Finishes
 from wholeroom.synth.assets.importing import UNPAINTED, stretch
 from wholeroom.synth.assets.keywords import THIN
-from wholeroom.synth.assets.kinds import KINDS
-from wholeroom.synth.assets.mesh import Asset, Material, Part, Size, Support
+from wholeroom.synth.assets.mesh import Asset, Material, Part, Support
+from wholeroom.synth.kinds import KINDS, Size
 from wholeroom.synth.statistics import sample_size
 
 MAX_STRETCH = 1.33

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from wholeroom._runtime.paths import name_as_text, name_on_disk
 from wholeroom.synth.assets.files import Files
-from wholeroom.synth.assets.mesh import Size
+from wholeroom.synth.kinds import Size
 
 Rotation = tuple[tuple[float, ...], ...]  # 3 x 3, by rows
 

@@ -8,6 +8,7 @@ import numpy as np
 from wholeroom.synth.assets.mesh import Material
 from wholeroom.synth.assets.textures import texture
 from wholeroom.synth.assets.textures.canvas import ink, pick
+from wholeroom.synth.room_types import PUBLIC
 
 BUILDING_REPEAT = 2.0  # metres of wall, floor or ceiling that one texture covers
 
@@ -47,7 +48,6 @@ PLASTICS = (0x202022, 0x202022, 0x2E2F32, 0x66686B, 0xB4B5B5, 0xD5D0C0, 0xE8E8E6
 CARPETS = (0xB9AB94, 0xC8BDA8, 0x9C8E78, 0x8A8884, 0x626468, 0x566075, 0x75624F, 0xA8A39A)
 STONES = (0xDDD5C4, 0xC9B89C, 0xE5E3DE, 0xB5B2AC, 0xB39878, 0xD2CCC0)
 PATTERNS = ("stripes", "stripes", "plaid", "floral", "floral", "geometric", "patchwork")
-WORKPLACES = ("office", "classroom", "corridor", "lobby", "shop", "library")
 
 
 def plain(code: int, gloss: float = 0.0) -> Material:
@@ -169,7 +169,7 @@ class Finishes:
     def wall(self, room_type: str) -> Material:
         if self._chance({"bathroom": 0.5, "kitchen": 0.12}.get(room_type, 0)):
             return self.tinted("wall_tiles", (*WHITES, *STONES, 0xBBD0D6), 0.35)
-        if room_type in WORKPLACES and self._chance(0.15):
+        if room_type in PUBLIC and self._chance(0.15):
             return self.tinted("blocks", PAINTS, 0.1)
         if self._chance(0.85):
             return self._or_users(self.tinted("plaster", PAINTS if self._chance(0.9) else None), 0.1)
@@ -189,10 +189,10 @@ class Finishes:
             ("planks", WOODS[:8], 0.3), ("parquet", WOODS[:6], 0.3), ("carpet", CARPETS, 0.0),
             ("floor_tiles", STONES, 0.3), ("marble", STONES, 0.3),
         )  # fmt: skip
-        odds = (0.12, 0.02, 0.42, 0.3, 0.14) if room_type in WORKPLACES else (0.5, 0.09, 0.33, 0.06, 0.02)
+        odds = (0.12, 0.02, 0.42, 0.3, 0.14) if room_type in PUBLIC else (0.5, 0.09, 0.33, 0.06, 0.02)
         wet = {"kitchen": (0.28, 0.03, 0, 0.57, 0.12), "bathroom": (0.04, 0, 0, 0.84, 0.12)}
         return self._or_users(self.tinted(*choices[self._rng.choice(5, p=wet.get(room_type, odds))]), 0.15)
 
     def ceiling(self, room_type: str) -> Material:
-        tiled = room_type in WORKPLACES and self._chance(0.7)
+        tiled = room_type in PUBLIC and self._chance(0.7)
         return self.tinted("acoustic" if tiled else "plaster", WHITES)

@@ -6,7 +6,7 @@ from wholeroom._runtime.paths import name_as_text
 from wholeroom.synth.assets.entry import Y_UP, Z_UP, Entry, Rotation
 from wholeroom.synth.assets.files import Folder
 from wholeroom.synth.assets.keywords import kinds_named
-from wholeroom.synth.assets.kinds import KINDS
+from wholeroom.synth.kinds import KINDS
 
 SUFFIXES = (".obj", ".off", ".gltf", ".glb")
 _UNKNOWN_KIND = "the folder's name is not a kind of indoor object"

@@ -12,11 +12,11 @@ from PIL import Image
 
 from wholeroom.errors import InputError
 from wholeroom.synth.assets.entry import Entry
-from wholeroom.synth.assets.kinds import KINDS
 from wholeroom.synth.assets.mesh import TEXTURE_SIZE, Asset, Material, Part
 from wholeroom.synth.assets.reduction import reduce
 from wholeroom.synth.assets.sizing import MAX_EXPANDED_BYTES, check_mesh, check_parts, check_triangles
 from wholeroom.synth.assets.supports import find_supports
+from wholeroom.synth.kinds import KINDS
 
 MAX_TEXTURE_PIXELS = 8192**2
 MAX_TEXTURES = 4  # of that size, or their worth in smaller ones: all are held at once

@@ -4,8 +4,7 @@ import re
 
 import numpy as np
 
-from wholeroom.synth.assets.kinds import KINDS
-from wholeroom.synth.assets.mesh import Size
+from wholeroom.synth.kinds import KINDS, Size
 
 # The first pattern that matches whole words decides. Of its kinds, the nearest in size is taken.
 _RULES = (

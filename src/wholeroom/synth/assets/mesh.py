@@ -10,8 +10,6 @@ import numpy as np
 
 TEXTURE_SIZE = 256
 
-Size = tuple[float, float, float]  # width (x), depth (y), height (z), metres
-
 
 @dataclass(frozen=True, eq=False)
 class Material:

@@ -15,8 +15,8 @@ from scipy.spatial.transform import Rotation
 
 from wholeroom.synth.assets import shapes
 from wholeroom.synth.assets.finishes import Finishes
-from wholeroom.synth.assets.kinds import KINDS
-from wholeroom.synth.assets.mesh import Asset, Material, Part, Size, Support
+from wholeroom.synth.assets.mesh import Asset, Material, Part, Support
+from wholeroom.synth.kinds import KINDS, Size
 
 T = TypeVar("T")
 Span = tuple[float, float]

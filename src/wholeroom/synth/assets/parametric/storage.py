@@ -2,12 +2,12 @@
 
 from wholeroom.classes import OBJECTS
 from wholeroom.synth.assets.finishes import BLACK, STEEL, WHITE, Fronts
-from wholeroom.synth.assets.kinds import KINDS
 from wholeroom.synth.assets.mesh import Material
 from wholeroom.synth.assets.parametric.joinery import carcass, doors, drawers
 from wholeroom.synth.assets.parametric.kit import Kit, Span, around, divide, ends, inset, middle, recipe
 from wholeroom.synth.assets.shapes import WHOLE, Patch
 from wholeroom.synth.assets.textures.prints import SPINE_COLUMNS, SPINE_ROWS
+from wholeroom.synth.kinds import KINDS
 
 OFFICE_STEEL = (0xCFC8B4, 0xB5B3AC, 0x8A8B8C, 0x28282A, 0xDDDBD4, 0xA89F8A)
 

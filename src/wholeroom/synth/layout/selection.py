@@ -4,9 +4,10 @@ from collections import Counter
 
 import shapely
 
-from wholeroom.synth.groups import Groups, single
-from wholeroom.synth.layout import Tie, Unit
-from wholeroom.synth.plans import PUBLIC, walls_of
+from wholeroom.synth.building.plans import walls_of
+from wholeroom.synth.layout.arrangement import Tie, Unit
+from wholeroom.synth.layout.groups import Groups, single
+from wholeroom.synth.room_types import PUBLIC, TYPES
 from wholeroom.synth.scene import Scene
 from wholeroom.synth.statistics import sample_counts
 
@@ -28,7 +29,7 @@ def choose_units(scene: Scene, groups: Groups) -> list[Unit]:
     """The room's furniture, the most wanted first."""
     stock, room_type = groups.stock, scene.room_type
     area = shapely.Polygon(scene.outline).area
-    first, second = ("living_room", "office") if room_type == "lobby" else (room_type, room_type)
+    first, second = TYPES[room_type].counts_from or (room_type, room_type)
     counts = Counter(sample_counts(first, area, stock.rng))
     counts |= Counter(sample_counts(second, area, stock.rng))  # people label only some of what a view holds
     if room_type in ("office", "library", "lobby"):  # the statistics' data set has no class for them

@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit
 
 from wholeroom.synth.assets.mesh import TEXTURE_SIZE
-from wholeroom.synth.tracing import LINEAR_FROM_SRGB, MIP_LEVELS, Hits, Surfaces
+from wholeroom.synth.spatial.raycasting import LINEAR_FROM_SRGB, MIP_LEVELS, Hits, Surfaces
 
 _LEVEL_STARTS = np.cumsum([0] + [(TEXTURE_SIZE >> level) ** 2 for level in range(MIP_LEVELS)])
 

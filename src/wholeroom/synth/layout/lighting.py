@@ -5,8 +5,8 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from wholeroom.synth.footprints import distance_outside
 from wholeroom.synth.scene import Light, Scene
+from wholeroom.synth.spatial.boxes import distance_outside
 
 _WARM, _COOL = np.array([1.0, 0.78, 0.52]), np.array([0.88, 0.96, 1.0])
 _X, _Y, _Z = np.eye(3)

@@ -20,12 +20,12 @@ from wholeroom._runtime.cluster import Cluster, connect
 from wholeroom._runtime.paths import PathLike, user_path
 from wholeroom._runtime.workers import in_order, thread_variables, with_variables
 from wholeroom.errors import InputError
-from wholeroom.synth.card import SUMMARY, names_in, write_card
-from wholeroom.synth.furnish import generate_room
+from wholeroom.synth.dataset.dataset_card import SUMMARY, names_in, write_card
+from wholeroom.synth.dataset.frames import DEFAULT_SIZE, Shoot
+from wholeroom.synth.dataset.inputs import Inputs, read_inputs
+from wholeroom.synth.dataset.settings import Settings
 from wholeroom.synth.gltf import write_scene
-from wholeroom.synth.inputs import Inputs, read_inputs
-from wholeroom.synth.settings import Settings
-from wholeroom.synth.shoot import DEFAULT_SIZE, Shoot
+from wholeroom.synth.layout.rooms import generate_room
 
 FORMAT_VERSION = 1
 _DESK = ".partial-"  # before a room's name: where it is made
@@ -56,9 +56,9 @@ def generate(
         missing = _missing(folder, rooms)
         progress(rooms - len(missing))
         if nodes:
-            finished = _on_cluster(nodes, folder, settings, missing, workers, inputs)
+            finished = _run_on_cluster(nodes, folder, settings, missing, workers, inputs)
         else:
-            finished = _here(folder, settings, missing, workers or os.cpu_count() or 1)
+            finished = _run_locally(folder, settings, missing, workers or os.cpu_count() or 1)
         with closing(finished):
             for done, _ in enumerate(finished, rooms - len(missing) + 1):
                 progress(done)
@@ -117,7 +117,7 @@ def _move(source: Path, target: Path) -> None:
         source.rmdir()
 
 
-def _here(
+def _run_locally(
     folder: Path, settings: Settings, rooms: Iterable[int], workers: int
 ) -> Generator[None, None, None]:
     spawn = multiprocessing.get_context("spawn")
@@ -134,7 +134,7 @@ def _here(
             pool.shutdown(cancel_futures=True)
 
 
-def _on_cluster(
+def _run_on_cluster(
     nodes: Cluster, folder: Path, settings: Settings, rooms: Iterable[int], most: int | None, inputs: Inputs
 ) -> Generator[None, None, None]:
     def lost(index: int, reason: str) -> NoReturn:

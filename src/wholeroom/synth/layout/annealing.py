@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from wholeroom.synth.footprints import (
+from wholeroom.synth.spatial.boxes import (
     BOTTOM,
     HALF_DEPTH,
     HALF_WIDTH,

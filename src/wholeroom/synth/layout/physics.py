@@ -8,9 +8,9 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from wholeroom.synth.assets.mesh import Asset
-from wholeroom.synth.footprints import BOTTOM, HALF_DEPTH, HALF_WIDTH, TOP, YAW, X, Y, box_of, pose
-from wholeroom.synth.plans import walls_of
+from wholeroom.synth.building.plans import walls_of
 from wholeroom.synth.scene import Instance
+from wholeroom.synth.spatial.boxes import BOTTOM, HALF_DEPTH, HALF_WIDTH, TOP, YAW, X, Y, box_of, pose
 
 # Things on furniture start inside its box, so they and the floor's things collide in separate worlds.
 _ON_FLOOR, _ON_FURNITURE = 1, 2

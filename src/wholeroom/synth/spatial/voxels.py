@@ -9,8 +9,8 @@ from numba import njit
 from wholeroom.cameras import transform
 from wholeroom.classes import BED, SOFA, WALL
 from wholeroom.synth.assets.mesh import Asset
-from wholeroom.synth.footprints import UNIT_CUBE
 from wholeroom.synth.scene import Instance, Scene
+from wholeroom.synth.spatial.boxes import UNIT_CUBE
 from wholeroom.volume.downsample import downsample_labels
 from wholeroom.volume.grid import FINE_SIZE, GRID_BOTTOM, VOXEL_SIZE, Grid, window
 

@@ -8,19 +8,19 @@ import numpy as np
 from PIL import Image
 
 from wholeroom.cameras import Camera, Panorama, Pinhole
-from wholeroom.synth import truth
 from wholeroom.synth.colour_camera import ColourCamera
+from wholeroom.synth.dataset import ground_truth
+from wholeroom.synth.dataset.settings import Settings
 from wholeroom.synth.depth_sensors import measure
 from wholeroom.synth.flow import optical_flow
-from wholeroom.synth.footprints import pose
 from wholeroom.synth.path_tracer import PathTracer
-from wholeroom.synth.renderer import Renderer, View
+from wholeroom.synth.render.renderer import Renderer, View
+from wholeroom.synth.render.viewpoints import random_viewpoint
 from wholeroom.synth.scene import Scene
-from wholeroom.synth.settings import Settings
-from wholeroom.synth.solids import room_cells
+from wholeroom.synth.spatial.boxes import pose
+from wholeroom.synth.spatial.voxels import room_cells
 from wholeroom.synth.trajectory import random_trajectory
 from wholeroom.synth.tum import write_tum
-from wholeroom.synth.viewpoints import random_viewpoint
 
 DEFAULT_SIZE = (448, 336)
 _SUB_FRAMES = (-1 / 3, 1 / 3)  # of the shutter time, besides its middle, where the truth is taken
@@ -119,22 +119,22 @@ class Shoot:
         )
         folder.mkdir()
         Image.fromarray(rgb).save(folder / "rgb.jpg", quality=92)
-        truth.write_png(folder / "depth.png", truth.millimetres(depth))
+        ground_truth.write_png(folder / "depth.png", ground_truth.millimetres(depth))
         if isinstance(camera, Pinhole):
             np.savetxt(folder / "camera.txt", camera.resized(*depth.shape[::-1]).matrix, "%.4f")
         np.savetxt(folder / "pose.txt", room_from_camera, "%.8f")
-        truth.write_pixels(folder, view, depth.shape)
-        truth.write_boxes(folder, self._scene, view, room_from_camera)
-        truth.write_voxels(folder, self._scene, self._cells, view, camera, room_from_camera)
+        ground_truth.write_pixels(folder, view, depth.shape)
+        ground_truth.write_boxes(folder, self._scene, view, room_from_camera)
+        ground_truth.write_voxels(folder, self._scene, self._cells, view, camera, room_from_camera)
         if "sscnet" in settings.exports:
-            truth.write_sscnet(folder, self._scene, self._cells, depth, room_from_camera)
+            ground_truth.write_sscnet(folder, self._scene, self._cells, depth, room_from_camera)
         if settings.baseline:
             panorama = isinstance(camera, Panorama)
             first_from_second = pose(0, settings.baseline, 0) if panorama else pose(settings.baseline, 0, 0)
             lights = [self._irradiance(camera, at @ first_from_second) for at in (room_from_camera, *others)]
             first, second = ("top", "bottom") if panorama else ("left", "right")
-            truth.write_png(folder / f"{first}.png", rgb)
-            truth.write_png(folder / f"{second}.png", colour.expose(lights, rng))
+            ground_truth.write_png(folder / f"{first}.png", rgb)
+            ground_truth.write_png(folder / f"{second}.png", colour.expose(lights, rng))
             np.save(folder / ("range.npy" if panorama else "z.npy"), view.depth)
         return view, rgb, depth
 

@@ -7,26 +7,10 @@ import shapely
 from numpy.typing import ArrayLike
 
 from wholeroom.errors import InputError
-from wholeroom.synth.footprints import pose
+from wholeroom.synth.room_types import PUBLIC, ROOM_TYPES, TYPES
+from wholeroom.synth.spatial.boxes import pose
 
 LONGEST_SIDE = 30.0  # metres; the 2 cm truth of a larger room would not fit in a worker's memory
-
-# The range of widths in metres, the range of length over width, and how often the type is drawn.
-_TYPES = {
-    "living_room": ((3.2, 5.2), (1.05, 1.6), 0.18),
-    "bedroom": ((2.8, 4.4), (1.0, 1.4), 0.19),
-    "office": ((2.8, 6.2), (1.0, 1.6), 0.14),
-    "kitchen": ((2.4, 4.4), (1.05, 1.6), 0.13),
-    "bathroom": ((1.8, 2.8), (1.1, 1.6), 0.08),
-    "dining_room": ((3.2, 5.6), (1.0, 1.5), 0.08),
-    "classroom": ((5.0, 7.0), (1.0, 1.35), 0.04),
-    "corridor": ((1.6, 2.8), (2.5, 4.5), 0.03),
-    "lobby": ((4.0, 8.0), (1.0, 1.5), 0.07),
-    "shop": ((4.8, 8.5), (1.0, 1.4), 0.03),
-    "library": ((4.5, 7.0), (1.0, 1.4), 0.03),
-}
-ROOM_TYPES = tuple(_TYPES)
-PUBLIC = ("office", "classroom", "corridor", "lobby", "shop", "library")
 
 
 @dataclass(frozen=True)
@@ -50,7 +34,7 @@ def walls_of(outline: np.ndarray) -> list[Wall]:
 
 
 def random_type(rng: np.random.Generator) -> str:
-    return str(rng.choice(ROOM_TYPES, p=[share for _, _, share in _TYPES.values()]))
+    return str(rng.choice(ROOM_TYPES, p=[room_type.probability for room_type in TYPES.values()]))
 
 
 def random_height(room_type: str, rng: np.random.Generator) -> float:
@@ -59,9 +43,8 @@ def random_height(room_type: str, rng: np.random.Generator) -> float:
 
 def random_outline(room_type: str, rng: np.random.Generator) -> np.ndarray:
     """A rectangle, an L or a plan with slanted walls, anticlockwise (N, 2)."""
-    widths, ratios, _ = _TYPES[room_type]
-    y = rng.uniform(*widths)
-    x = y * rng.uniform(*ratios)
+    y = rng.uniform(*TYPES[room_type].widths)
+    x = y * rng.uniform(*TYPES[room_type].aspects)
     cut_x, cut_y = x * rng.uniform(0.2, 0.45), y * rng.uniform(0.15, 0.4)
     shape = rng.choice(["rectangle", "L", "chamfer", "slant"], p=[0.55, 0.3, 0.08, 0.07])
     corner = {

@@ -6,9 +6,18 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from wholeroom.errors import InputError
-from wholeroom.synth.annealing import ACCESS, DOORWAY, SOLID, TERMS, Problem, anneal, violation, wall_fit
-from wholeroom.synth.footprints import TOP, box_of, box_round, corners, pose
+from wholeroom.synth.layout.annealing import (
+    ACCESS,
+    DOORWAY,
+    SOLID,
+    TERMS,
+    Problem,
+    anneal,
+    violation,
+    wall_fit,
+)
 from wholeroom.synth.scene import Instance
+from wholeroom.synth.spatial.boxes import TOP, box_of, box_round, corners, pose
 
 _FAR_AWAY = 1e3
 _OPEN_FLOOR = np.array([[-8.0, -8], [8, -8], [8, 8], [-8, 8]])

@@ -8,19 +8,21 @@ import shapely
 from numpy.typing import ArrayLike
 
 from wholeroom.errors import InputError
-from wholeroom.synth import plans
-from wholeroom.synth.annealing import TERMS
 from wholeroom.synth.assets.catalogue import Catalogue
 from wholeroom.synth.assets.finishes import Finishes
-from wholeroom.synth.building import build_shell
-from wholeroom.synth.clutter import scatter
-from wholeroom.synth.decor import decorate, obstacles
-from wholeroom.synth.groups import Groups
-from wholeroom.synth.layout import arrange, check_terms
-from wholeroom.synth.lighting import light
-from wholeroom.synth.programme import choose_units
+from wholeroom.synth.assets.sampler import Stock
+from wholeroom.synth.building import plans
+from wholeroom.synth.building.shell import build_shell
+from wholeroom.synth.layout.annealing import TERMS
+from wholeroom.synth.layout.arrangement import arrange, check_terms
+from wholeroom.synth.layout.clutter import scatter
+from wholeroom.synth.layout.decor import decorate
+from wholeroom.synth.layout.groups import Groups
+from wholeroom.synth.layout.lighting import light
+from wholeroom.synth.layout.selection import choose_units
+from wholeroom.synth.room_types import ROOM_TYPES
 from wholeroom.synth.scene import Scene
-from wholeroom.synth.stock import Stock
+from wholeroom.synth.spatial.boxes import obstacles
 
 _ATTEMPTS = 25
 
@@ -48,8 +50,8 @@ def generate_room(
             raise InputError("a labelled OBJ has its own ceiling; leave out --height")
         room_type = room_type or plan.room_type
     any_type, room_type = room_type is None, room_type or plans.random_type(rng)
-    if room_type not in plans.ROOM_TYPES:
-        raise InputError(f"there is no room type {room_type!r}; choose from {', '.join(plans.ROOM_TYPES)}")
+    if room_type not in ROOM_TYPES:
+        raise InputError(f"there is no room type {room_type!r}; choose from {', '.join(ROOM_TYPES)}")
     if height is not None and not 2.2 <= height <= 6:
         raise InputError(f"a room's height must be 2.2 to 6 m, not {height:g}")
     stock = Stock(catalogue or Catalogue(), Finishes(rng, pictures), rng)

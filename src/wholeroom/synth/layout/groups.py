@@ -7,11 +7,11 @@ import numpy as np
 
 from wholeroom.cameras import transform
 from wholeroom.synth.assets.mesh import Asset
-from wholeroom.synth.footprints import box_of, deepest_overlap, pose
-from wholeroom.synth.layout import Tie, Unit, group
+from wholeroom.synth.assets.sampler import Stock
+from wholeroom.synth.layout.arrangement import Tie, Unit, group
 from wholeroom.synth.scene import Instance
-from wholeroom.synth.solids import solid
-from wholeroom.synth.stock import Stock
+from wholeroom.synth.spatial.boxes import box_of, deepest_overlap, pose
+from wholeroom.synth.spatial.voxels import solid
 from wholeroom.volume.grid import FINE_SIZE
 
 _FREE_STANDING = {

@@ -4,10 +4,11 @@ import numpy as np
 from numba import njit
 
 from wholeroom.cameras import transform
-from wholeroom.synth.scene import Instance
+from wholeroom.synth.scene import Instance, Scene
 
 X, Y, YAW, HALF_WIDTH, HALF_DEPTH, BOTTOM, TOP = range(7)
 UNIT_CUBE = np.array(list(np.ndindex(2, 2, 2)), float)
+_OPEN_SURFACES = ("floor", "ceiling", "wall", "architrave", "door_stop", "rug")
 
 
 def pose(x: float, y: float, yaw: float, z: float = 0.0) -> np.ndarray:
@@ -32,6 +33,20 @@ def box_round(quad: np.ndarray, bottom: float, top: float) -> np.ndarray:
     along, across = quad[1] - quad[0], quad[2] - quad[1]
     halves = np.linalg.norm([along, across], axis=1) / 2
     return np.array([*quad.mean(0), np.arctan2(along[1], along[0]), *halves, bottom, top])
+
+
+def obstacles(scene: Scene) -> np.ndarray:
+    """Boxes (N, 7) round all that takes up space. Windows grow into the room, so nothing covers them."""
+    boxes = []
+    for instance in scene.instances:
+        if instance.asset.kind == "window":
+            width, depth, _ = instance.asset.size
+            box = box_of(instance)
+            box[3 if width < depth else 4] += 0.2
+            boxes.append(box)
+        elif instance.asset.kind not in _OPEN_SURFACES:
+            boxes.append(box_of(instance))
+    return np.array(boxes).reshape(-1, 7)
 
 
 def corners(box: np.ndarray) -> np.ndarray:

@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 
 from wholeroom.cameras import Camera, Pinhole, pixel_rays
+from wholeroom.synth.render.shading import smoothed, surface_at, towards_lights, unshadowed
 from wholeroom.synth.scene import Scene
-from wholeroom.synth.shading import smoothed, surface_at, towards_lights, unshadowed
-from wholeroom.synth.tracing import Hits, Tracer, flatten
+from wholeroom.synth.spatial.raycasting import Hits, Tracer, flatten
 
 _SAMPLES = 2  # shadow rays, and as many bounce rays, for each block of 2 x 2 pixels
 _LIFT = np.float32(0.003)  # off the surface, so that a ray does not hit where it starts

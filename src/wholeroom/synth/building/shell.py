@@ -9,11 +9,12 @@ from wholeroom.cameras import transform
 from wholeroom.classes import CEILING, FLOOR, OBJECTS, WALL
 from wholeroom.synth.assets.finishes import BUILDING_REPEAT
 from wholeroom.synth.assets.mesh import Asset, Material, Part
-from wholeroom.synth.footprints import pose
-from wholeroom.synth.plans import PUBLIC, Wall, random_type, walls_of
+from wholeroom.synth.assets.sampler import Stock
+from wholeroom.synth.building.plans import Wall, random_type, walls_of
+from wholeroom.synth.building.structure import SLAB, add_structure, block
+from wholeroom.synth.room_types import PUBLIC
 from wholeroom.synth.scene import Instance, Scene
-from wholeroom.synth.stock import Stock
-from wholeroom.synth.structure import SLAB, add_structure, block
+from wholeroom.synth.spatial.boxes import pose
 
 _REVEAL = 0.14  # depth of a window or door opening
 

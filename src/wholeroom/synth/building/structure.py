@@ -11,11 +11,11 @@ from wholeroom.classes import CEILING, OBJECTS, WALL
 from wholeroom.synth.assets import shapes
 from wholeroom.synth.assets.finishes import BUILDING_REPEAT
 from wholeroom.synth.assets.mesh import Asset, Material, Part
-from wholeroom.synth.decor import obstacles
-from wholeroom.synth.footprints import BOTTOM, box_of, deepest_overlap, pose
-from wholeroom.synth.plans import PUBLIC, Wall
+from wholeroom.synth.assets.sampler import Stock
+from wholeroom.synth.building.plans import Wall
+from wholeroom.synth.room_types import PUBLIC
 from wholeroom.synth.scene import Instance, Scene
-from wholeroom.synth.stock import Stock
+from wholeroom.synth.spatial.boxes import BOTTOM, box_of, deepest_overlap, obstacles, pose
 
 SLAB = 0.035  # thickness of floor, walls and ceiling: one or two voxels of truth
 _HEADROOM = 2.12  # above the doors

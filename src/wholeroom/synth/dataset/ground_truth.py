@@ -11,10 +11,10 @@ from PIL import Image
 from wholeroom.cameras import Camera, Panorama, transform
 from wholeroom.capture import sscnet
 from wholeroom.classes import CLASSES, UNKNOWN
-from wholeroom.synth.footprints import BOTTOM, HALF_DEPTH, HALF_WIDTH, TOP, YAW, X, Y, box_of, pose
-from wholeroom.synth.renderer import View
+from wholeroom.synth.render.renderer import View
 from wholeroom.synth.scene import Scene
-from wholeroom.synth.solids import Cells
+from wholeroom.synth.spatial.boxes import BOTTOM, HALF_DEPTH, HALF_WIDTH, TOP, YAW, X, Y, box_of, pose
+from wholeroom.synth.spatial.voxels import Cells
 from wholeroom.volume.downsample import downsample_labels
 from wholeroom.volume.grid import BENCHMARK_SHAPE, FINE_SIZE, GRID_BOTTOM, HIDDEN, OUT_OF_VIEW, Grid
 from wholeroom.volume.sight import observe

@@ -13,7 +13,7 @@ from PIL import Image
 from wholeroom._runtime.atomic import staged
 from wholeroom._runtime.ownership import is_ours
 from wholeroom.classes import CLASSES, COLOURS
-from wholeroom.synth.settings import Settings
+from wholeroom.synth.dataset.settings import Settings
 
 SUMMARY, _FRAME = re.compile(r"room\d+\.json"), re.compile(r"room\d+_view\d+")
 _SHEET_FRAMES, _SHEET_COLUMNS, _TILE_WIDTH = 24, 6, 288

@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from wholeroom.classes import BED, CHAIR, FLOOR, FURNITURE, OBJECTS, SOFA, TABLE, TV, WINDOW
-from wholeroom.synth.assets.mesh import Size
+
+Size = tuple[float, float, float]  # width (x), depth (y), height (z), metres
 
 
 class Kind(NamedTuple):

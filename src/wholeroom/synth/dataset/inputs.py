@@ -14,10 +14,10 @@ from wholeroom.errors import InputError
 from wholeroom.synth import labelled_obj
 from wholeroom.synth.assets import Catalogue
 from wholeroom.synth.assets.mesh import TEXTURE_SIZE
-from wholeroom.synth.plans import own_outline
+from wholeroom.synth.building.plans import own_outline
+from wholeroom.synth.dataset.frames import DEFAULT_SIZE
+from wholeroom.synth.dataset.settings import Settings
 from wholeroom.synth.scene import Scene
-from wholeroom.synth.settings import Settings
-from wholeroom.synth.shoot import DEFAULT_SIZE
 
 _MAX_TEXTURES = 1000
 _MAX_CORNERS = 1000

@@ -5,12 +5,20 @@ import shapely
 from scipy.spatial.transform import Rotation
 
 from wholeroom.synth.assets.mesh import Asset, Support
-from wholeroom.synth.decor import obstacles
-from wholeroom.synth.footprints import BOTTOM, TOP, box_of, box_round, deepest_overlap, pose, protrusion
-from wholeroom.synth.landing import land
-from wholeroom.synth.physics import Drop, settle
+from wholeroom.synth.assets.sampler import Stock
+from wholeroom.synth.layout.landing import land
+from wholeroom.synth.layout.physics import Drop, settle
 from wholeroom.synth.scene import Instance, Scene
-from wholeroom.synth.stock import Stock
+from wholeroom.synth.spatial.boxes import (
+    BOTTOM,
+    TOP,
+    box_of,
+    box_round,
+    deepest_overlap,
+    obstacles,
+    pose,
+    protrusion,
+)
 
 _ORNAMENTS = {
     "photo": 3, "vase": 2, "books": 3, "pot_plant": 1.5, "table_lamp": 2, "bottle": 2, "packet": 2, "bowl": 1,

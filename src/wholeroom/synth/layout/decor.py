@@ -7,10 +7,11 @@ import shapely
 
 from wholeroom.classes import OBJECTS
 from wholeroom.synth.assets.mesh import Asset
-from wholeroom.synth.footprints import box_of, box_round, deepest_overlap, pose, protrusion
-from wholeroom.synth.plans import PUBLIC, walls_of
+from wholeroom.synth.assets.sampler import Stock
+from wholeroom.synth.building.plans import walls_of
+from wholeroom.synth.room_types import PUBLIC
 from wholeroom.synth.scene import Instance, Scene
-from wholeroom.synth.stock import Stock
+from wholeroom.synth.spatial.boxes import box_of, box_round, deepest_overlap, obstacles, pose, protrusion
 
 _AT_HOME = {"picture": 7, "mirror": 0.6, "wall_shelf": 1, "clock": 0.5, "switch": 2, "wall_tv": 0.5}
 _AT_HOME |= {"posters": 0.8, "banner": 0.15, "wall_box": 0.5}
@@ -42,21 +43,6 @@ _CENTRE_HEIGHTS = {
     "wall_box": (0.6, 2.1),
     "wall_cabinet": (1.7, 1.9),
 }
-_OPEN_SURFACES = ("floor", "ceiling", "wall", "architrave", "door_stop", "rug")
-
-
-def obstacles(scene: Scene) -> np.ndarray:
-    """Boxes (N, 7) round all that takes up space. Windows grow into the room, so nothing covers them."""
-    boxes = []
-    for instance in scene.instances:
-        if instance.asset.kind == "window":
-            width, depth, _ = instance.asset.size
-            box = box_of(instance)
-            box[3 if width < depth else 4] += 0.2
-            boxes.append(box)
-        elif instance.asset.kind not in _OPEN_SURFACES:
-            boxes.append(box_of(instance))
-    return np.array(boxes).reshape(-1, 7)
 
 
 def _obstacles_and_doorways(scene: Scene) -> np.ndarray:

@@ -6,10 +6,9 @@ from scipy.spatial.transform import Rotation
 from wholeroom.cameras import Camera, Panorama
 from wholeroom.classes import CHAIR, OBJECTS, WALL
 from wholeroom.errors import InputError
-from wholeroom.synth.decor import obstacles
-from wholeroom.synth.footprints import box_of, deepest_overlap, protrusion
-from wholeroom.synth.renderer import Renderer
+from wholeroom.synth.render.renderer import Renderer
 from wholeroom.synth.scene import Scene
+from wholeroom.synth.spatial.boxes import box_of, deepest_overlap, obstacles, protrusion
 from wholeroom.volume.axes import LEVEL
 
 HAND_HEIGHTS, ROBOT_HEIGHTS = (1.05, 1.75), (0.25, 1.0)

@@ -1,0 +1,1 @@
+"""The empty room: its plan, walls, openings and structure."""

@@ -1,0 +1,1 @@
+"""The fast renderer, and where its cameras stand."""

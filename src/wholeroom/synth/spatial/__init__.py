@@ -1,0 +1,1 @@
+"""Geometric queries of a scene: upright boxes, ray casting and solid voxels."""
