@@ -6,7 +6,7 @@ import numpy as np
 
 from wholeroom.cameras import Panorama
 from wholeroom.capture import orientation, warping
-from wholeroom.capture.camera.argument import CameraSource, read_calibration
+from wholeroom.capture.camera.argument import CameraSource, find_camera, read_calibration
 from wholeroom.capture.camera.calibration import Calibration
 from wholeroom.capture.camera.lens import Lens, Size, same_shape
 from wholeroom.capture.edges import edge_agreement
@@ -32,7 +32,7 @@ def read_frame(
 
     `camera` is anything that `read_calibration` takes. `baseline`, in metres, is for the unit `surrey`.
     """
-    calibration = read_calibration(camera)
+    calibration = read_calibration(find_camera(camera, path_of(depth)))
     given_unit = None if depth_unit is None else unit_name(depth_unit)
     if given_unit == "surrey" and not calibration.panorama:
         raise InputError("The unit 'surrey' is the disparity of a 360° pair. Add --camera panorama.")

@@ -1,5 +1,6 @@
 """Everything that a user may give as CAMERA."""
 
+import filecmp
 import math
 import os
 import re
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from wholeroom._runtime.paths import user_path
+from wholeroom._runtime.paths import PathLike, user_path
 from wholeroom.cameras import Camera, Panorama, Pinhole
 from wholeroom.capture.camera.calibration import Calibration
 from wholeroom.capture.camera.files import read_camera_file
@@ -47,6 +48,38 @@ def read_calibration(camera: CameraSource) -> Calibration:
         raise InputError(f"Cannot use the camera{name}: {error}. {_CHOICES}") from None
 
 
+def find_camera(camera: CameraSource, depth: Path | None) -> CameraSource:
+    """Look up the camera file that `camera` names for a depth image. Any other camera is returned as it is.
+
+    A path (./x, ../x, a/b or an absolute one) is always that file. A bare name may be in the working folder,
+    beside the depth image or beside its folder. If the working folder's file differs from the one near the
+    image, neither is preferred and `InputError` is raised.
+    """
+    if not isinstance(camera, str | os.PathLike):
+        return camera
+    name, part = _split_part(os.fspath(camera))
+    here = user_path(name).absolute() if _is_file(name) else None
+    near = file_near(depth, name) if depth and not os.path.dirname(name) else None  # noqa: PTH120 - Path drops ./
+    if here and near and not filecmp.cmp(here, near, shallow=False):
+        raise InputError(
+            f"The camera '{name}' could be {near} or {here}, and they differ. Give the path of the one you "
+            f'mean, as `camera="./{name}"`, or run from another folder to use the one beside each frame.'
+        )
+    file = near or here
+    return camera if file is None else f"{file}:{part}" if part else file
+
+
+def file_near(depth: Path, name: PathLike) -> Path | None:
+    """The file of that name beside a depth image, or else beside its folder."""
+    return next((folder / name for folder in depth.absolute().parents[:2] if _is_file(folder / name)), None)
+
+
+def _split_part(text: str) -> tuple[str, str]:
+    """FILE:depth and FILE:colour choose one camera of a file that holds both."""
+    file, _, part = text.rpartition(":")
+    return (file, part) if part in ("depth", "colour", "color") and not _is_file(text) else (text, "")
+
+
 def _from_text(text: str) -> Calibration:
     word = text.strip().lower()
     if word == "panorama":
@@ -61,8 +94,8 @@ def _from_text(text: str) -> Calibration:
         return preset
     if re.fullmatch(r"[-+\d.e,;\s()\[\]]+", word):
         return Calibration(make_lens(bare_numbers(word)))
-    file, _, part = text.rpartition(":")
-    if part in ("depth", "colour", "color") and _is_file(file):
+    file, part = _split_part(text)
+    if part and _is_file(file):
         both = _from_file(user_path(file))
         if not both.second_is_colour:
             raise InputError("the file does not hold both a depth camera and a colour camera")
@@ -72,7 +105,7 @@ def _from_text(text: str) -> Calibration:
     raise InputError("it is a folder" if os.path.isdir(text) else "there is no such file or preset")  # noqa: PTH112
 
 
-def _is_file(text: str) -> bool:
+def _is_file(text: PathLike) -> bool:
     return os.path.isfile(user_path(text))  # noqa: PTH113 - Path raises on very long names
 
 

@@ -1,6 +1,5 @@
 """Find many captures in a folder or by a pattern, and pair each depth image with its colour."""
 
-import os
 import re
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wholeroom._runtime.paths import PathLike, is_pattern, matching, name_as_text, user_path
+from wholeroom.capture.camera.argument import file_near as file_near
 from wholeroom.capture.formats.times import MAX_DELAY, split_time
 from wholeroom.errors import InputError
 
@@ -72,12 +72,6 @@ def list_captures(depth: PathLike, rgb: PathLike | None = None) -> list[Listed]:
             else Listed(name, file, None, fault if expected else None)
         )
     return listed
-
-
-def file_near(depth: Path, name: PathLike) -> Path | None:
-    """The file of that name beside a depth image, or beside its folder."""
-    near = (folder / name for folder in depth.parents[:2])
-    return next((path for path in near if os.path.isfile(path)), None)  # noqa: PTH113
 
 
 def _files(source: PathLike, types: tuple[str, ...]) -> dict[Path, Path]:
