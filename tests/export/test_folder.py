@@ -12,6 +12,7 @@ import pytest
 from built_rooms import EAST, HEIGHT, NORTH, SOUTH, WEST, between, build, furniture, shell
 from PIL import Image
 from pytest import approx
+from released.samples import V0_1
 
 from wholeroom import InputError
 from wholeroom import classes as c
@@ -43,7 +44,7 @@ def test_a_loaded_room_saves_the_same_bytes(kind, corner, tmp_path):
 
 
 def test_the_first_format_still_opens(tmp_path):
-    room = load(Path(__file__).with_name("room_format_1.npz"))
+    room = load(V0_1 / "rooms/box/room.npz")
     assert room.label_at((-1.5, 2, 0.3)) == c.BED
     assert (room.camera_height, room.size.length) == approx((1.4, EAST - WEST), abs=0.03)
     assert room.frame.rgb.shape == (32, 64, 3)

@@ -3,7 +3,6 @@
 import io
 import json
 import shutil
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -12,6 +11,7 @@ import pytest
 import trimesh
 from fuzzing import ROUNDS, damaged_zip, fuzz, npy, zipped
 from PIL import Image
+from released.samples import V0_1
 from text_samples import CAMERAS, LIST, PLAN, POSE, TRAJECTORIES, frames_in
 
 from wholeroom import InputError, load
@@ -25,7 +25,6 @@ from wholeroom.synth.assets import Catalogue
 from wholeroom.synth.assets.finishes import Finishes
 from wholeroom.synth.dataset.inputs import read_inputs
 
-STORED = Path(__file__).with_name("format_1")
 MM = np.random.default_rng(0).integers(500, 6000, (12, 16)).astype(np.uint16)
 METRES = (MM / 1000).astype(np.float32)
 RGB = np.random.default_rng(1).integers(0, 256, (12, 16, 3), np.uint8)
@@ -191,7 +190,7 @@ def test_saved_rooms(tmp_path, capfd):
         if ROUNDS > 1 and room.labels.sum() % 8 == path.stat().st_size % 8:  # the pictures take longer
             room.save(tmp_path / "again")
 
-    arrays = dict(np.load(STORED.parents[1] / "export" / "room_format_1.npz"))
+    arrays = dict(np.load(V0_1 / "rooms/box/room.npz"))
     arrays |= {name: arrays[name][:14, -14:, :12] for name in ("labels", "confidence", "visibility")}
     arrays["frame_pinhole"] = np.array([50, 50, 31.5, 15.5])
     sound = zipped({f"{name}.npy": npy(array) for name, array in arrays.items()})
@@ -205,5 +204,5 @@ def test_training_truth(name, tmp_path, capfd):
         assert example.pixel_labels.shape == example.frame.depth.shape and example.pixel_labels.max() <= 11
         assert example.truth.labels.ndim == 3 and np.isfinite(example.truth.origin).all()
 
-    path = shutil.copytree(STORED / "frames" / "room00000_view000", tmp_path / "frame") / name
+    path = shutil.copytree(V0_1 / "frames" / "room00000_view000", tmp_path / "frame") / name
     fuzz(path, path.read_bytes(), read, 30, capfd, *[damaged_zip][: name.endswith("npz")])

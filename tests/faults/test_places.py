@@ -14,6 +14,7 @@ import pytest
 import trimesh
 import yaml
 from filmed_rooms import CAMERA, film, save_video, stroll
+from released.samples import V0_1
 
 import wholeroom
 from wholeroom.capture import read_pose
@@ -48,9 +49,7 @@ def test_commands_take_any_name_in_a_c_locale(tmp_path):
     np.savetxt(camera, CAMERA.matrix, header="réglée", encoding="utf-8")
     OpenEXR.File({}, {"Z": film(stroll(0)).depth}).write(str(exr))
     shutil.copytree(SHIPPED, model)
-    frames = shutil.copytree(
-        Path(__file__).with_name("format_1") / "frames/room00000_view000", here / "où" / "à"
-    )
+    frames = shutil.copytree(V0_1 / "frames/room00000_view000", here / "où" / "à")
     (frames / "rgb.jpg").unlink()
     commands = [
         ["complete", exr, "--camera", camera, "--model", model, "-o", room],

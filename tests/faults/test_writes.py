@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from released.samples import V0_1
 
 from wholeroom import InputError, complete_many, load
 from wholeroom._runtime.atomic import recover, staged
@@ -36,7 +37,7 @@ STEPS = ("mkdir", "rename", "replace", "rmdir", "unlink")
 
 @cache
 def room(version):
-    saved = load(Path(__file__).parents[1] / "export" / "room_format_1.npz")
+    saved = load(V0_1 / "rooms/box")
     cut = {
         name: getattr(saved, name)[: 9 + version, :9, :9] for name in ("labels", "confidence", "visibility")
     }

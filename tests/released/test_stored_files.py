@@ -1,12 +1,12 @@
 """Files that wholeroom 0.1.0 wrote still open. Never write them again: add new ones beside them."""
 
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from PIL import Image
+from released.samples import V0_1
 from text_samples import frames_in
 
 from wholeroom.capture import Lens, read_calibration
@@ -16,12 +16,11 @@ from wholeroom.models import read_model
 from wholeroom.synth import Settings, generate
 from wholeroom.synth.dataset.dataset_card import write_card
 
-STORED = Path(__file__).with_name("format_1")
 SETTINGS = Settings(views=1, size=(64, 48), room_types=("bedroom",), sensors=("clean",))
 
 
 def test_a_generated_frame():
-    (example,) = map(read_example, find_examples([STORED / "frames"]))
+    (example,) = map(read_example, find_examples([V0_1 / "frames"]))
     assert np.bincount(example.pixel_labels.ravel()).tolist() == [
         0,
         12,
@@ -43,15 +42,15 @@ def test_a_generated_frame():
 
 
 def test_a_stopped_data_set_resumes(tmp_path):
-    folder = shutil.copytree(STORED / "frames", tmp_path / "frames")
+    folder = shutil.copytree(V0_1 / "frames", tmp_path / "frames")
     generate(folder, 1, SETTINGS, workers=1)
     assert "1 frames of 1 rooms" in (folder / "README.md").read_text("utf-8")
-    for path in (STORED / "frames" / "room00000_view000").iterdir():
+    for path in (V0_1 / "frames" / "room00000_view000").iterdir():
         assert (folder / path.parent.name / path.name).read_bytes() == path.read_bytes()
 
 
 def test_a_resumed_data_set_keeps_the_users_files(tmp_path):
-    folder = shutil.copytree(STORED / "frames", tmp_path / "frames")
+    folder = shutil.copytree(V0_1 / "frames", tmp_path / "frames")
     (folder / ".partial-notes").mkdir()
     (folder / ".partial-abcd1234" / "new").mkdir(parents=True)
     (folder / "README.md").write_text("mine")
@@ -61,7 +60,7 @@ def test_a_resumed_data_set_keeps_the_users_files(tmp_path):
 
 
 def test_only_our_own_contact_sheet_is_replaced(tmp_path):
-    folder = shutil.copytree(STORED / "frames", tmp_path / "frames")
+    folder = shutil.copytree(V0_1 / "frames", tmp_path / "frames")
     sheet = folder / "contact_sheet.jpg"
     for width, quality, is_kept in ((300, 88, True), (576, 95, True), (576, 88, False)):
         Image.new("RGB", (width, 216)).save(sheet, quality=quality)
@@ -72,7 +71,7 @@ def test_only_our_own_contact_sheet_is_replaced(tmp_path):
 
 def test_a_model(tmp_path):
     """Each of its tensors counts from -3/64 to 3/64 over and over, so that its folder packs into 4 KB."""
-    shutil.unpack_archive(STORED / "model.zip", tmp_path)
+    shutil.unpack_archive(V0_1 / "model.zip", tmp_path)
     model = read_model(tmp_path)
     assert (model.config.pixel_width, tuple(model.config.voxel_widths)) == (64, (4, 4, 8, 8))
     assert sum(weight.numel() for weight in model.parameters()) == 413166
@@ -81,13 +80,13 @@ def test_a_model(tmp_path):
 
 
 def test_a_stereo_calibration():
-    pair = read_calibration(STORED / "pair.yml")
+    pair = read_calibration(V0_1 / "pair.yml")
     assert pair.first == Lens(420, 423, 243, 177, (480, 360), (-0.15, 0.03, 0, 0, 0))
     assert pair.second == Lens(421, 424, 238, 181, (480, 360), (-0.14, 0.02, 0, 0, 0))
     assert pair.second_from_first[0] == pytest.approx([np.cos(0.02), 0, np.sin(0.02), -0.06])
 
 
 def test_a_trajectory_with_a_lost_frame(tmp_path):
-    first, lost, last = read_poses(STORED / "trajectory.txt", frames_in(tmp_path, timed=False))
+    first, lost, last = read_poses(V0_1 / "trajectory.txt", frames_in(tmp_path, timed=False))
     assert np.array_equal(first, np.eye(4)) and lost is None
     assert last[0] == pytest.approx([np.cos(0.02), 0, np.sin(0.02), -0.06], abs=1e-5)
