@@ -8,11 +8,10 @@ from furnished_box import CAMERA, depth_from, pose
 from PIL import Image
 
 import wholeroom
-from wholeroom import InputError, cli
+from wholeroom import cli
 from wholeroom.capture.sources.listing import list_captures
 from wholeroom.export import FILES
 from wholeroom.learning.metrics import confusion, mean_iou
-from wholeroom.models import choose_device, load_backbone
 from wholeroom.sample import FOLDER
 
 MILLIMETRES = (depth_from(pose(), CAMERA.resized(160, 120)) * 1000).astype(np.uint16)
@@ -39,11 +38,7 @@ def test_help_imports_no_torch():
     )
 
 
-def test_the_demo_writes_a_room_that_matches_its_truth(run, tmp_path):
-    try:
-        load_backbone(None, choose_device())
-    except InputError as error:
-        pytest.skip(str(error))
+def test_the_demo_writes_a_room_that_matches_its_truth(run, tmp_path, dinov2):
     status, out, _ = run("demo", "-o", tmp_path)
     assert status == 0 and "Camera" in out and {path.name for path in tmp_path.iterdir()} == set(FILES)
     truth, with_colour = np.array(Image.open(FOLDER / "labels.png")), wholeroom.load(tmp_path).pixel_labels

@@ -1,6 +1,3 @@
-import shutil
-from pathlib import Path
-
 import pytest
 from built_rooms import PINHOLE, build, furniture, pose, roughened, shell
 
@@ -24,11 +21,3 @@ def corner():
 @pytest.fixture(scope="session")
 def saved(panorama, tmp_path_factory):
     return panorama.save(tmp_path_factory.mktemp("saved") / "dining")
-
-
-@pytest.fixture(scope="session")
-def viewer_sources():
-    folder = Path(__file__).parents[2] / "viewer"
-    if not shutil.which("node") or not (folder / "node_modules").is_dir():
-        pytest.skip("needs Node.js and `npm install` in viewer/")
-    return folder

@@ -5,7 +5,9 @@ import subprocess
 from dataclasses import replace
 
 import numpy as np
+import plyfile
 import pytest
+import pywavefront
 import trimesh
 import yaml
 from built_rooms import NORTH
@@ -71,7 +73,6 @@ def test_glb_passes_the_khronos_validator(saved, rough, viewer_sources, tmp_path
 @FRAMES
 @pytest.mark.parametrize("y_up", [False, True])
 def test_obj(corner, frame, y_up, tmp_path):
-    pywavefront = pytest.importorskip("pywavefront")
     path, _ = write(corner, tmp_path / "my room.obj", frame=frame, y_up=y_up)
     materials = pywavefront.Wavefront(path).materials
     assert materials["chair"].diffuse[:3] == approx(np.divide(c.COLOURS[c.CHAIR], 255), abs=1e-3)
@@ -103,7 +104,6 @@ def test_flat_faces_are_merged():
 
 @FRAMES
 def test_ply(corner, frame, tmp_path):
-    plyfile = pytest.importorskip("plyfile")
     points, labels = measured(corner, frame)
     ply = plyfile.PlyData.read(*write(corner, tmp_path / "mesh.ply", frame=frame))
     vertex, faces = ply["vertex"], np.stack(ply["face"]["vertex_indices"])

@@ -1,7 +1,6 @@
 """room.html in headless Chromium, judged by its pixels."""
 
 import io
-import shutil
 import subprocess
 from dataclasses import replace
 from importlib.resources import files
@@ -10,6 +9,7 @@ import numpy as np
 import pytest
 from built_rooms import WEST
 from PIL import Image
+from playwright.sync_api import sync_playwright
 from pytest import approx
 
 from wholeroom import classes as c
@@ -25,12 +25,8 @@ OFFLINE = [
 
 
 @pytest.fixture(scope="module")
-def browser():
-    api = pytest.importorskip("playwright.sync_api")
-    chromium = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if chromium is None:
-        pytest.skip("needs Chromium on PATH")
-    with api.sync_playwright() as playwright:
+def browser(chromium):
+    with sync_playwright() as playwright:
         yield playwright.chromium.launch(
             executable_path=chromium, args=[*OFFLINE, "--enable-unsafe-swiftshader"]
         )

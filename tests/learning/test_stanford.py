@@ -1,6 +1,5 @@
 import json
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,7 +7,6 @@ from learning.stanford_miniature import CORNER, SIZE, room_objects, write_cloud,
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
-import wholeroom
 from wholeroom import classes
 from wholeroom.cameras import Panorama, back_project, transform
 from wholeroom.capture import read_frame
@@ -156,10 +154,6 @@ def test_damaged_sets_name_their_cause(tmp_path):
     refused("rgb.png' is missing")
 
 
-@pytest.mark.skipif(
-    not any((Path(wholeroom.__file__).parent / "models" / "default").glob("*.safetensors")),
-    reason="the shipped weights are not here",
-)
 def test_the_shipped_model_finds_the_miniatures_shell(root):
     scores = evaluate_stanford(root / "area_1", colour=False, device="cpu")
     assert scores.iou["floor"] > 70

@@ -10,8 +10,6 @@ from manual.pages import COMMANDS, PAGES, ROOT, examples, shell_lines
 from manual.stand_ins import STAND_INS
 from painted_discs import command
 
-from wholeroom import InputError
-from wholeroom.models import choose_device, load_backbone
 from wholeroom.synth.dataset import generation
 
 # Shell lines that are not run. Any `wholeroom` command in them is still parsed.
@@ -59,14 +57,10 @@ def scaled_down(language, text):
 
 
 @pytest.fixture
-def empty_folder(tmp_path, monkeypatch):
+def empty_folder(tmp_path, monkeypatch, dinov2):
     def in_this_process(folder, settings, rooms, workers):
         return (generation.write_room(folder, settings, index) for index in rooms)
 
-    try:
-        load_backbone(None, choose_device())
-    except InputError as error:
-        pytest.skip(str(error))
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("WHOLEROOM_CACHE", str(tmp_path / ".cache"))
     monkeypatch.setitem(sys.modules, "ray", None)  # so that no example can reach a cluster

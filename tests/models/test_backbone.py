@@ -13,7 +13,8 @@ CPU = torch.device("cpu")
 @pytest.fixture(scope="module")
 def peer(tmp_path_factory):
     """The transformers model with seeded weights, so that no download is needed, and their folder."""
-    transformers = pytest.importorskip("transformers")
+    import transformers  # here, because it takes seconds
+
     torch.manual_seed(0)
     config = transformers.Dinov2Config(hidden_size=384, num_attention_heads=6, image_size=518)
     model = transformers.Dinov2Model(config).eval().requires_grad_(False)

@@ -1,5 +1,4 @@
 import sys
-from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -11,9 +10,7 @@ from wholeroom.synth.assets.mesh import Material
 from wholeroom.synth.path_tracer import PathTracer
 from wholeroom.synth.scene import Light
 
-photoreal = pytest.mark.skipif(
-    not (find_spec("mitsuba") and find_spec("mitsuba_oidn")), reason="needs the photoreal extra"
-)
+photoreal = pytest.mark.usefixtures("mitsuba")
 
 SMALL = Pinhole.from_fov(40, 16, 16)
 LOOK_DOWN = pose((0, 0, 3), (180, 0, 0))

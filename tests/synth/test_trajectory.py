@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
+import shapely
 from box_rooms import box, scene_of
 
 from wholeroom.errors import InputError
 from wholeroom.synth.trajectory import MARGIN, random_trajectory
-
-shapely = pytest.importorskip("shapely")
 
 OUTLINE = [(0, 0), (7, 0), (7, 3), (4, 3), (3.5, 6), (0, 6)]
 BOXES = [((1.5, 1.5, 0), (2.5, 2.6, 2.2)), ((5, 0, 0), (6.8, 1.5, 0.7)), ((1.5, 4, 1.6), (2, 4.5, 2.6))]
