@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import sys
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache
 from itertools import count
@@ -15,6 +16,7 @@ import pytest
 from released.samples import V0_1
 
 from wholeroom import InputError, complete_many, load
+from wholeroom._runtime import atomic
 from wholeroom._runtime.atomic import recover, staged
 from wholeroom._runtime.ownership import MARK, write_files
 from wholeroom.cameras import Panorama, Pinhole
@@ -270,6 +272,31 @@ def test_writers_side_by_side_leave_each_other_alone(tmp_path):
             (second / "b").write_text("2")
             recover(tmp_path)
     assert contents(tmp_path / "new") == {"a": b"1", "b": b"2"} and contents(tmp_path).keys() == {"new"}
+
+
+def test_a_write_does_not_visit_every_other_writer(tmp_path, monkeypatch):
+    import fcntl
+
+    with ExitStack() as writers:
+        for _ in range(60):
+            writers.enter_context(staged(tmp_path))
+        locks, real = [], fcntl.flock
+        monkeypatch.setattr(fcntl, "flock", lambda *arguments: locks.append(arguments) or real(*arguments))
+        with staged(tmp_path) as scratch:
+            (scratch / "a").write_text("1")
+        assert 0 < len(locks) < 12
+    assert contents(tmp_path) == {"a": b"1"}
+
+
+def test_a_killed_swap_among_many_writers_does_not_bring_back_an_outdated_file(tmp_path, monkeypatch):
+    with staged(tmp_path) as scratch:
+        killed = shutil.copytree(scratch.parent, scratch.parent.with_name("killed"))
+    (killed / "old" / "outdated").write_text("1")
+    monkeypatch.setattr(atomic, "_MAX_TIDIED", 0)
+    with staged(tmp_path, ["outdated"]) as scratch:
+        (scratch / "a").write_text("2")
+    recover(tmp_path)
+    assert contents(tmp_path) == {"a": b"2"}
 
 
 def test_recovery_follows_no_link_out_of_the_folder(tmp_path):

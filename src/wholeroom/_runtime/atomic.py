@@ -16,7 +16,7 @@ import shutil
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from os.path import lexists
 from pathlib import Path
@@ -26,18 +26,19 @@ from wholeroom.errors import InputError, WriteError
 
 # Workspaces share one folder, so that finding them does not list a data set of a million frames.
 _WORKSPACES = f".partial-wholeroom-{0 if sys.platform == 'win32' else os.getuid()}"
-_FORGOTTEN = 24 * 3600  # seconds, after which a writer that no lock can vouch for is taken to be dead
+_MAX_TIDIED = 8  # workspaces that a writer looks at first; a thousand writers cannot each look at all
+_STALE_AFTER = 24 * 3600  # seconds, after which a writer that no lock can vouch for is taken to be dead
 
 
 @contextmanager
-def staged(folder: Path, outdated: Iterable[str] = ()) -> Iterator[Path]:
+def staged(folder: Path, outdated: Collection[str] = ()) -> Iterator[Path]:
     """Yield a scratch folder whose entries move into `folder` only if the block succeeds.
 
     The files named in `outdated` go in the same step. After a failure `folder` is as it was, and does not
     exist if it did not before.
     """
     home, is_new = nearest_folder(folder), not folder.exists()
-    recover(home)
+    _recover_all(_workspaces_in(home)[:_MAX_TIDIED], home)
     with _workspace(home, folder) as workspace:
         new = workspace / "new"
         yield new
@@ -51,12 +52,9 @@ def staged(folder: Path, outdated: Iterable[str] = ()) -> Iterator[Path]:
 
 def recover(folder: Path) -> None:
     """Make `folder` whole if a write into it was killed, and clear away what dead writers left."""
-    workspaces = folder / _WORKSPACES
+    _recover_all(_workspaces_in(folder), folder)
     with suppress(OSError):
-        for workspace in [] if workspaces.is_symlink() else list(workspaces.iterdir()):
-            with suppress(OSError):
-                _recover(workspace, folder)
-        workspaces.rmdir()
+        (folder / _WORKSPACES).rmdir()
 
 
 def nearest_folder(folder: Path) -> Path:
@@ -114,12 +112,15 @@ def _becomes(new: Path, folder: Path) -> bool:
     return True
 
 
-def _swap(workspace: Path, folder: Path, outdated: Iterable[str]) -> None:
+def _swap(workspace: Path, folder: Path, outdated: Collection[str]) -> None:
     new, old, ready = (workspace / name for name in ("new", "old", "ready"))
     names = sorted(entry.name for entry in new.iterdir())
+    if len(names) > 1 or outdated:  # or a killed swap, settled later, could bring back what this one removes
+        _recover_all([other for other in _workspaces_in(folder) if other != workspace], folder)
     leaving = [name for name in dict.fromkeys([*names, *outdated]) if (folder / name).is_file()]
-    if len(names) == 1 and leaving in ([], names):
-        (new / names[0]).replace(folder / names[0])
+    if len(names) <= 1 and leaving in ([], names):
+        for name in names:
+            (new / name).replace(folder / name)
         return
     moves = [(folder / name, old / name) for name in leaving]
     moves += [(new, ready), *((ready / name, folder / name) for name in names)]
@@ -139,10 +140,23 @@ def _swap(workspace: Path, folder: Path, outdated: Iterable[str]) -> None:
         raise
 
 
+def _workspaces_in(folder: Path) -> list[Path]:
+    with suppress(OSError):
+        if not (folder / _WORKSPACES).is_symlink():
+            return list((folder / _WORKSPACES).iterdir())
+    return []
+
+
+def _recover_all(workspaces: list[Path], folder: Path) -> None:
+    for workspace in workspaces:
+        with suppress(OSError):
+            _recover(workspace, folder)
+
+
 def _recover(workspace: Path, folder: Path) -> None:
     if any(path.is_symlink() for path in (workspace, *workspace.iterdir())):
         return  # not of our making, and it could lead out of the folder
-    dead = time.time() - workspace.stat().st_mtime > _FORGOTTEN
+    dead = time.time() - workspace.stat().st_mtime > _STALE_AFTER
     with suppress(FileNotFoundError), (workspace / "lock").open("r+b") as lock:
         # A writer names its machine once it holds the lock. Other machines' locks may not be visible here.
         if host := lock.read(1024):
