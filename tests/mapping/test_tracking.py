@@ -13,7 +13,7 @@ from wholeroom.mapping import Tracker
 from wholeroom.mapping.tracking import residuals, tracker
 from wholeroom.mapping.tracking.poses import pose_of
 from wholeroom.mapping.tracking.pyramid import finest_level
-from wholeroom.mapping.tracking.residuals import FLAWS, READOUT, RESIDUAL, ZOOM, Sensor, normal_equations
+from wholeroom.mapping.tracking.residuals import BIASES, READOUT, RESIDUAL, ZOOM, Sensor, normal_equations
 
 EXPOSURE, DEVIATIONS = np.array([1.1, 0.02]), np.array([0.02, 0.004])
 
@@ -71,18 +71,18 @@ def test_the_kernel_has_the_gradient_of_the_torch_layers():
 def test_threads_change_no_digit(monkeypatch):
     key, level = level_of(film(stroll(0))), level_of(film(stroll(1)))
     arguments = key.points, level, np.eye(4), EXPOSURE, DEVIATIONS, Sensor()
-    alone = normal_equations(*arguments, with_flaws=True)
-    monkeypatch.setattr(residuals, "_WORTH_THREADS", 0)
+    alone = normal_equations(*arguments, with_biases=True)
+    monkeypatch.setattr(residuals, "_MIN_THREADED", 0)
     monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 3)
-    assert np.array_equal(normal_equations(*arguments, with_flaws=True).products, alone.products)
-    assert alone.products.shape[1] == FLAWS + 2
+    assert np.array_equal(normal_equations(*arguments, with_biases=True).products, alone.products)
+    assert alone.products.shape[1] == BIASES + 2
 
 
 @pytest.mark.parametrize("colour", [True, False])
 def test_a_stroll(colour):
     poses = [stroll(step) for step in range(20)]
     follower = assert_follows([film(pose, colour=colour) for pose in poses], poses)
-    assert np.abs(follower.flaws).max() < 0.06
+    assert np.abs(follower.biases).max() < 0.06
 
 
 def test_colour_holds_what_a_flat_wall_leaves_open():
@@ -115,8 +115,8 @@ def test_a_rolling_shutter_and_a_wrong_focal_length_are_learned():
     for time in range(24):
         frame = film(np.array([pose_at(time + 0.7 * row) for row in rows]), camera=true_camera)
         follower.track(replace(frame, camera=CAMERA), time)
-    assert follower.flaws[READOUT] == pytest.approx(0.7, abs=0.2)
-    assert follower.flaws[ZOOM] == pytest.approx(0.03, abs=0.012)
+    assert follower.biases[READOUT] == pytest.approx(0.7, abs=0.2)
+    assert follower.biases[ZOOM] == pytest.approx(0.03, abs=0.012)
 
 
 def test_lost_frames_get_no_pose_and_the_camera_is_found_again():

@@ -16,11 +16,11 @@ EVIDENCE = len(CLASSES) - 1  # the channel after the classes' summed log-likelih
 
 
 class Blocks(NamedTuple):
-    """Arrays with room for more blocks than `count`."""
+    """Arrays with capacity for more blocks than `count`."""
 
     count: int  # type: ignore[assignment]
     slots: np.ndarray  # int32, a power of two long: a block's index, or -1
-    places: np.ndarray  # int32 (B, 3): a block's first voxel over SIDE
+    coords: np.ndarray  # int32 (B, 3): a block's first voxel over SIDE
     voxels: np.ndarray  # float32 (B, 8, 8, 8, 2): metres in front of the surface, and weight (0 is unseen)
     cells: np.ndarray  # float32 (B, 4, 4, 4, 12)
 
@@ -34,47 +34,47 @@ class Blocks(NamedTuple):
             np.zeros((capacity, SIDE // 2, SIDE // 2, SIDE // 2, EVIDENCE + 1), np.float32),
         )
 
-    def including(self, places: np.ndarray) -> "Blocks":
-        """With a block at each of `places`, int32 (N, 3). Use the result instead of this from then on."""
+    def including(self, coords: np.ndarray) -> "Blocks":
+        """With a block at each of `coords`, int32 (N, 3). Use the result instead of this from then on."""
         blocks = self
         while True:
-            count, done = _insert(blocks.slots, blocks.places, blocks.count, places)
-            if done == len(places):
+            count, done = _insert(blocks.slots, blocks.coords, blocks.count, coords)
+            if done == len(coords):
                 return blocks._replace(count=count)
-            larger, places = Blocks.empty(count * 3 // 2), places[done:]
-            _insert(larger.slots, larger.places, 0, blocks.places)
+            larger, coords = Blocks.empty(count * 3 // 2), coords[done:]
+            _insert(larger.slots, larger.coords, 0, blocks.coords)
             larger.voxels[:count], larger.cells[:count] = blocks.voxels, blocks.cells
             blocks = larger._replace(count=count)
 
 
 @njit(cache=True, inline="always")
-def _slot(slots: np.ndarray, places: np.ndarray, x: int, y: int, z: int) -> int:
+def _slot(slots: np.ndarray, coords: np.ndarray, x: int, y: int, z: int) -> int:
     """The slot that holds a block, or else the free one that would."""
     slot = ((x * 73856093) ^ (y * 19349669) ^ (z * 83492791)) & (len(slots) - 1)
     while slots[slot] >= 0:
         block = slots[slot]
-        if places[block, 0] == x and places[block, 1] == y and places[block, 2] == z:
+        if coords[block, 0] == x and coords[block, 1] == y and coords[block, 2] == z:
             break
         slot = (slot + 1) & (len(slots) - 1)
     return slot
 
 
 @njit(cache=True, inline="always")
-def block_of(slots: np.ndarray, places: np.ndarray, i: int, j: int, k: int) -> int:
+def block_of(slots: np.ndarray, coords: np.ndarray, i: int, j: int, k: int) -> int:
     """The index of the block with voxel (i, j, k), or -1."""
-    return slots[_slot(slots, places, i >> 3, j >> 3, k >> 3)]
+    return slots[_slot(slots, coords, i >> 3, j >> 3, k >> 3)]
 
 
 @njit(cache=True, nogil=True)
-def _insert(slots: np.ndarray, places: np.ndarray, count: int, wanted: np.ndarray) -> tuple[int, int]:
-    """Gives the new count, and how many of `wanted` were dealt with before the room ran out."""
+def _insert(slots: np.ndarray, coords: np.ndarray, count: int, wanted: np.ndarray) -> tuple[int, int]:
+    """Gives the new count, and how many of `wanted` were dealt with before the capacity ran out."""
     for n in range(len(wanted)):
-        slot = _slot(slots, places, wanted[n, 0], wanted[n, 1], wanted[n, 2])
+        slot = _slot(slots, coords, wanted[n, 0], wanted[n, 1], wanted[n, 2])
         if slots[slot] < 0:
-            if count == len(places):
+            if count == len(coords):
                 return count, n
             slots[slot] = count
             for axis in range(3):
-                places[count, axis] = wanted[n, axis]
+                coords[count, axis] = wanted[n, axis]
             count += 1
     return count, len(wanted)

@@ -42,7 +42,7 @@ class LabelledMesh:
 
 def labelled_mesh(tsdf: SemanticTsdf) -> LabelledMesh:
     blocks = tsdf.blocks
-    places, numbers = blocks.places[: blocks.count], np.full((blocks.count, SIDE, SIDE, SIDE), -1, np.int32)
+    places, numbers = blocks.coords[: blocks.count], np.full((blocks.count, SIDE, SIDE, SIDE), -1, np.int32)
     vertices = _place_vertices(blocks.slots, places, blocks.voxels, numbers) * np.float32(FINE_SIZE)
     quads = _join_vertices(blocks.slots, places, blocks.voxels, numbers)
     edges = np.ones(quads[:, 1:].size, bool), (quads[:, :-1].ravel(), quads[:, 1:].ravel())

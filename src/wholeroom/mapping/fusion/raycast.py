@@ -9,14 +9,14 @@ from wholeroom.mapping.fusion.blocks import DISTANCE, SIDE, WEIGHT, Blocks, bloc
 from wholeroom.mapping.fusion.tsdf import FARTHEST
 from wholeroom.volume.grid import FINE_SIZE
 
-_NEAREST = 0.1
+_MIN_DEPTH = 0.1  # metres
 
 
 def raycast(blocks: Blocks, camera: Pinhole, map_from_camera: np.ndarray) -> np.ndarray:
     """Float32 (H, W), metres. It is 0 where a ray meets nothing, or meets a surface from behind."""
     rays = pixel_rays(camera).reshape(-1, 3) @ map_from_camera[:3, :3].T / FINE_SIZE + 1e-9
     depth, eye = np.zeros(len(rays), np.float32), map_from_camera[:3, 3] / FINE_SIZE
-    in_slabs(_march, len(rays), blocks.slots, blocks.places, blocks.voxels, eye, rays, depth)
+    in_slabs(_march, len(rays), blocks.slots, blocks.coords, blocks.voxels, eye, rays, depth)
     return depth.reshape(camera.height, camera.width)
 
 
@@ -25,7 +25,7 @@ def _march(
     start: int,
     stop: int,
     slots: np.ndarray,
-    places: np.ndarray,
+    coords: np.ndarray,
     voxels: np.ndarray,
     eye: np.ndarray,
     rays: np.ndarray,
@@ -35,11 +35,11 @@ def _march(
     for n in range(start, stop):
         dx, dy, dz = rays[n, 0], rays[n, 1], rays[n, 2]
         per_voxel = 1 / np.sqrt(dx * dx + dy * dy + dz * dz)
-        t, last_t, last = _NEAREST, -1.0, 0.0
+        t, last_t, last = _MIN_DEPTH, -1.0, 0.0
         while t < FARTHEST:
             x, y, z = eye[0] + t * dx, eye[1] + t * dy, eye[2] + t * dz
             i, j, k = int(np.floor(x + 0.5)), int(np.floor(y + 0.5)), int(np.floor(z + 0.5))
-            block = block_of(slots, places, i, j, k)
+            block = block_of(slots, coords, i, j, k)
             if block < 0:
                 t += min(_to_exit(x, i, dx), _to_exit(y, j, dy), _to_exit(z, k, dz)) + 0.01 * per_voxel
                 continue
@@ -48,7 +48,7 @@ def _march(
                 continue
             distance = 1.0 * voxels[block, i & 7, j & 7, k & 7, DISTANCE]
             if distance < 1.5 * FINE_SIZE:
-                distance = _interpolated(slots, places, voxels, x, y, z)
+                distance = _interpolated(slots, coords, voxels, x, y, z)
             if distance <= 0:
                 if t - last_t < 5 * per_voxel:
                     depth[n] = last_t + (t - last_t) * last / (last - distance)
@@ -66,14 +66,14 @@ def _to_exit(position: float, voxel: int, speed: float) -> float:
 
 @njit(cache=True, inline="always", fastmath=True, error_model="numpy")
 def _interpolated(
-    slots: np.ndarray, places: np.ndarray, voxels: np.ndarray, x: float, y: float, z: float
+    slots: np.ndarray, coords: np.ndarray, voxels: np.ndarray, x: float, y: float, z: float
 ) -> float:
     """Trilinear, over the corners that were seen. The nearest one must have been."""
     total = weights = 0.0
     for corner in range(8):
         i = int(np.floor(x)) + (corner & 1)
         j, k = int(np.floor(y)) + (corner >> 1 & 1), int(np.floor(z)) + (corner >> 2)
-        block = block_of(slots, places, i, j, k)
+        block = block_of(slots, coords, i, j, k)
         if block >= 0 and voxels[block, i & 7, j & 7, k & 7, WEIGHT] > 0:
             weight = (1 - abs(x - i)) * (1 - abs(y - j)) * (1 - abs(z - k))
             total, weights = total + weight * voxels[block, i & 7, j & 7, k & 7, DISTANCE], weights + weight

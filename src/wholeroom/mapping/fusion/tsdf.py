@@ -40,7 +40,7 @@ class SemanticTsdf:
             likelihoods = np.log((1 - _DOUBT) * shares + _DOUBT / EVIDENCE, dtype=np.float32)
         view = np.linalg.inv(map_from_camera), Lens.of(camera), depth, _facing(depth, camera)
         in_slabs(
-            _integrate, blocks.count, blocks.places, blocks.voxels, blocks.cells, *view, rows, likelihoods
+            _integrate, blocks.count, blocks.coords, blocks.voxels, blocks.cells, *view, rows, likelihoods
         )
 
     def forget_classes(self) -> None:
@@ -50,7 +50,7 @@ class SemanticTsdf:
         """Of classes 1 to 11 at points (N, 3): float32 (N, 11), and frames' worth of evidence (N,)."""
         sums, blocks = np.zeros((len(points), EVIDENCE + 1), np.float32), self.blocks
         places = np.ascontiguousarray(points, np.float64) / (2 * FINE_SIZE) - 0.25
-        in_slabs(_gather, len(points), blocks.slots, blocks.places, blocks.cells, places, sums)
+        in_slabs(_gather, len(points), blocks.slots, blocks.coords, blocks.cells, places, sums)
         evidence = sums[:, EVIDENCE]
         logits = sums[:, :EVIDENCE] * (evidence.clip(1, _INDEPENDENT) / np.maximum(evidence, 1e-9))[:, None]
         shares = np.exp(logits)  # they are bounded, so no maximum need be taken off

@@ -11,13 +11,12 @@ from wholeroom.mapping.tracking.pyramid import Level
 from wholeroom.mapping.tracking.residuals import RESIDUAL, Sensor, Sums, normal_equations
 
 ITERATIONS = (3, 6, 12, 24)  # at most, from the finest level; further levels take the last
-_FIRST_DEVIATIONS, _MIN_DEVIATIONS = (0.08, 0.03), (0.004, 0.0003)  # of grey, and of nearness in 1 / m
+_INITIAL_DEVIATIONS, _MIN_DEVIATIONS = (0.08, 0.03), (0.004, 0.0003)  # of grey, and of inverse depth in 1 / m
 _INDEPENDENT = 1500  # neighbouring pixels err together, so an image is worth about this many measurements
-_PRIOR = np.array(
-    [0.02, 0.02, 0.02, 0.03, 0.03, 0.03, 0.05, 0.1]
-)  # deviations: metres, radians, gain, offset
-_CLASH = (0.04, 0.015)  # the least residuals that count as one, in grey and in nearness
-_SETTLED = 0.03  # pixels
+# Standard deviations of the predicted pose and exposure: metres, radians, gain, offset.
+_PRIOR = np.array([0.02, 0.02, 0.02, 0.03, 0.03, 0.03, 0.05, 0.1])
+_MIN_OUTLIER = (0.04, 0.015)  # the smallest residuals that count as outliers, in grey and in inverse depth
+_CONVERGED = 0.03  # pixels
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,15 +24,15 @@ class Fit:
     frame_from_key: np.ndarray  # (4, 4)
     exposure: np.ndarray  # gain and offset that take the keyframe's grey to the frame's
     work: int  # points warped, over all iterations
-    deviations: np.ndarray  # of the residuals in grey and in nearness
+    deviations: np.ndarray  # of the residuals in grey and in inverse depth
 
 
 @dataclass(frozen=True)
 class Agreement:
     """How well a pose explains a frame."""
 
-    overlap: float  # the share of the keyframe's points that land on measured depth
-    depth: float  # the share of those that lie on the frame's surface
+    overlap: float  # the fraction of the keyframe's points that land on measured depth
+    depth: float  # the fraction of those that lie on the frame's surface
     colour: float | None  # the correlation of their greys; None without colour or texture
 
 
@@ -52,31 +51,31 @@ def align(
     """
     expected = np.array([1.0, 0.0]) if exposure is None else exposure
     pose, exposure, work = frame_from_key, expected, 0
-    key_from_predicted, deviations = np.linalg.inv(frame_from_key), np.array(_FIRST_DEVIATIONS)
+    key_from_predicted, deviations = np.linalg.inv(frame_from_key), np.array(_INITIAL_DEVIATIONS)
     for index in reversed(range(len(key))):
         points, level, sensor = key[index].points, frame[index], sensor_at(pose)
-        reach = float(level.nearness.max(initial=0) + key[index].nearness.max(initial=0)) / 4
+        reach = float(level.inverse_depth.max(initial=0) + key[index].inverse_depth.max(initial=0)) / 4
         for _ in range(iterations[min(index, len(iterations) - 1)]):
             sums = normal_equations(points, level, pose, exposure, deviations, sensor)
-            total, work = _pooled(sums, level), work + points.shape[1]
-            strayed = np.concatenate([step_of(pose @ key_from_predicted), exposure - expected])
-            slope = total[:RESIDUAL, RESIDUAL] + strayed / _PRIOR**2
+            total, work = _with_prior(sums, level), work + points.shape[1]
+            from_initial = np.concatenate([step_of(pose @ key_from_predicted), exposure - expected])
+            slope = total[:RESIDUAL, RESIDUAL] + from_initial / _PRIOR**2
             step = -np.linalg.solve(total[:RESIDUAL, :RESIDUAL], slope)
             pose, exposure = pose_of(step) @ pose, exposure + step[6:]
-            change = ((2 * sums.misfits + 1) / (sums.counts + 1)) ** 0.9
+            change = ((2 * sums.costs + 1) / (sums.counts + 1)) ** 0.9
             before, deviations = deviations, np.maximum(deviations * change, _MIN_DEVIATIONS)
             shift = level.camera.fx * (np.linalg.norm(step[3:6]) + reach * np.linalg.norm(step[:3]))
-            if shift < _SETTLED and (deviations > 0.8 * before).all():
+            if shift < _CONVERGED and (deviations > 0.8 * before).all():
                 break
     return Fit(pose, exposure, work, deviations)
 
 
-def flaw_equations(key: Level, frame: Level, fit: Fit, sensor: Sensor) -> tuple[np.ndarray, np.ndarray]:
-    """A precision (2, 2) and a pull (2,): this pair alone would add precision⁻¹ pull to the flaws."""
+def bias_equations(key: Level, frame: Level, fit: Fit, sensor: Sensor) -> tuple[np.ndarray, np.ndarray]:
+    """Normal equations (2, 2) and (2,), whose solution is this pair's update of the biases."""
     sums = normal_equations(
-        key.points, frame, fit.frame_from_key, fit.exposure, fit.deviations, sensor, with_flaws=True
+        key.points, frame, fit.frame_from_key, fit.exposure, fit.deviations, sensor, with_biases=True
     )
-    total = _pooled(sums, frame)
+    total = _with_prior(sums, frame)
     coupling = total[:RESIDUAL, RESIDUAL:]
     # Pose and exposure are eliminated, so that only what they cannot explain counts.
     rest = total[RESIDUAL:, RESIDUAL:] - coupling.T @ np.linalg.solve(total[:RESIDUAL, :RESIDUAL], coupling)
@@ -84,8 +83,8 @@ def flaw_equations(key: Level, frame: Level, fit: Fit, sensor: Sensor) -> tuple[
     return rest[1:, 1:] / 2, -rest[1:, 0]
 
 
-def firmness(key: Level, frame: Level, fit: Fit, sensor: Sensor) -> float:
-    """How much worse the fit is 10 cm along its loosest direction: about the share of pixels that then clash.
+def observability(key: Level, frame: Level, fit: Fit, sensor: Sensor) -> float:
+    """The rise in cost 10 cm along the weakest direction: about the fraction of pixels that become outliers.
 
     The normal equations cannot tell, because noise has slopes too. Before a blank wall this is 0.
     """
@@ -93,27 +92,25 @@ def firmness(key: Level, frame: Level, fit: Fit, sensor: Sensor) -> float:
     def sums_at(step: np.ndarray) -> Sums:
         pose = pose_of(step) @ fit.frame_from_key
         return normal_equations(
-            key.points, frame, pose, fit.exposure, np.maximum(6 * fit.deviations, _CLASH), sensor
+            key.points, frame, pose, fit.exposure, np.maximum(6 * fit.deviations, _MIN_OUTLIER), sensor
         )
 
     there = sums_at(np.zeros(6))
     units = np.repeat([0.1, 0.1 / LEVER], 3)
-    loosest = units * np.linalg.eigh(_pooled(there, frame)[:6, :6] * np.outer(units, units))[1][:, 0]
-    before, *after = (
-        s.misfits / np.maximum(s.counts, 1) for s in (there, sums_at(loosest), sums_at(-loosest))
-    )
+    weakest = units * np.linalg.eigh(_with_prior(there, frame)[:6, :6] * np.outer(units, units))[1][:, 0]
+    before, *after = (s.costs / np.maximum(s.counts, 1) for s in (there, sums_at(weakest), sums_at(-weakest)))
     return float((np.mean(after, 0) - before).max())
 
 
-def _pooled(sums: Sums, level: Level) -> np.ndarray:
-    total = sums.products.sum(0) * min(_INDEPENDENT / level.nearness.size, 1)
+def _with_prior(sums: Sums, level: Level) -> np.ndarray:
+    total = sums.products.sum(0) * min(_INDEPENDENT / level.inverse_depth.size, 1)
     total[:RESIDUAL, :RESIDUAL] += np.diag(_PRIOR**-2)
     return total
 
 
 def agreement(key: Level, frame: Level, frame_from_key: np.ndarray) -> Agreement:
     u, v, z = frame.camera.project(transform(frame_from_key, key.points[:3].T))
-    height, width = frame.nearness.shape
+    height, width = frame.inverse_depth.shape
     inside = np.flatnonzero((z > 0.05) & (u > -0.5) & (u < width - 0.5) & (v > -0.5) & (v < height - 0.5))
     pixels = np.rint(v[inside]).astype(int) * width + np.rint(u[inside]).astype(int)
     measured, z = frame.depth.take(pixels), z[inside]

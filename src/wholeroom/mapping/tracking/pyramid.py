@@ -16,29 +16,29 @@ _EDGE = 0.06  # of inverse depth, between neighbours on one surface
 
 @dataclass(frozen=True, eq=False)
 class Level:
-    """Nearness is 1 / depth. It is linear over a plane, and a stereo sensor's noise in it is constant."""
+    """Inverse depth is linear over a plane, and a stereo sensor's noise in it is constant."""
 
     camera: Pinhole
-    nearness: np.ndarray  # float32 (H, W), 1 / metres; 0 is missing
+    inverse_depth: np.ndarray  # float32 (H, W), 1 / metres; 0 is missing
     grey: np.ndarray | None  # float32 (H, W), 0 to 1
 
     @cached_property
     def table(self) -> np.ndarray:
-        """For grey and for nearness: the value, its slopes across and down, and 1 if usable. (2, H, W, 4)"""
-        table = np.zeros((2, *self.nearness.shape, 4), np.float32)
+        """(2, H, W, 4), for grey and inverse depth: the value, its x and y gradients, and 1 if valid."""
+        table = np.zeros((2, *self.inverse_depth.shape, 4), np.float32)
         if self.grey is not None:
             _tabulate_grey(self.grey, table[0])
-        _tabulate_nearness(self.nearness, table[1])
+        _tabulate_inverse_depth(self.inverse_depth, table[1])
         return table
 
     @cached_property
     def depth(self) -> np.ndarray:
-        return _inverted(self.nearness)
+        return _inverted(self.inverse_depth)
 
     @cached_property
     def points(self) -> np.ndarray:
         """Rows x, y, z and grey (-1 with none) of the measured pixels: float32 (4, N)."""
-        measured = np.flatnonzero(self.nearness)
+        measured = np.flatnonzero(self.inverse_depth)
         points = np.full((4, len(measured)), -1, np.float32)
         points[:3] = back_project(self.depth, self.camera).reshape(-1, 3).take(measured, 0).T
         if self.grey is not None:
@@ -52,18 +52,18 @@ class Level:
         grey = self.grey
         if grey is not None:
             grey = cv2.resize(grey[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
-        return Level(camera, _halved(self.nearness), grey)
+        return Level(camera, _halved(self.inverse_depth), grey)
 
     def astype(self, dtype: type) -> "Level":
         """Without its tables and points, which are most of its memory. Only float32 can be aligned."""
         grey: np.ndarray | None = None if self.grey is None else self.grey.astype(dtype, copy=False)
-        return Level(self.camera, self.nearness.astype(dtype, copy=False), grey)
+        return Level(self.camera, self.inverse_depth.astype(dtype, copy=False), grey)
 
 
 def finest_level(
-    depth: np.ndarray, rgb: np.ndarray | None, camera: Pinhole, most_pixels: int = FINEST_PIXELS
+    depth: np.ndarray, rgb: np.ndarray | None, camera: Pinhole, max_pixels: int = FINEST_PIXELS
 ) -> Level:
-    """Depth (H, W) in metres, and colour of the same view at any size, halved down to `most_pixels`."""
+    """Depth (H, W) in metres, and colour of the same view at any size, halved down to `max_pixels`."""
     grey = None
     if rgb is not None:
         grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
@@ -71,7 +71,7 @@ def finest_level(
             grey = cv2.resize(grey, depth.shape[::-1], interpolation=cv2.INTER_AREA)
         grey = np.multiply(grey, np.float32(1 / 255), dtype=np.float32)
     level = Level(camera, _inverted(np.ascontiguousarray(depth, np.float32)), grey)
-    while level.nearness.size > most_pixels:
+    while level.inverse_depth.size > max_pixels:
         level = level.halved()
     return level
 
@@ -79,7 +79,7 @@ def finest_level(
 def pyramid(finest: Level) -> list[Level]:
     """From the finest level to the coarsest."""
     levels = [finest]
-    while levels[-1].nearness.size > _COARSEST_PIXELS and min(levels[-1].nearness.shape) >= 16:
+    while levels[-1].inverse_depth.size > _COARSEST_PIXELS and min(levels[-1].inverse_depth.shape) >= 16:
         levels.append(levels[-1].halved())
     return levels
 
@@ -94,12 +94,12 @@ def _inverted(image: np.ndarray) -> np.ndarray:
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _halved(nearness: np.ndarray) -> np.ndarray:
+def _halved(inverse_depth: np.ndarray) -> np.ndarray:
     """The mean of the nearest surface in each 2 x 2 block, so that no point floats between two."""
     f = np.float32
-    result = np.empty((nearness.shape[0] // 2, nearness.shape[1] // 2), f)
+    result = np.empty((inverse_depth.shape[0] // 2, inverse_depth.shape[1] // 2), f)
     for v in range(result.shape[0]):
-        upper, lower = nearness[2 * v], nearness[2 * v + 1]
+        upper, lower = inverse_depth[2 * v], inverse_depth[2 * v + 1]
         for u in range(result.shape[1]):
             a, b, c, d = upper[2 * u], upper[2 * u + 1], lower[2 * u], lower[2 * u + 1]
             least = max(a, b, c, d) * f(1 - 2 * _EDGE)
@@ -127,15 +127,15 @@ def _tabulate_grey(grey: np.ndarray, table: np.ndarray) -> None:
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def _tabulate_nearness(nearness: np.ndarray, table: np.ndarray) -> None:
+def _tabulate_inverse_depth(inverse_depth: np.ndarray, table: np.ndarray) -> None:
     # A coarse pixel spans more of a slanted surface, so its neighbours may differ by more.
-    edge = np.float32(max(2 * _EDGE, 10 / nearness.shape[1]))
-    for v in range(1, nearness.shape[0] - 1):
-        for u in range(1, nearness.shape[1] - 1):
-            low = high = own = nearness[v, u]
+    edge = np.float32(max(2 * _EDGE, 10 / inverse_depth.shape[1]))
+    for v in range(1, inverse_depth.shape[0] - 1):
+        for u in range(1, inverse_depth.shape[1] - 1):
+            low = high = own = inverse_depth[v, u]
             for row in range(v - 1, v + 2):
-                a, b, c = nearness[row, u - 1], nearness[row, u], nearness[row, u + 1]
+                a, b, c = inverse_depth[row, u - 1], inverse_depth[row, u], inverse_depth[row, u + 1]
                 low, high = min(low, a, b, c), max(high, a, b, c)
             table[v, u, 0] = own
-            table[v, u, 1], table[v, u, 2] = _slopes(nearness, v, u)
+            table[v, u, 1], table[v, u, 2] = _slopes(inverse_depth, v, u)
             table[v, u, 3] = high - low < edge * low

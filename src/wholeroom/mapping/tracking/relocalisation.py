@@ -1,4 +1,4 @@
-"""First guesses for a frame that is too far from its keyframe for dense alignment alone."""
+"""First estimates for a frame that is too far from its keyframe for dense alignment alone."""
 
 from dataclasses import dataclass
 
@@ -9,44 +9,48 @@ from wholeroom.mapping.tracking.poses import pose_of
 from wholeroom.mapping.tracking.pyramid import Level
 
 _MIN_MATCHES = 12
-_GLANCE = (16, 12)
+_DESCRIPTOR_SIZE = (16, 12)
 
 
 @dataclass(frozen=True, eq=False)
-class Corners:
+class Keypoints:
     pixels: np.ndarray  # float32 (N, 2)
     descriptors: np.ndarray  # uint8 (N, 32)
 
 
-def glance(level: Level) -> np.ndarray:
+def global_descriptor(level: Level) -> np.ndarray:
     """A unit vector whose product with another is large for views that look alike."""
-    images = level.nearness, np.zeros_like(level.nearness) if level.grey is None else level.grey
-    small = np.stack([cv2.resize(image, _GLANCE, interpolation=cv2.INTER_AREA).ravel() for image in images])
+    images = level.inverse_depth, np.zeros_like(level.inverse_depth) if level.grey is None else level.grey
+    small = np.stack(
+        [cv2.resize(image, _DESCRIPTOR_SIZE, interpolation=cv2.INTER_AREA).ravel() for image in images]
+    )
     small -= small.mean(1, keepdims=True)
     small = (small / (np.linalg.norm(small, axis=1, keepdims=True) + 1e-6)).ravel()
     return small / (np.linalg.norm(small) + 1e-6)
 
 
-def corners(level: Level) -> Corners | None:
+def find_keypoints(level: Level) -> Keypoints | None:
     if level.grey is None:
         return None
     finder = cv2.ORB.create(600, nlevels=4, edgeThreshold=16, patchSize=21, fastThreshold=7)
     found, descriptors = finder.detectAndCompute((level.grey * 255).astype(np.uint8), None)
     if len(found) < _MIN_MATCHES:
         return None
-    return Corners(np.array([corner.pt for corner in found], np.float32), descriptors)
+    return Keypoints(np.array([point.pt for point in found], np.float32), descriptors)
 
 
-def pose_from_corners(key: Level, in_key: Corners, frame: Level, in_frame: Corners) -> np.ndarray | None:
-    """`frame_from_key`, if enough corners agree on one."""
+def pose_from_keypoints(
+    key: Level, in_key: Keypoints, frame: Level, in_frame: Keypoints
+) -> np.ndarray | None:
+    """`frame_from_key`, if enough keypoints agree on one."""
     pairs = cv2.BFMatcher(cv2.NORM_HAMMING).knnMatch(in_key.descriptors, in_frame.descriptors, k=2)
     matches = [best for best, second in pairs if best.distance < 0.85 * second.distance]
     u, v = in_key.pixels[[match.queryIdx for match in matches]].T
-    nearness = key.nearness[np.rint(v).astype(int), np.rint(u).astype(int)]
-    if (measured := nearness > 0).sum() < _MIN_MATCHES:
+    inverse_depth = key.inverse_depth[np.rint(v).astype(int), np.rint(u).astype(int)]
+    if (measured := inverse_depth > 0).sum() < _MIN_MATCHES:
         return None
     found, turn, shift, inliers = cv2.solvePnPRansac(
-        key.camera.rays_at(u, v)[measured] / nearness[measured, None],
+        key.camera.rays_at(u, v)[measured] / inverse_depth[measured, None],
         in_frame.pixels[[match.trainIdx for match in matches]][measured],
         frame.camera.matrix,
         np.zeros(4),

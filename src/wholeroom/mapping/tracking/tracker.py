@@ -9,21 +9,20 @@ import numpy as np
 from wholeroom.cameras import Pinhole
 from wholeroom.capture import Frame
 from wholeroom.errors import InputError
-from wholeroom.mapping.tracking import relocalisation as relocation
-from wholeroom.mapping.tracking.odometry import Agreement, agreement, align, firmness, flaw_equations
+from wholeroom.mapping.tracking import relocalisation
+from wholeroom.mapping.tracking.odometry import Agreement, agreement, align, bias_equations, observability
 from wholeroom.mapping.tracking.poses import most_redundant, pose_of, rigid, separation, step_of
 from wholeroom.mapping.tracking.pyramid import Level, finest_level, pyramid
-from wholeroom.mapping.tracking.residuals import FLAW_COUNT, Sensor
+from wholeroom.mapping.tracking.residuals import BIAS_COUNT, Sensor
 
 MAX_KEYFRAMES = 200
 _KEY_SEPARATION = 0.22  # metres of `separation` from its keyframe, at which a frame wants another
 _KEY_OVERLAP, _KEY_DEPTH = 0.6, 0.8  # or when their `Agreement` falls below these
 _MIN_MEASURED = 0.03  # of the image
-_JUDGED_PIXELS = 8_000
-_MAX_STRAYED = 0.6
-_FIRM = (
-    0.006  # `firmness`; below it the images leave a direction open, and the pose rests on the motion before
-)
+_CHECKED_PIXELS = 8_000
+_MAX_MOVED = 0.6
+# Below this the images leave a direction unconstrained, and the pose rests on the motion before.
+_MIN_OBSERVABILITY = 0.006
 _MAX_COASTING = 15  # such frames in a row, after which the camera is lost
 _MAX_ZOOM = 0.05
 _CANDIDATES = 3  # keyframes that a lost frame is tried against, besides the last ones
@@ -40,12 +39,12 @@ class _Keyframe:
         return self.stored.astype(np.float32)
 
     @cached_property
-    def glance(self) -> np.ndarray:
-        return relocation.glance(self.level)
+    def descriptor(self) -> np.ndarray:
+        return relocalisation.global_descriptor(self.level)
 
     @cached_property
-    def corners(self) -> relocation.Corners | None:
-        return relocation.corners(self.level)
+    def keypoints(self) -> relocalisation.Keypoints | None:
+        return relocalisation.find_keypoints(self.level)
 
 
 class _SteadyClock:
@@ -74,6 +73,13 @@ class Tracker:
     """Dense RGB-D odometry against keyframes. The world is the first frame's camera.
 
     Keyframes are kept and used again, so a camera that returns to a place sheds the drift since it left.
+
+    Example:
+        ```python
+        tracker = Tracker()
+        for depth, rgb in images:
+            world_from_camera = tracker.track(read_frame(depth, rgb, camera="realsense"))
+        ```
     """
 
     def __init__(self) -> None:
@@ -84,55 +90,63 @@ class Tracker:
         self._clock, self._last_time, self._now = _SteadyClock(), 0.0, 0.0
         self._interval = 0.0
         self._coasting_left = np.inf  # a video that starts on a blank wall has nothing yet to be lost from
-        self.flaws = np.zeros(FLAW_COUNT)  # as learned so far; `residuals` names them
-        self._flaw_precision: np.ndarray | None = None
+        self.biases = np.zeros(BIAS_COUNT)  # as estimated so far; `residuals` names them
+        self._bias_precision: np.ndarray | None = None
         self._exposure: np.ndarray | None = None
 
     def track(self, frame: Frame, time: float | None = None) -> np.ndarray | None:
-        """`world_from_camera` (4, 4), or None if the frame is lost. Later frames may be found again.
+        """Estimate the pose of the next frame.
 
-        `time` is in any unit. Without it, frames are taken to be evenly spaced.
+        Args:
+            frame: a pinhole frame of the same size as the first. Colour is optional.
+            time: its timestamp, in any unit. Without it, frames are taken to be evenly spaced.
+
+        Returns:
+            `world_from_camera` (4, 4) in metres, or None if tracking is lost. Later frames may recover it.
         """
         levels = pyramid(finest_level(frame.depth, frame.rgb, pinhole_of(frame)))
-        if self._last is not None and levels[0].nearness.shape != self._last.stored.nearness.shape:
+        if self._last is not None and levels[0].inverse_depth.shape != self._last.stored.inverse_depth.shape:
             raise InputError("The frame's size is not that of the first one. Give frames of one camera.")
         self._now += self._clock.advance(time)
-        if np.count_nonzero(levels[0].nearness) < _MIN_MEASURED * levels[0].nearness.size:
+        if np.count_nonzero(levels[0].inverse_depth) < _MIN_MEASURED * levels[0].inverse_depth.size:
             return None
         if self._last is None:
             self._last = _Keyframe(levels[0].astype(np.float32), frame.camera_from_captured.T)
-            self._adopt(self._last, levels)
+            self._use_keyframe(self._last, levels)
         elif not self._follow(levels, self._last):
             return None
         self._last_time = self._now
         return self._last.world_from_frame @ frame.camera_from_captured
 
     def _follow(self, levels: list[Level], last: _Keyframe) -> bool:
-        judged = next(i for i, level in enumerate(levels) if level.nearness.size <= _JUDGED_PIXELS)
-        for attempt, (key, guess) in enumerate(self._guesses(levels[0], last)):
+        checked = next(i for i, level in enumerate(levels) if level.inverse_depth.size <= _CHECKED_PIXELS)
+        for attempt, (key, initial) in enumerate(self._initial_poses(levels[0], last)):
             key_levels = self._key_levels if key is self._key else pyramid(key.level)
             smooth = (attempt == 0 or key is last) and self._now > self._last_time
             sensor_at = partial(self._sensor, key, last if smooth else None)
-            fit = align(key_levels, levels, guess, None if attempt else self._exposure, sensor_at=sensor_at)
-            found = agreement(key_levels[judged], levels[judged], fit.frame_from_key)
-            if not _convincing(found, float(separation(fit.frame_from_key, guess)), after_loss=attempt > 0):
+            fit = align(key_levels, levels, initial, None if attempt else self._exposure, sensor_at=sensor_at)
+            found = agreement(key_levels[checked], levels[checked], fit.frame_from_key)
+            if not _is_accepted(
+                found, float(separation(fit.frame_from_key, initial)), after_loss=attempt > 0
+            ):
                 continue
             sensor = sensor_at(fit.frame_from_key)
-            if firm := firmness(key_levels[judged], levels[judged], fit, sensor) > _FIRM:
+            pair = key_levels[checked], levels[checked]
+            if observable := observability(*pair, fit, sensor) > _MIN_OBSERVABILITY:
                 self._coasting_left = _MAX_COASTING
             elif smooth and self._coasting_left > 0:
                 self._coasting_left -= 1
             else:
                 continue
-            self._adopt(key, key_levels)
+            self._use_keyframe(key, key_levels)
             pose = rigid(key.world_from_frame @ np.linalg.inv(fit.frame_from_key))
             self._last, self._exposure = _Keyframe(levels[0].astype(np.float32), pose), fit.exposure
             if smooth:
-                self._learn_motion(last, self._last)
-            if smooth and firm:
+                self._update_velocities(last, self._last)
+            if smooth and observable:
                 second = min(1, len(levels) - 1)
-                self._learn_flaws(*flaw_equations(key_levels[second], levels[second], fit, sensor))
-            self._review_key(key, self._last, levels, found)
+                self._update_biases(*bias_equations(key_levels[second], levels[second], fit, sensor))
+            self._update_keyframe(key, self._last, levels, found)
             return True
         return False
 
@@ -142,24 +156,24 @@ class Tracker:
 
     def _sensor(self, key: _Keyframe, last: _Keyframe | None, frame_from_key: np.ndarray) -> Sensor:
         if last is None:
-            return Sensor(self.flaws)
+            return Sensor(self.biases)
         velocity = self._velocity(last, key.world_from_frame @ np.linalg.inv(frame_from_key))
-        return Sensor(self.flaws, np.array([velocity if key.velocity is None else key.velocity, velocity]))
+        return Sensor(self.biases, np.array([velocity if key.velocity is None else key.velocity, velocity]))
 
-    def _learn_motion(self, last: _Keyframe, new: _Keyframe) -> None:
+    def _update_velocities(self, last: _Keyframe, new: _Keyframe) -> None:
         new.velocity = self._velocity(last, new.world_from_frame)
         last.velocity = new.velocity if last.velocity is None else (last.velocity + new.velocity) / 2
         self._interval = self._now - self._last_time
 
-    def _learn_flaws(self, precision: np.ndarray, pull: np.ndarray) -> None:
-        """Recursive least squares, starting from a flawless sensor."""
+    def _update_biases(self, precision: np.ndarray, rhs: np.ndarray) -> None:
+        """Recursive least squares, starting from an ideal sensor."""
         limits = np.array([self._interval, _MAX_ZOOM])
-        if self._flaw_precision is None:
-            self._flaw_precision = np.diag((limits / 10) ** -2)
-        self._flaw_precision += precision
-        self.flaws = (self.flaws + np.linalg.solve(self._flaw_precision, pull)).clip(-limits, limits)
+        if self._bias_precision is None:
+            self._bias_precision = np.diag((limits / 10) ** -2)
+        self._bias_precision += precision
+        self.biases = (self.biases + np.linalg.solve(self._bias_precision, rhs)).clip(-limits, limits)
 
-    def _guesses(self, level: Level, last: _Keyframe) -> Iterator[tuple[_Keyframe, np.ndarray]]:
+    def _initial_poses(self, level: Level, last: _Keyframe) -> Iterator[tuple[_Keyframe, np.ndarray]]:
         """Keyframes with a `frame_from_key` to start from, the likeliest and cheapest first."""
         assert self._key is not None
         # Speed says little about where a camera is after a long gap.
@@ -168,17 +182,17 @@ class Tracker:
         predicted = last.world_from_frame @ pose_of(velocity * elapsed)
         yield self._key, np.linalg.inv(predicted) @ self._key.world_from_frame
         yield last, np.eye(4)
-        glance, corners = relocation.glance(level), relocation.corners(level)
-        alike = sorted(self._keyframes, key=lambda key: -float(key.glance @ glance))[:_CANDIDATES]
+        descriptor, keypoints = relocalisation.global_descriptor(level), relocalisation.find_keypoints(level)
+        alike = sorted(self._keyframes, key=lambda key: -float(key.descriptor @ descriptor))[:_CANDIDATES]
         for key in dict.fromkeys([last, self._key, *alike]):
-            if corners and key.corners:
-                pose = relocation.pose_from_corners(key.level, key.corners, level, corners)
+            if keypoints and key.keypoints:
+                pose = relocalisation.pose_from_keypoints(key.level, key.keypoints, level, keypoints)
                 if pose is not None:
                     yield key, pose
         if alike[0] is not last:
             yield alike[0], np.eye(4)
 
-    def _review_key(self, key: _Keyframe, new: _Keyframe, levels: list[Level], found: Agreement) -> None:
+    def _update_keyframe(self, key: _Keyframe, new: _Keyframe, levels: list[Level], found: Agreement) -> None:
         gaps = separation(new.world_from_frame, np.array([kept.world_from_frame for kept in self._keyframes]))
         nearest = self._keyframes[gaps.argmin()]
         apart = separation(new.world_from_frame, key.world_from_frame)
@@ -186,14 +200,14 @@ class Tracker:
         if not faded and apart < _KEY_SEPARATION:
             return
         if gaps.min() >= 0.7 * _KEY_SEPARATION:
-            self._adopt(new, levels)
+            self._use_keyframe(new, levels)
         elif nearest is not key:
-            self._adopt(nearest, pyramid(nearest.level))
+            self._use_keyframe(nearest, pyramid(nearest.level))
         else:  # the place is the same, so what is in it has changed
             self._keyframes.remove(key)
-            self._adopt(new, levels)
+            self._use_keyframe(new, levels)
 
-    def _adopt(self, key: _Keyframe, levels: list[Level]) -> None:
+    def _use_keyframe(self, key: _Keyframe, levels: list[Level]) -> None:
         if key is not self._key:
             self._key, self._key_levels, self._exposure = key, levels, None
         if key not in self._keyframes:
@@ -205,13 +219,13 @@ class Tracker:
 
 def pinhole_of(frame: Frame) -> Pinhole:
     if not isinstance(frame.camera, Pinhole):
-        raise InputError("Panoramas are not tracked or fused. Give a pinhole --camera, or complete each one.")
+        raise InputError("Panoramas are not tracked or fused. Give a pinhole `camera`, or complete each one.")
     return frame.camera
 
 
-def _convincing(found: Agreement, strayed: float, after_loss: bool) -> bool:
-    """`strayed` is the `separation` from the guess. Bare corners look alike, so depth alone proves less."""
+def _is_accepted(found: Agreement, moved: float, after_loss: bool) -> bool:
+    """`moved` is the `separation` from the initial pose. Bare corners look alike, so depth proves less."""
     overlap, depth, colour = (0.25, 0.75, 0.8) if after_loss else (0.15, 0.6, 0.7)
     if found.colour is not None:
         return found.overlap > overlap and found.depth > depth and found.colour > colour
-    return found.overlap > 2 * overlap and found.depth > depth + 0.15 and strayed < _MAX_STRAYED
+    return found.overlap > 2 * overlap and found.depth > depth + 0.15 and moved < _MAX_MOVED
