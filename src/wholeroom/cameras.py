@@ -10,7 +10,17 @@ Y_UP_FROM_Z_UP = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0
 
 @dataclass(frozen=True)
 class Pinhole:
-    """An ideal pinhole, in pixels. Its depth is z."""
+    """An ideal pinhole camera. Its depth images hold z, the distance along the optical axis.
+
+    Attributes:
+        fx: the horizontal focal length, in pixels; `fy` is the vertical one.
+        cx: the principal point's column; `cy` is its row.
+        width: of the image, in pixels, as is `height`.
+
+    Example:
+        >>> Pinhole(525, 525, 319.5, 239.5, 640, 480).resized(320, 240).fx
+        262.5
+    """
 
     fx: float
     fy: float
@@ -21,11 +31,13 @@ class Pinhole:
 
     @classmethod
     def from_fov(cls, horizontal_degrees: float, width: int, height: int) -> "Pinhole":
+        """The camera with square pixels, a central principal point and this horizontal field of view."""
         focal = float(width / 2 / np.tan(np.radians(horizontal_degrees) / 2))
         return cls(focal, focal, (width - 1) / 2, (height - 1) / 2, width, height)
 
     @property
     def matrix(self) -> np.ndarray:
+        """The intrinsic matrix K, (3, 3)."""
         return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1.0]])
 
     def resized(self, width: int, height: int) -> "Pinhole":
@@ -47,12 +59,16 @@ class Pinhole:
 
 @dataclass(frozen=True)
 class Panorama:
-    """Equirectangular. The centre column looks along +z, columns advance towards +x, depth is range."""
+    """An equirectangular 360° camera. Its depth images hold range, the distance along each ray.
+
+    The centre column looks along +z, and columns advance towards +x. `width` is twice `height`, in pixels.
+    """
 
     width: int
     height: int
 
     def resized(self, width: int, height: int) -> "Panorama":
+        """The same sphere on another pixel grid."""
         return Panorama(width, height)
 
     def rays_at(self, u: np.ndarray, v: np.ndarray) -> np.ndarray:
@@ -85,6 +101,14 @@ def pixel_rays(camera: Camera) -> np.ndarray:
 def back_project(depth: np.ndarray, camera: Camera) -> np.ndarray:
     """Camera-frame points (H, W, 3) of depth (H, W), in metres. Missing pixels land on the camera."""
     return pixel_rays(camera) * depth[..., None]
+
+
+def is_orthonormal(matrices: np.ndarray) -> np.ndarray:
+    """Whether each finite matrix (..., 3, 3) neither scales nor shears. Every check of a pose uses this.
+
+    Trackers drift a little, and people round. Rounding to two decimals moves R Rᵀ by up to 0.0174.
+    """
+    return (np.abs(matrices @ matrices.mT - np.eye(3)) <= 0.02).all((-2, -1))
 
 
 def transform(b_from_a: np.ndarray, points_a: np.ndarray) -> np.ndarray:

@@ -152,7 +152,7 @@ def test_a_large_jpeg_is_reduced_only_for_frames(tmp_path):
         (MM, None, {"baseline": 0.2}, "only for disparity"),
         (MM, None, {"camera": "panorama"}, "2:1"),
         (MM[:32], RGB, {"camera": "panorama"}, "colour image is 64 x 48"),
-        (RGB[:32, :, 0], None, {"camera": "panorama", "depth_unit": "surrey"}, "--baseline"),
+        (RGB[:32, :, 0], None, {"camera": "panorama", "depth_unit": "surrey"}, "`baseline`"),
     ],
 )
 def test_refusals_name_the_cause(depth, rgb, options, cause):

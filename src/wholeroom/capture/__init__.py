@@ -3,10 +3,10 @@
 from wholeroom.capture import sscnet, units
 from wholeroom.capture.camera.argument import CameraSource, read_calibration
 from wholeroom.capture.camera.calibration import Calibration
-from wholeroom.capture.camera.lens import Lens
 from wholeroom.capture.formats.decoding import ImageSource
 from wholeroom.capture.frame import Frame
 from wholeroom.capture.images import read_colour, read_depth
+from wholeroom.capture.lens import Lens
 from wholeroom.capture.pose import read_pose
 from wholeroom.capture.reading import read_frame
 

@@ -5,22 +5,38 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from wholeroom.cameras import Camera, Pinhole
-from wholeroom.capture.camera.lens import Lens
+from wholeroom.capture.lens import Lens
 from wholeroom.capture.warping import distort
 
 
 @dataclass(frozen=True)
 class Frame:
-    """Metric depth and registered colour, free of lens distortion."""
+    """Metric depth and registered colour, free of lens distortion. `read_frame` makes one.
 
-    depth: np.ndarray  # float32 (H, W), metres; 0 is missing
-    rgb: np.ndarray | None  # uint8 (h, w, 3): the depth's field of view, at any resolution
-    camera: Camera  # of the depth
-    depth_unit: str = "m"  # how the stored numbers were read, as `--depth-unit` names it
-    unit_stated: bool = True  # False where the unit was only assumed from the array's type
-    stored: np.ndarray | None = field(default=None, repr=False)  # (H, W): the numbers behind `depth`
-    lens: Lens | None = None  # whose distortion was removed, after any turn
-    quarter_turns: int = 0  # of `np.rot90`, which stood a phone's sideways depth upright
+    Attributes:
+        depth: float32 (H, W), in metres. 0 is missing.
+        rgb: uint8 (h, w, 3) with the depth's field of view, at any resolution; or None.
+        camera: the depth's `Pinhole` or `Panorama`.
+        depth_unit: how the stored numbers were read.
+        unit_stated: False where the unit was only assumed from the array's type.
+        stored: the numbers (H, W) behind `depth`.
+        lens: the lens whose distortion was removed, after any rotation.
+        quarter_turns: the turns of `np.rot90` that stood a phone's sideways depth upright.
+
+    Example:
+        >>> frame = Frame(np.full((48, 64), 2, np.float32), None, Pinhole.from_fov(70, 64, 48))
+        >>> frame.turned(1).depth.shape
+        (64, 48)
+    """
+
+    depth: np.ndarray
+    rgb: np.ndarray | None
+    camera: Camera
+    depth_unit: str = "m"
+    unit_stated: bool = True
+    stored: np.ndarray | None = field(default=None, repr=False)
+    lens: Lens | None = None
+    quarter_turns: int = 0
 
     @property
     def camera_from_captured(self) -> np.ndarray:

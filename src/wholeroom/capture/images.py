@@ -22,13 +22,37 @@ class NotDepthError(InputError):
 def read_depth(
     depth: ImageSource, depth_unit: str | float | None = None, *, baseline: float | None = None
 ) -> np.ndarray:
-    """Float32 metres (H, W) on the image's own pixels; 0 is missing."""
+    """Read a depth image on its own pixels, with no camera and no undistortion.
+
+    Args:
+        depth: a PNG, TIFF, EXR, PFM or NPY file, or an array (H, W).
+        depth_unit: as for `read_frame`.
+        baseline: metres between the two cameras, for the unit "surrey" only.
+
+    Returns:
+        Float32 metres (H, W). 0 is missing.
+
+    Example:
+        >>> float(read_depth(np.full((48, 64), 10000, np.uint16), "tum").max())
+        2.0
+    """
     stored = read_stored(depth, depth_unit)
     return to_metres(stored, choose_unit(stored, depth_unit, None, path_of(depth))[0], baseline)
 
 
 def read_colour(rgb: ImageSource) -> np.ndarray:
-    """Uint8 RGB (H, W, 3) at full size, turned as its EXIF tag says."""
+    """Read a colour image at full size, turned as its EXIF tag says.
+
+    Args:
+        rgb: an image file, or an array in RGB order. Grey, alpha, 16-bit and float images are converted.
+
+    Returns:
+        Uint8 RGB (H, W, 3).
+
+    Example:
+        >>> read_colour(np.zeros((48, 64), np.uint8)).shape
+        (48, 64, 3)
+    """
     decoded = decode(rgb, "colour")
     return upright(to_rgb(decoded.pixels), decoded.orientation)
 
@@ -55,7 +79,7 @@ def read_stored(depth: ImageSource, depth_unit: str | float | None) -> np.ndarra
         raise NotDepthError(
             f"Cannot use {name}: it has 8 bits a pixel, which is a picture of depth with its scale lost. "
             "Give the sensor's raw depth: a 16-bit PNG, TIFF, EXR, PFM or NPY. "
-            "For Surrey's 360° disparity, add --depth-unit surrey and --baseline."
+            'For the 360° disparity of Surrey, add `depth_unit="surrey"` and `baseline`.'
         )
     stored = _without_missing(pixels)
     measured = np.count_nonzero(stored)

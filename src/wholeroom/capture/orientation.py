@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from wholeroom.capture.camera.lens import same_shape
 from wholeroom.capture.edges import edge_agreement
+from wholeroom.capture.lens import same_shape
 from wholeroom.errors import InputError
 
 # For each tag: the quarter turns of `np.rot90` that make the image upright, after a left-right flip or none.

@@ -25,7 +25,21 @@ _ID_OF_CLASS = (0, 1, 2, 3, 4, 6, 7, 8, 9, 33, 13, 36)
 
 
 def read_bin(path: str | os.PathLike[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Labels, uint8 (240, 240, 144) as (X, Y, Z), of the 12 classes or 255; origin; world_from_camera."""
+    """Read one of the benchmark's run-length encoded volumes.
+
+    Args:
+        path: a .bin file.
+
+    Returns:
+        labels: uint8 (240, 240, 144) as (X, Y, Z), at 2 cm. They index `CLASSES`; 255 is outside the room.
+        origin: the grid's corner (3,), in metres.
+        world_from_camera: (4, 4).
+
+    Example:
+        ```python
+        labels, origin, world_from_camera = sscnet.read_bin("NYU0001_0000.bin")
+        ```
+    """
     path = Path(path)
     wrong = f"'{path}' is not a whole SSCNet .bin file: {{}}. Copy it again."
     try:
@@ -53,7 +67,13 @@ def read_bin(path: str | os.PathLike[str]) -> tuple[np.ndarray, np.ndarray, np.n
 def write_bin(
     path: str | os.PathLike[str], labels: np.ndarray, origin: ArrayLike, world_from_camera: ArrayLike
 ) -> None:
-    """The inverse of `read_bin`."""
+    """Write a volume as the benchmark stores it. The arguments after `path` are what `read_bin` returns.
+
+    Example:
+        ```python
+        sscnet.write_bin("copy.bin", *sscnet.read_bin("NYU0001_0000.bin"))
+        ```
+    """
     if labels.shape != SHAPE or np.shape(origin) != (3,):
         raise InputError(
             f"A .bin file holds labels of shape {SHAPE} and an origin of 3 numbers, "
@@ -71,7 +91,12 @@ def write_bin(
 
 
 def write_depth(path: str | os.PathLike[str], metres: np.ndarray) -> None:
-    """A PNG of millimetres with their bits rotated left by 3. What 16 bits cannot hold is missing."""
+    """Write depth as the benchmark stores it: a PNG of millimetres with their bits rotated left by 3.
+
+    Args:
+        path: the PNG file. `read_depth(path, "sun")` reads it back.
+        metres: (H, W). What 16 bits of millimetres cannot hold is written as missing.
+    """
     millimetres = np.rint(metres.astype(float) * 1000)
     bits = np.where((millimetres > 0) & (millimetres < 0xFFFF), millimetres, 0).astype(np.uint16)
     path = Path(path)

@@ -64,7 +64,18 @@ class Shot:
 
 
 def list_shots(root: str | os.PathLike[str]) -> list[Shot]:
-    """The panoramas of one area's folder, or of all areas in a folder, sorted by area and room."""
+    """List the data set's panoramas, sorted by area and room. No image is opened.
+
+    Args:
+        root: one area's folder, or the folder that holds all areas.
+
+    Example:
+        ```python
+        shot = list_shots("2d3ds/area_3")[0]
+        frame = read_frame(shot.depth, shot.rgb, camera="panorama")
+        points, labels = read_cloud(shot.cloud, shot.room)
+        ```
+    """
     root, shots = Path(os.path.abspath(user_path(root))), []  # noqa: PTH100, as links keep their names
     for above in ("", "*/", "*/*/"):  # an archive may have been unpacked into a folder of its own
         for depth in root.glob(f"{above}pano/depth/camera_*.png"):
@@ -81,9 +92,15 @@ def list_shots(root: str | os.PathLike[str]) -> list[Shot]:
 
 
 def read_cloud(path: str | os.PathLike[str], room: str) -> tuple[np.ndarray, np.ndarray]:
-    """One room of a pointcloud.mat: float32 points (N, 3) in metres, and uint8 indices (N,) into CLASSES.
+    """Read one room of an area's labelled point cloud. The rest is left, since an area takes gigabytes.
 
-    Both are empty if the file has no such room. Only that room is read, since an area takes gigabytes.
+    Args:
+        path: the area's pointcloud.mat.
+        room: its name, such as "office_12".
+
+    Returns:
+        points: float32 (N, 3), in metres. N is 0 if the file has no such room.
+        labels: uint8 (N,), indices into `CLASSES`.
     """
     with requires_extra("stanford"):
         import h5py

@@ -13,8 +13,8 @@ UNITS = (*METRES_PER_STEP, "sun", "surrey")
 _SPELLINGS = {
     "millimetres": "mm", "millimeters": "mm", "metres": "m", "meters": "m", "cm": "0.01", "sscnet": "sun",
 }  # fmt: skip
-_SURREY_POLE = 160 / 1345  # the share of rows at each pole where the two cameras see each other
-_SURREY_FARTHEST = 30.0  # metres; from here on, a step of disparity is larger than a room
+_SURREY_POLE = 160 / 1345  # the fraction of rows at each pole where the two cameras see each other
+_SURREY_MAX_RANGE = 30.0  # metres; from here on, a step of disparity is larger than a room
 
 
 def unit_name(unit: str | float) -> str:
@@ -30,12 +30,12 @@ def unit_name(unit: str | float) -> str:
         step = np.nan
     if not 0 < step < np.inf:
         raise InputError(
-            f"'{unit}' is not a depth unit. Give --depth-unit one of {', '.join(UNITS)}, "
+            f"'{unit}' is not a depth unit. Give `depth_unit` one of {', '.join(UNITS)}, "
             "or metres per stored step as a number, such as 0.000125."
         )
     if step >= 100:
         raise InputError(
-            f"--depth-unit is metres per stored step, and {step:g} m is no sensor's step. "
+            f"`depth_unit` is metres per stored step, and {step:g} m is no sensor's step. "
             f"For {step:g} steps a metre, give {1 / step:g}."
         )
     named = (name for name, known in METRES_PER_STEP.items() if abs(step / known - 1) < 1e-6)
@@ -82,15 +82,19 @@ def _looks_rotated(stored: np.ndarray) -> bool:
     return bool(np.count_nonzero(stored & 7) < 0.5 * np.count_nonzero(stored))
 
 
+def check_baseline(unit: str, baseline: float | None) -> None:
+    if baseline is not None and unit != "surrey":
+        raise InputError(
+            f"`baseline` is only for disparity, but this depth is read as '{unit}'. "
+            'Leave it out, or add `depth_unit="surrey"`.'
+        )
+
+
 def to_metres(stored: np.ndarray, unit: str, baseline: float | None = None) -> np.ndarray:
     """Float32 metres (H, W) from stored numbers whose missing values are 0."""
+    check_baseline(unit, baseline)
     if unit == "surrey":
         return _range_from_disparity(stored, baseline)
-    if baseline is not None:
-        raise InputError(
-            f"--baseline is only for disparity, but this depth is read as '{unit}'. "
-            "Leave it out, or add --depth-unit surrey."
-        )
     if unit == "sun":
         if stored.max() > 0xFFFF or (stored.dtype.kind == "f" and (stored % 1).any()):
             raise InputError(
@@ -106,7 +110,7 @@ def _range_from_disparity(stored: np.ndarray, baseline: float | None) -> np.ndar
     if baseline is None or not 0.01 <= baseline <= 5:
         raise InputError(
             "Surrey disparity needs the distance between its two cameras. "
-            "Give --baseline in metres, from 0.01 to 5, such as 0.264."
+            "Give `baseline` in metres, from 0.01 to 5, such as 0.264."
         )
     if stored.max() > 255:
         raise InputError(
@@ -116,16 +120,27 @@ def _range_from_disparity(stored: np.ndarray, baseline: float | None) -> np.ndar
     polar = np.arange(height)[:, None] * np.pi / height
     parallax = (120 - np.arange(256) / 2) * np.pi / height
     table = baseline * np.sin(polar - parallax) / np.sin(np.maximum(parallax, 1e-9))
-    table[(table < 0) | (table > _SURREY_FARTHEST) | (parallax <= 0)] = 0
+    table[(table < 0) | (table > _SURREY_MAX_RANGE) | (parallax <= 0)] = 0
     pole = round(_SURREY_POLE * height)
     table[:, 0] = table[:pole] = table[height - pole :] = 0
     return np.take_along_axis(table.astype(np.float32), stored.astype(np.uint8), axis=1)
 
 
 def other_readings(frame: Frame) -> dict[str, np.ndarray]:
-    """The frame's depth in metres under each other unit that could be a room's, commonest unit first.
+    """The frame's depth under each other unit that could be right, for when its own seems wrong.
 
-    Keys are values for `--depth-unit`. A unit is left out if its median is not 0.2 to 30 m.
+    Args:
+        frame: from `read_frame`, which keeps the stored numbers.
+
+    Returns:
+        Float32 metres (H, W) by value of `depth_unit`, the commonest unit first. A unit is left out unless
+        it gives a median depth of 0.2 to 30 m.
+
+    Example:
+        ```python
+        frame = read_frame("depth.png", camera="kinect1")
+        medians = {unit: np.median(depth) for unit, depth in other_readings(frame).items()}
+        ```
     """
     if frame.depth_unit == "surrey":
         return {}

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from wholeroom.cameras import Pinhole, back_project, transform
-from wholeroom.capture.camera.lens import Lens
 from wholeroom.capture.edges import fill_holes
+from wholeroom.capture.lens import Lens
 
 _MAX_WIDENING = 1.8  # a pinhole spends its pixels on the rim, so very wide lenses lose some of theirs
 _REGISTERED_WIDTH = 1280  # registered colour is no wider than this, unless the depth is

@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 
 from wholeroom._runtime.threads import in_slabs
-from wholeroom.cameras import Camera, Panorama, pixel_rays
+from wholeroom.cameras import Camera, Panorama, is_orthonormal, pixel_rays
 from wholeroom.errors import InputError
 from wholeroom.volume.grid import Grid
 
@@ -46,7 +46,7 @@ def check_view(depth_shape: tuple[int, ...], camera: Camera, world_from_camera: 
     pose = np.array(world_from_camera, np.float64, order="C")
     if pose.shape != (4, 4) or not np.isfinite(pose).all():
         raise InputError(f"world_from_camera must be a finite 4 x 4 matrix; got shape {pose.shape}.")
-    if not np.allclose(pose[:3, :3] @ pose[:3, :3].T, np.eye(3), atol=1e-2):
+    if not is_orthonormal(pose[:3, :3]):
         raise InputError("world_from_camera must be a rotation and a translation. Remove its scale or shear.")
     return pose
 

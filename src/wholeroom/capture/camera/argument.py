@@ -1,4 +1,4 @@
-"""Everything that a user may give as CAMERA."""
+"""Everything that a user may give as `camera`."""
 
 import filecmp
 import math
@@ -13,29 +13,38 @@ from wholeroom._runtime.paths import PathLike, user_path
 from wholeroom.cameras import Camera, Panorama, Pinhole
 from wholeroom.capture.camera.calibration import Calibration
 from wholeroom.capture.camera.files import read_camera_file
-from wholeroom.capture.camera.lens import make_lens
 from wholeroom.capture.camera.presets import PRESETS, find_preset
 from wholeroom.capture.formats.arrays import map_npy
 from wholeroom.capture.formats.text import bare_numbers
+from wholeroom.capture.lens import make_lens
 from wholeroom.errors import InputError
 
 CameraSource = str | os.PathLike[str] | np.ndarray | Sequence[float] | Camera | Calibration
 
 _CHOICES = (
-    "Give --camera a calibration file, fx,fy,cx,cy in pixels, fov:DEGREES, panorama, or a preset: "
+    "Give `camera` a calibration file, fx,fy,cx,cy in pixels, fov:DEGREES, panorama, or a preset: "
     f"{', '.join(PRESETS)}."
 )
 
 
 def read_calibration(camera: CameraSource) -> Calibration:
-    """Read a file, a preset's name, `fx,fy,cx,cy`, `fov:DEGREES`, `panorama`, a matrix or a camera."""
+    """Read a camera's calibration, in any of the forms that `camera` arguments take.
+
+    Args:
+        camera: a calibration file, a preset such as "realsense", "fx,fy,cx,cy" in pixels, "fov:DEGREES",
+            "panorama", an intrinsic matrix (3, 3), a `Pinhole` or a `Panorama`. "FILE:depth" and
+            "FILE:colour" choose one camera of a file that holds both.
+
+    Example:
+        >>> read_calibration("525,525,319.5,239.5").first_for((320, 240)).fx
+        262.5
+    """
     if isinstance(camera, Calibration):
         return camera
     if isinstance(camera, Panorama):
         return Calibration(panorama=True)
     if camera is None or (isinstance(camera, str) and not camera.strip()):
         raise InputError(f"No camera was given, and depth has no shape without one. {_CHOICES}")
-    is_text = isinstance(camera, str | os.PathLike)
     try:
         if isinstance(camera, str | os.PathLike):
             return _from_text(os.fspath(camera))
@@ -44,7 +53,7 @@ def read_calibration(camera: CameraSource) -> Calibration:
             return Calibration(make_lens(numbers, (camera.width, camera.height)))
         return Calibration(make_lens(np.asarray(camera)))
     except (ValueError, TypeError) as error:
-        name = f" '{camera}'" if is_text else ""
+        name = f" '{camera}'" if isinstance(camera, str | os.PathLike) else ""
         raise InputError(f"Cannot use the camera{name}: {error}. {_CHOICES}") from None
 
 
@@ -99,9 +108,8 @@ def _from_text(text: str) -> Calibration:
         both = _from_file(user_path(file))
         if not both.second_is_colour:
             raise InputError("the file does not hold both a depth camera and a colour camera")
-        if part == "depth":
-            return Calibration(both.first, first_modes=both.first_modes, depth_unit=both.depth_unit)
-        return Calibration(both.second, first_modes=both.second_modes, depth_unit=both.depth_unit)
+        lens, modes = (both.first, both.first_modes) if part == "depth" else (both.second, both.second_modes)
+        return Calibration(lens, first_modes=modes, depth_unit=both.depth_unit)
     raise InputError("it is a folder" if os.path.isdir(text) else "there is no such file or preset")  # noqa: PTH112
 
 

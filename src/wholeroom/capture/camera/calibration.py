@@ -1,26 +1,37 @@
-"""What a CAMERA argument says, before the size of the images is known."""
+"""What a `camera` argument says, before the size of the images is known."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from wholeroom.cameras import Pinhole
-from wholeroom.capture.camera.lens import Lens, Size, same_shape
+from wholeroom.capture.lens import Lens, Size, same_shape
 from wholeroom.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """One camera, a stereo pair, or a depth camera (first) with its colour camera (second)."""
+    """One camera, a stereo pair, or a depth camera with its colour camera. `read_calibration` makes one.
 
-    first: Lens | None = None  # None for a panorama and for a bare field of view
+    Attributes:
+        first: the only, left or depth camera. None for a panorama and for a bare field of view.
+        second: the right or colour camera.
+        second_from_first: (4, 4); in metres for RGB-D, and in a stereo file's own unit.
+        second_is_colour: whether this is an RGB-D camera rather than a stereo pair.
+        first_modes: the first camera in sensor modes of other aspect ratios; `second_modes` likewise.
+        depth_unit: of integer depth, where the file or preset states it.
+        fov_degrees: the horizontal field of view, where nothing else is known.
+        panorama: whether the camera is equirectangular.
+    """
+
+    first: Lens | None = None
     second: Lens | None = None
-    second_from_first: np.ndarray | None = None  # 4 x 4; metres for RGB-D, a stereo file's own unit
+    second_from_first: np.ndarray | None = None
     second_is_colour: bool = False
-    first_modes: tuple[Lens, ...] = ()  # the same camera in sensor modes of other shapes
+    first_modes: tuple[Lens, ...] = ()
     second_modes: tuple[Lens, ...] = ()
-    depth_unit: str | None = None  # of integer depth, as `--depth-unit` names it
-    fov_degrees: float | None = None  # horizontal
+    depth_unit: str | None = None
+    fov_degrees: float | None = None
     panorama: bool = False
 
     def first_for(self, size: Size) -> Lens:

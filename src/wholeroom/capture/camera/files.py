@@ -13,8 +13,8 @@ import numpy as np
 import yaml
 
 from wholeroom.capture.camera.calibration import Calibration
-from wholeroom.capture.camera.lens import Lens, Size, make_lens
 from wholeroom.capture.formats.text import bare_numbers, labelled_numbers, read_text, split_lines
+from wholeroom.capture.lens import Lens, Size, make_lens
 from wholeroom.capture.pose import rigid_matrix
 from wholeroom.capture.units import unit_name
 from wholeroom.errors import InputError
@@ -35,6 +35,7 @@ _DISTORTION = (
     "distortion_coefficients", "distortion_coeffs", "distortion",
     "dist_coeffs", "dist_coeff", "dist", "coeffs", "d",
 )  # fmt: skip
+_SCALE = ("depth_scale", "depth_units", "depth_map_factor", "depth_factor", "depth_shift", "png_depth_scale")
 _TERMS = ("k1", "k2", "p1", "p2", "k3", "k4", "k5", "k6")
 _DEPTH_WORDS, _COLOUR_WORDS = {"depth", "ir"}, {"rgb", "color", "colour"}
 _MAX_YAML = 1 << 20  # characters; its parser is some fifty times slower than the others
@@ -174,9 +175,8 @@ def _find_lens(tree: Tree, size: Size | None = None) -> Lens | None:
             continue
         around = tree | branch  # the size and the distortion may stand beside `intrinsics` or in it
         model = " ".join(str(around.get(name)) for name in ("distortion_model", "model", "type")).lower()
-        fisheye = bool(re.search("equidistant|fisheye|kannala", model)) or _get(around, "fisheye_model") == [
-            1
-        ]
+        flagged = _get(around, "fisheye_model") == [1]
+        fisheye = flagged or bool(re.search("equidistant|fisheye|kannala", model))
         distortion = _get(around, *_DISTORTION)
         if not distortion:
             named = next((part for part in _branches(around) if "k1" in part), {})
@@ -262,15 +262,7 @@ def _colour_from_depth(tree: Tree) -> np.ndarray | None:
 
 
 def _depth_unit(tree: Tree) -> str | None:
-    names = (
-        "depth_scale",
-        "depth_units",
-        "depth_map_factor",
-        "depth_factor",
-        "depth_shift",
-        "png_depth_scale",
-    )
-    scale = next(filter(None, (_get(branch, *names) for branch in _branches(tree))), [1.0])[0]
+    scale = next(filter(None, (_get(branch, *_SCALE) for branch in _branches(tree))), [1.0])[0]
     if not 0 < scale < np.inf:
         raise InputError(f"its depth scale is {scale:g}")
     if scale == 1:  # written both for metres and for millimetres

@@ -2,7 +2,7 @@
 
 from wholeroom.cameras import Pinhole
 from wholeroom.capture.camera.calibration import Calibration
-from wholeroom.capture.camera.lens import Lens
+from wholeroom.capture.lens import Lens
 
 _VGA = (640, 480)
 

@@ -18,8 +18,8 @@ import numpy as np
 from PIL import Image, TiffImagePlugin
 
 from wholeroom._runtime.paths import user_path
-from wholeroom.capture.camera.lens import Size
 from wholeroom.capture.formats.arrays import map_npy
+from wholeroom.capture.lens import Size
 from wholeroom.errors import InputError
 
 ImageSource = str | os.PathLike[str] | np.ndarray
@@ -47,13 +47,13 @@ def describe(source: ImageSource, role: str) -> str:
     return f"the {role} image '{source}'" if isinstance(source, str | os.PathLike) else f"the {role} array"
 
 
-def decode(source: ImageSource, role: str, least_width: int | None = None) -> Decoded:
-    """Read `role`, "depth" or "colour". A large JPEG may be reduced, to no less than `least_width`."""
+def decode(source: ImageSource, role: str, min_width: int | None = None) -> Decoded:
+    """Read `role`, "depth" or "colour". A large JPEG may be reduced, to no less than `min_width`."""
     name = describe(source, role)
     try:
         if not isinstance(source, str | os.PathLike):
             return _from_array(np.asarray(source), role)
-        return _from_file(user_path(source), role, least_width)
+        return _from_file(user_path(source), role, min_width)
     except InputError as error:
         raise InputError(f"Cannot use {name}: {error}.") from None
     except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
@@ -102,7 +102,7 @@ def _from_array(array: np.ndarray, role: str) -> Decoded:
     return Decoded(np.asarray(array, array.dtype.newbyteorder("=")), (width, height))
 
 
-def _from_file(path: Path, role: str, least_width: int | None) -> Decoded:
+def _from_file(path: Path, role: str, min_width: int | None) -> Decoded:
     with path.open("rb") as file:
         head = file.read(256)
         file.seek(0)
@@ -125,10 +125,10 @@ def _from_file(path: Path, role: str, least_width: int | None) -> Decoded:
             return _from_array(_read_with_opencv(path), role)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # of large images and odd EXIF blocks
-            return _read_with_pillow(path, head, role, least_width)
+            return _read_with_pillow(path, head, role, min_width)
 
 
-def _read_with_pillow(path: Path, head: bytes, role: str, least_width: int | None) -> Decoded:
+def _read_with_pillow(path: Path, head: bytes, role: str, min_width: int | None) -> Decoded:
     with Image.open(path, formats=_PILLOW_FORMATS) as image:
         size = image.size
         _check_size(*size, role)
@@ -137,9 +137,9 @@ def _read_with_pillow(path: Path, head: bytes, role: str, least_width: int | Non
         if role == "depth" and (deep_png or image.format == "PPM"):
             image.verify()  # raises where libpng would print
             return Decoded(_read_with_opencv(path), size)
-        if image.format in ("JPEG", "MPO") and least_width:
+        if image.format in ("JPEG", "MPO") and min_width:
             sideways = image.getexif().get(_ORIENTATION) in (5, 6, 7, 8)
-            image.draft(None, (1, least_width) if sideways else (least_width, 1))
+            image.draft(None, (1, min_width) if sideways else (min_width, 1))
         plain = image.mode in ("L", "LA", "RGB", "RGBA", "I", "I;16")
         pixels = np.asarray(image if plain else image.convert("RGB"))
         orientation = image.getexif().get(_ORIENTATION, 1)

@@ -32,20 +32,20 @@ _COMMENT_OR_QUOTATION = re.compile(
 )
 
 
-def read_text(path: Path, most_bytes: int = MAX_TEXT_BYTES) -> str:
+def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
     """The file without its comments. Errors are clauses, which the caller puts in a sentence."""
-    return plain_numbers(read_plain(path, most_bytes))
+    return plain_numbers(read_plain(path, max_bytes))
 
 
-def read_plain(path: Path, most_bytes: int) -> str:
+def read_plain(path: Path, max_bytes: int) -> str:
     """The file as it is written. Bytes that are not UTF-8 are kept, as they may be in a file's name."""
     try:
         with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
-            text = file.read(most_bytes + 1)  # a pipe has no size to ask for
+            text = file.read(max_bytes + 1)  # a pipe has no size to ask for
     except OSError as error:
         raise InputError(str(error.strerror).lower()) from None
-    if len(text) > most_bytes:
-        raise InputError(f"it is larger than the limit of {most_bytes >> 20} MB")
+    if len(text) > max_bytes:
+        raise InputError(f"it is larger than the limit of {max_bytes >> 20} MB")
     text = text.rstrip("\0\x1a \n")  # the Azure Kinect SDK ends its file with a NUL
     if "\0" in text:
         raise InputError("it is not a UTF-8 text file")

@@ -60,7 +60,7 @@ def list_captures(depth: PathLike, rgb: PathLike | None = None) -> list[Listed]:
     elif rgb is not None:
         colours = {file: own for file, own in _files(rgb, _COLOUR_TYPES).items() if file not in depths}
     if rgb is not None and not colours:
-        raise InputError(f"There is no colour image in '{rgb}'. Give --rgb a folder or a quoted pattern.")
+        raise InputError(f"There is no colour image in '{rgb}'. Give `rgb` a folder or a quoted pattern.")
     matches = _matches(depths, colours)
     expected = expected or any(matches.values())
     listed = []

@@ -193,5 +193,5 @@ def _between(first: np.ndarray, second: np.ndarray, share: float) -> np.ndarray:
 def _mismatch(name: str, count: int, sequence: Sequence, more: str = "") -> InputError:
     return InputError(
         f"{name} holds {count} poses, but there are {len(sequence.shots)} frames{more}. "
-        "Give a pose for every frame, or add --track to work them out."
+        "Give a pose for every frame, or add `track=True` to work them out."
     )

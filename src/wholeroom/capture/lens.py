@@ -22,7 +22,12 @@ def same_shape(a: Size, b: Size, tolerance: float = 0.015) -> bool:
 
 @dataclass(frozen=True)
 class Lens:
-    """Intrinsics in pixels, with pixel centres at whole coordinates."""
+    """A real camera's intrinsics, in pixels, and its distortion. Pixel centres lie at whole coordinates.
+
+    Example:
+        >>> Lens(525, 525, 319.5, 239.5, (640, 480), distortion=(0.1,)).fitted((320, 240)).fx
+        262.5
+    """
 
     fx: float
     fy: float
