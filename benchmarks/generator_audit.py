@@ -8,7 +8,7 @@ import numpy as np
 from wholeroom.cameras import Pinhole
 from wholeroom.synth import Catalogue, Renderer, generate_room, random_viewpoint
 from wholeroom.synth.audit import faults, label_agreement
-from wholeroom.synth.spatial.voxels import room_cells
+from wholeroom.synth.spatial.voxels import voxelise_scene
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--rooms", type=int, default=200)
@@ -25,7 +25,7 @@ for seed in range(args.rooms):
         count += 1
     renderer = Renderer(scene)
     pose = random_viewpoint(scene, renderer, camera, np.random.default_rng(seed))
-    agreement.append(label_agreement(renderer.view(camera, pose), camera, pose, room_cells(scene)))
+    agreement.append(label_agreement(renderer.view(camera, pose), camera, pose, voxelise_scene(scene)))
 print(f"{count} faults among {things} things in {args.rooms} rooms")
 print(
     f"pixels in or beside a voxel of their class: {np.mean(agreement):.2%}; worst frame {min(agreement):.2%}"

@@ -11,7 +11,7 @@ from wholeroom.capture import Frame
 from wholeroom.synth import Renderer, generate_room, random_trajectory
 from wholeroom.synth.colour_camera import ColourCamera
 from wholeroom.synth.depth_sensors import measure
-from wholeroom.synth.spatial.voxels import room_cells
+from wholeroom.synth.spatial.voxels import voxelise_scene
 
 CACHE = Path(tempfile.gettempdir(), "wholeroom-walks")
 SEED = 7001  # no training set uses it
@@ -52,5 +52,5 @@ def _film(room: int, frames: int, step: float, camera: Pinhole) -> Walk:
         depth = measure("kinect", view.depth, view.normals, reflectance, view.glass, camera, rng, serial=room)
         rgb = lens.expose([view.irradiance], rng)
         shots.append((np.rint(depth * 1000).astype(np.uint16), rgb, view.labels, pose))
-    voxels, grid = room_cells(scene).voxels(shots[0][3][:2, 3])
+    voxels, grid = voxelise_scene(scene).voxels(shots[0][3][:2, 3])
     return Walk(*map(np.array, zip(*shots, strict=True)), voxels, np.array(grid.origin))

@@ -26,7 +26,7 @@ def relit(scene, rng):
     lights = [
         replace(
             light,
-            centre=light.centre + np.append(rng.normal(0, 0.5, 2), 0) * light.every_way,
+            centre=light.centre + np.append(rng.normal(0, 0.5, 2), 0) * light.omnidirectional,
             intensity=light.intensity * np.exp(rng.normal(0, 1.5) + rng.normal(0, 0.3, 3)),
         )
         for light in scene.lights
@@ -36,7 +36,7 @@ def relit(scene, rng):
 
 def photograph(seeds, spots):
     """Images (N, VIEWS, 3, H, W), depth (N, VIEWS, H, W) and `spot_from_camera` (N, VIEWS, 4, 4)."""
-    shots, large = [], CAMERA.resized(2 * CAMERA.width, 2 * CAMERA.height)
+    views, large = [], CAMERA.resized(2 * CAMERA.width, 2 * CAMERA.height)
     for seed in seeds:
         scene, rng = generate_room([seed, 0]), np.random.default_rng(seed)
         renderers = Renderer(scene), Renderer(relit(scene, rng))
@@ -48,20 +48,23 @@ def photograph(seeds, spots):
                 view = renderers[index // 2].view(large, spot @ shift, rng)
                 light = cv2.resize(view.irradiance, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
                 image = lenses[index // 2].expose([light], rng).transpose(2, 0, 1) / 255
-                shots.append((image, resample_depth(view.depth, CAMERA.width, CAMERA.height), shift))
+                views.append((image, resample_depth(view.depth, CAMERA.width, CAMERA.height), shift))
     return [
-        torch.tensor(np.array(part)).float().unflatten(0, (-1, VIEWS)) for part in zip(*shots, strict=True)
+        torch.tensor(np.array(part)).float().unflatten(0, (-1, VIEWS)) for part in zip(*views, strict=True)
     ]
 
 
 def errors(aligner, views, spots, sources, targets, iterations, tint=1.0):
     """The mean pixels between where points are put and where they belong: (1 + iterations, pairs)."""
     images, depths, poses = views
-    depth, truth = depths[spots, targets], geometry.invert(poses[spots, sources]) @ poses[spots, targets]
+    depth, true_motion = (
+        depths[spots, targets],
+        geometry.invert(poses[spots, sources]) @ poses[spots, targets],
+    )
     twists = aligner(images[spots, sources] * tint, images[spots, targets], depth, CAMERA, iterations)
     twists = torch.cat([torch.zeros_like(twists[:1]), twists])
     small, depth = CAMERA.resized(16, 12), depth[:, 2::4, 2::4]  # a sixteenth of the points is plenty
-    wanted, valid = geometry.rigid_flow(depth, truth, small)
+    wanted, valid = geometry.rigid_flow(depth, true_motion, small)
     found, _ = geometry.rigid_flow(depth, geometry.se3_exp(twists), small)
     distances = 4 * (found - wanted).norm(dim=-1)
     return (distances * valid).sum((-2, -1)) / valid.sum((-2, -1)).clamp(min=1)

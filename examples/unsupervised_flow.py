@@ -1,6 +1,6 @@
 """Recover optical flow and disparity with no labels, by a photometric loss through the warping layers.
 
-python examples/unsupervised_flow.py [-o picture.png]     needs the `synth` extra; the truth only scores
+python examples/unsupervised_flow.py [-o picture.png]     needs the `synth` extra; ground truth only scores
 """
 
 import argparse
@@ -46,7 +46,9 @@ def recover(source, target, warp, channels):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("-o", "--output", help="a picture: the image, then truth and result for each task")
+    parser.add_argument(
+        "-o", "--output", help="a picture: the image, then ground truth and result for each task"
+    )
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
     scene, rng = generate_room([arguments.seed, 0]), np.random.default_rng(arguments.seed)
@@ -67,13 +69,15 @@ def main():
     ):
         target_from_source = geometry.se3_exp(torch.tensor(twist, dtype=torch.float64)).numpy()
         source, source_depth = photograph(pose @ target_from_source)
-        truth, visible = optical_flow(depth, CAMERA, np.linalg.inv(target_from_source), source_depth)
-        truth = truth if name == "flow" else -truth[..., :1]
-        found = recover(source, target, warp, truth.shape[-1])
-        size, error = (np.linalg.norm(field, axis=-1)[visible].mean() for field in (truth, found - truth))
+        true_field, visible = optical_flow(depth, CAMERA, np.linalg.inv(target_from_source), source_depth)
+        true_field = true_field if name == "flow" else -true_field[..., :1]
+        found = recover(source, target, warp, true_field.shape[-1])
+        size, error = (
+            np.linalg.norm(field, axis=-1)[visible].mean() for field in (true_field, found - true_field)
+        )
         print(f"{name:10} true size {size:.2f} px, mean error {error:.2f} px")
-        low, high = np.quantile(np.linalg.norm(truth, axis=-1)[visible], (0.01, 0.99))
-        for field in (truth, found):
+        low, high = np.quantile(np.linalg.norm(true_field, axis=-1)[visible], (0.01, 0.99))
+        for field in (true_field, found):
             shade = np.interp(np.linalg.norm(field, axis=-1), (low, high), (0, 255))
             panels.append(cv2.applyColorMap(shade.astype(np.uint8), cv2.COLORMAP_VIRIDIS))
     if arguments.output:

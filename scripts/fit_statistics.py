@@ -50,8 +50,8 @@ OTHER = {
 }  # fmt: skip
 KIND_OF = {name: kind for kind, names in (STANDING | OTHER).items() for name in [kind, *names.split()]}
 BOX = re.compile(r",([^,()]+),\(([\d.]+), *([\d.]+), *([\d.]+)\)")
-FEWEST_BOXES = 30
-RAREST = 0.01  # share of a room type's views
+MIN_BOXES = 30
+MIN_FREQUENCY = 0.01  # fraction of a room type's views
 
 
 def kind_of(name: str, height: float, room: str) -> str | None:
@@ -73,7 +73,7 @@ def fit_size(kind: str, boxes: np.ndarray) -> dict | None:
         swapped = (logs[:, 0] > logs[:, 1]) != (usual[0] > usual[1])
         logs[swapped] = logs[swapped][:, [1, 0, 2]]
     logs = logs[(np.abs(logs - usual) < np.log(2.2)).all(1)]
-    if len(logs) < FEWEST_BOXES:
+    if len(logs) < MIN_BOXES:
         return None
     low, median, high = np.percentile(logs, [15.87, 50, 84.13], axis=0)
     return {
@@ -86,7 +86,7 @@ def fit_size(kind: str, boxes: np.ndarray) -> dict | None:
 
 def fit_counts(views: list[Counter]) -> dict:
     """Each kind's distribution of counts in a view, and the correlation of each pair's presence."""
-    kinds = [kind for kind in STANDING if np.mean([view[kind] > 0 for view in views]) >= RAREST]
+    kinds = [kind for kind in STANDING if np.mean([view[kind] > 0 for view in views]) >= MIN_FREQUENCY]
     counts = np.array([[view[kind] for kind in kinds] for view in views])
     counts = counts[counts.any(1)]
     present, absent = (counts > 0).astype(float), (counts == 0).astype(float)

@@ -35,7 +35,7 @@ OFFLINE = [
 
 def screenshots(room: wholeroom.Room, chromium: str) -> list[Image.Image]:
     """The viewer's Seen and Completed, cropped alike."""
-    shots = []
+    images = []
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
         browser = playwright.chromium.launch(
             executable_path=chromium, args=[*OFFLINE, "--enable-unsafe-swiftshader"]
@@ -47,15 +47,17 @@ def screenshots(room: wholeroom.Room, chromium: str) -> list[Image.Image]:
         for mode in ("seen", "completed"):
             page.locator(f"[data-mode={mode}]").dispatch_event("click")
             page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
-            shots.append(Image.open(io.BytesIO(page.screenshot())).convert("RGB"))
-    drawn = Image.fromarray((np.asarray(shots) < 250).any((0, 3))).getbbox()
-    return [shot.crop(drawn) for shot in shots]
+            images.append(Image.open(io.BytesIO(page.screenshot())).convert("RGB"))
+    drawn = Image.fromarray((np.asarray(images) < 250).any((0, 3))).getbbox()
+    return [image.crop(drawn) for image in images]
 
 
-def composed(picture: Image.Image, shots: list[Image.Image], labels: list[int]) -> Image.Image:
-    scale = min(np.divide(PANEL, shots[0].size))
+def composed(picture: Image.Image, images: list[Image.Image], labels: list[int]) -> Image.Image:
+    scale = min(np.divide(PANEL, images[0].size))
     panels = [picture.resize((PICTURE_WIDTH, PICTURE_WIDTH * picture.height // picture.width), Image.LANCZOS)]
-    panels += [shot.resize(tuple(round(side * scale) for side in shot.size), Image.LANCZOS) for shot in shots]
+    panels += [
+        image.resize(tuple(round(side * scale) for side in image.size), Image.LANCZOS) for image in images
+    ]
     width, height = sum(panel.width + MARGIN for panel in panels) + MARGIN, max(p.height for p in panels)
     page = Image.new("RGB", (width, MARGIN + CAPTION + height + LEGEND), "white")
     draw, left = ImageDraw.Draw(page), MARGIN

@@ -43,21 +43,21 @@ def test_denoising_finds_the_minimum_that_scipy_does():
 
 @pytest.mark.parametrize("unit", [1, 1000])
 def test_inpainting_carries_a_depth_edge_across_a_hole(unit):
-    truth = torch.full((1, 30, 40), 2.0 * unit)
-    truth[..., 20:] = 3 * unit
-    depth = truth.clone()
+    ground_truth = torch.full((1, 30, 40), 2.0 * unit)
+    ground_truth[..., 20:] = 3 * unit
+    depth = ground_truth.clone()
     depth[:, 11:19, 10:30] = torch.nan
     result = layers.TVInpaint(600)(depth, depth[0] > 0)
-    assert torch.equal(result[depth > 0], truth[depth > 0])
-    assert (result - truth).abs().max() < 0.1 * unit
+    assert torch.equal(result[depth > 0], ground_truth[depth > 0])
+    assert (result - ground_truth).abs().max() < 0.1 * unit
 
 
 def test_noisy_depth_with_holes():
-    truth = torch.tensor(film(stroll(0)).depth)
-    depth = (truth + 0.03 * torch.randn(truth.shape, generator=torch.Generator().manual_seed(0))) * (
-        noise(96, 128) > 0.2
-    )
-    assert (geometry.tv_denoise(depth[None], 0.03, depth > 0)[0] - truth).abs().median() < 0.008
+    ground_truth = torch.tensor(film(stroll(0)).depth)
+    depth = (
+        ground_truth + 0.03 * torch.randn(ground_truth.shape, generator=torch.Generator().manual_seed(0))
+    ) * (noise(96, 128) > 0.2)
+    assert (geometry.tv_denoise(depth[None], 0.03, depth > 0)[0] - ground_truth).abs().median() < 0.008
 
 
 def test_gradients_equal_finite_differences():
@@ -98,21 +98,21 @@ def test_the_aligner_learns_and_each_iteration_helps():
     frames = [film(stroll(0) @ geometry.se3_exp(-t).numpy(), camera=CAMERA) for t in (0 * twists[0], *twists)]
     images = torch.tensor(np.array([frame.rgb[None, ..., 0] for frame in frames])) / 255
     depth, net = torch.tensor(frames[0].depth).expand(6, -1, -1), layers.IterativeAligner(1, 8, 1)
-    truth, optimiser = (
+    ground_truth, optimiser = (
         geometry.rigid_flow(depth, geometry.se3_exp(twists), CAMERA)[0],
         torch.optim.Adam(net.parameters(), 0.01),
     )
     for _ in range(60):
         found = net(images[1:], images[:1].expand(6, -1, -1, -1), depth, CAMERA, 2)
         errors = (
-            (geometry.rigid_flow(depth, geometry.se3_exp(found), CAMERA)[0] - truth)
+            (geometry.rigid_flow(depth, geometry.se3_exp(found), CAMERA)[0] - ground_truth)
             .norm(dim=-1)
             .mean((1, 2, 3))
         )
         optimiser.zero_grad()
         errors.sum().backward()
         optimiser.step()
-    assert errors[1] < errors[0] < 0.5 * truth.norm(dim=-1).mean()
+    assert errors[1] < errors[0] < 0.5 * ground_truth.norm(dim=-1).mean()
     assert net(images[1], images[0], depth[0], CAMERA, 3).shape == (3, 6)
 
 

@@ -14,7 +14,7 @@ from wholeroom.capture.sources.trajectories import read_poses
 from wholeroom.learning.data.examples import find_examples, read_example
 from wholeroom.models import read_model
 from wholeroom.synth import Settings, generate
-from wholeroom.synth.dataset.dataset_card import write_card
+from wholeroom.synth.dataset.dataset_card import write_dataset_card
 
 SETTINGS = Settings(views=1, size=(64, 48), room_types=("bedroom",), sensors=("clean",))
 
@@ -65,7 +65,7 @@ def test_only_our_own_contact_sheet_is_replaced(tmp_path):
     for width, quality, is_kept in ((300, 88, True), (576, 95, True), (576, 88, False)):
         Image.new("RGB", (width, 216)).save(sheet, quality=quality)
         before = sheet.read_bytes()
-        write_card(folder, SETTINGS, {})
+        write_dataset_card(folder, SETTINGS, {})
         assert (sheet.read_bytes() == before) == is_kept
 
 

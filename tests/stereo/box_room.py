@@ -57,7 +57,7 @@ def photograph(camera, world_from_camera, eye=EYE, *, plain=False, seed=0):
     return np.clip(rgb + np.random.default_rng(seed).normal(0, 1.5, rgb.shape), 0, 255).astype(np.uint8)
 
 
-def share_within(depth, truth, tolerance=0.1):
-    """The share of the sphere whose range is this close to the truth."""
-    weights = np.sin(np.pi * (np.arange(len(truth)) + 0.5) / len(truth))
-    return np.average((np.abs(depth - truth) < tolerance * truth).mean(1), weights=weights)
+def fraction_within(depth, expected, tolerance=0.1):
+    """The fraction of the sphere whose range is this close to the ground truth."""
+    weights = np.sin(np.pi * (np.arange(len(expected)) + 0.5) / len(expected))
+    return np.average((np.abs(depth - expected) < tolerance * expected).mean(1), weights=weights)

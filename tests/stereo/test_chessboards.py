@@ -57,7 +57,7 @@ def test_bad_sets_name_their_cause(boards, tmp_path):
         ("faces the same way", [[left[0]] * 4], {}),
         ("different sizes", [[left[0], left[1][:300]]], {}),
         ("no pictures", [tmp_path], {}),
-        ("--square", [left, right], {}),
+        ("`square`", [left, right], {}),
         ("in metres", [left, right], {"square": 30}),
         ("8 pictures from one camera and 7", [left, right[:7]], {"square": SQUARE}),
         ("are the same", [left, left], {"square": SQUARE}),

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
-from stereo.box_room import EYE, cast, photograph, pose, share_within
+from stereo.box_room import EYE, cast, fraction_within, photograph, pose
 
 from wholeroom.cameras import Panorama, back_project
 from wholeroom.errors import InputError
@@ -41,10 +41,10 @@ def test_labels_are_carried_across_a_blank_and_the_seam_to_a_fraction():
 
 
 def test_matching_alone_is_sub_pixel(pair):
-    truth, depth = cast(CAMERA, pose(20))[0], measure(*pair, enhance=False).depth
-    rows = np.abs(row_shift(0.25 / np.maximum(depth, 0.1), 256) - row_shift(0.25 / truth, 256))
+    expected, depth = cast(CAMERA, pose(20))[0], measure(*pair, enhance=False).depth
+    rows = np.abs(row_shift(0.25 / np.maximum(depth, 0.1), 256) - row_shift(0.25 / expected, 256))
     assert np.median(rows[40:-40]) < 0.15  # whole pixels would give 0.25
-    assert share_within(depth, truth) > 0.96
+    assert fraction_within(depth, expected) > 0.96
 
 
 def test_misaligned_cameras_of_different_exposure_are_corrected():
@@ -54,15 +54,15 @@ def test_misaligned_cameras_of_different_exposure_are_corrected():
     rig = find_rig(top, bottom)
     error = Rotation.from_matrix((top_pose @ rig.top_from_rig).T @ bottom_pose @ rig.bottom_from_rig)
     assert np.degrees(error.magnitude()) < 0.15
-    assert share_within(measure(top, bottom).depth, cast(CAMERA, top_pose)[0]) > 0.95
+    assert fraction_within(measure(top, bottom).depth, cast(CAMERA, top_pose)[0]) > 0.95
 
 
 def test_enhancement_lowers_the_error_on_plain_walls():
     pair = photograph(CAMERA, pose(20), plain=True), photograph(CAMERA, pose(20), BELOW, plain=True, seed=1)
-    truth = cast(CAMERA, pose(20))[0]
+    expected = cast(CAMERA, pose(20))[0]
     raw, enhanced = (measure(*pair, enhance=on).depth for on in (False, True))
-    assert np.abs(enhanced - truth).mean() < 0.3 * np.abs(raw - truth).mean()
-    assert share_within(enhanced, truth) > 0.95
+    assert np.abs(enhanced - expected).mean() < 0.3 * np.abs(raw - expected).mean()
+    assert fraction_within(enhanced, expected) > 0.95
 
 
 def test_bad_pairs_name_their_cause(pair):
@@ -77,7 +77,7 @@ def test_bad_pairs_name_their_cause(pair):
         ("too small", (top[::8, ::8], bottom[::8, ::8]), {}),
         ("too little in common", (top, noise), {}),
         ("too little in common", (top * 0, top * 0), {}),
-        ("--baseline", pair, {"baseline": None}),
+        ("`baseline`", pair, {"baseline": None}),
         *(("in metres", pair, {"baseline": baseline}) for baseline in (20, 0, -0.2, float("nan"))),
     ]:
         with pytest.raises(InputError, match=cause):

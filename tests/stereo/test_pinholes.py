@@ -12,12 +12,12 @@ from wholeroom.stereo import StereoDepth, depth_from_pair
 
 CAMERA = Pinhole.from_fov(65, 400, 300)
 POSE = pose(0, (-15, 0))
-TRUTH = cast(CAMERA, POSE)[0]
+TRUE_DEPTH = cast(CAMERA, POSE)[0]
 FIRST = photograph(CAMERA, POSE)
 
 
-def good_share(depth, tolerance=0.05):
-    return np.mean(np.abs(depth - TRUTH) < tolerance * TRUTH)
+def good_fraction(depth, tolerance=0.05):
+    return np.mean(np.abs(depth - TRUE_DEPTH) < tolerance * TRUE_DEPTH)
 
 
 def distorted(rgb, distortion):
@@ -37,7 +37,7 @@ def test_one_moved_camera_gives_the_first_views_depth(move, rotation):
     second = photograph(CAMERA, rotation, EYE + move, seed=1)
     result = depth_from_pair(FIRST, second, camera=CAMERA, baseline=np.linalg.norm(move))
     assert result.camera == CAMERA
-    assert good_share(result.depth) > 0.85
+    assert good_fraction(result.depth) > 0.85
 
 
 def test_a_calibrated_rig_with_distortion():
@@ -50,7 +50,7 @@ def test_a_calibrated_rig_with_distortion():
     first, second = map(distorted, (FIRST, photograph(CAMERA, rotation, EYE + move, seed=1)), terms)
     result = depth_from_pair(first, second, camera=rig)
     middle = np.s_[30:-30, 40:-30]
-    assert np.mean((np.abs(result.depth - TRUTH) < 0.03 * TRUTH)[middle]) > 0.9
+    assert np.mean((np.abs(result.depth - TRUE_DEPTH) < 0.03 * TRUE_DEPTH)[middle]) > 0.9
     assert np.abs(result.rgb - FIRST.astype(int))[middle].mean() < 2
     for cause, pictures in [
         ("swapped", (second, first)),
@@ -86,7 +86,7 @@ def test_the_commands_output_reads_back_and_spares_its_input(tmp_path):
     frame = read_frame(out / "depth.npy", out / "rgb.png", camera=out / "camera.txt")
     np.testing.assert_allclose(frame.camera.matrix, CAMERA.matrix, atol=1e-4)
     np.testing.assert_array_equal(frame.rgb, FIRST)
-    assert good_share(frame.depth) > 0.85
+    assert good_fraction(frame.depth) > 0.85
 
     result = CliRunner().invoke(app, [*words, "--baseline", "0.15", "-o", str(tmp_path)])
     assert "replace the input" in str(result.exception)
@@ -95,12 +95,12 @@ def test_the_commands_output_reads_back_and_spares_its_input(tmp_path):
 
 @pytest.mark.parametrize("name", ["depth.npy", "rgb.png", "camera.txt"])
 def test_only_its_own_files_are_replaced(tmp_path, name):
-    result = StereoDepth(TRUTH, FIRST, CAMERA)
-    StereoDepth(2 * TRUTH, FIRST, Panorama(400, 300)).save(tmp_path)
+    result = StereoDepth(TRUE_DEPTH, FIRST, CAMERA)
+    StereoDepth(2 * TRUE_DEPTH, FIRST, Panorama(400, 300)).save(tmp_path)
     result.save(tmp_path)
-    np.testing.assert_array_equal(np.load(tmp_path / "depth.npy"), TRUTH)
+    np.testing.assert_array_equal(np.load(tmp_path / "depth.npy"), TRUE_DEPTH)
     with (tmp_path / name).open("wb") as file:
-        np.save(file, TRUTH + 1)
+        np.save(file, TRUE_DEPTH + 1)
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     with pytest.raises(InputError, match=f"{name} exists and was not written by wholeroom"):
         result.save(tmp_path)
@@ -112,7 +112,7 @@ def test_a_detailed_view_from_a_window_is_no_lack_of_parallax():
     first, second = FIRST.copy(), photograph(CAMERA, POSE, EYE + POSE[:, 0] * 0.15, seed=1)
     first[:200] = second[:200] = view
     depth = depth_from_pair(first, second, camera=CAMERA, baseline=0.15, enhance=False).depth
-    assert np.median(np.abs(depth / TRUTH - 1)[210:, 40:]) < 0.03
+    assert np.median(np.abs(depth / TRUE_DEPTH - 1)[210:, 40:]) < 0.03
 
 
 def test_a_turn_that_the_pictures_leave_open_is_refused():
@@ -127,9 +127,11 @@ def test_a_turn_that_the_pictures_leave_open_is_refused():
 
 def test_aloe_has_no_more_bad_pixels_than_plain_sgbm(real_data):
     paths = [real_data / "stereo" / name for name in ("aloeL.jpg", "aloeR.jpg")]
-    truth = cv2.imread(str(real_data / "stereo" / "aloeGT.png"), cv2.IMREAD_GRAYSCALE)
+    expected = cv2.imread(str(real_data / "stereo" / "aloeGT.png"), cv2.IMREAD_GRAYSCALE)
     plain = cv2.StereoSGBM.create(0, 224, 5, 600, 2400, 1, 0, 10, 100, 2)
     theirs = plain.compute(*(cv2.imread(str(path)) for path in paths)) / 16
     depth = depth_from_pair(*paths, camera="3740,3740,641,555", baseline=0.16).depth
     ours = 3740 * 0.16 / np.maximum(depth, 1e-3)
-    assert np.mean(np.abs(ours - truth)[truth > 0] > 2) <= np.mean(np.abs(theirs - truth)[truth > 0] > 2)
+    assert np.mean(np.abs(ours - expected)[expected > 0] > 2) <= np.mean(
+        np.abs(theirs - expected)[expected > 0] > 2
+    )

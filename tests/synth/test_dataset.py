@@ -35,7 +35,9 @@ def test_the_same_bytes_whatever_the_workers_and_after_a_kill(tmp_path):
         (broken / name).unlink()
     (broken / ".partial-left").mkdir()
     kept = (broken / "room00000_view000" / "rgb.jpg").stat().st_mtime_ns
-    generate(broken, 3, settings, workers=1)
+    reports = []
+    generate(broken, 3, settings, workers=1, progress=lambda *report: reports.append(report))
+    assert reports == [("rooms", 1, 3), ("rooms", 2, 3), ("rooms", 3, 3)]
     assert contents(broken) == contents(whole)
     assert (broken / "room00000_view000" / "rgb.jpg").stat().st_mtime_ns == kept
     with pytest.raises(InputError, match="other settings"):

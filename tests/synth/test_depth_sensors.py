@@ -24,12 +24,12 @@ def middle(inside, outside):
 
 @pytest.mark.parametrize("metres", [1, 3, 5])
 def test_kinect_reports_whole_disparity_steps_without_bias(metres):
-    truth = np.broadcast_to(np.linspace(0.95, 1.05, 240)[:, None] * metres, (240, 320))
-    readings = np.array([read("kinect", truth, seed=seed) for seed in range(12)])
+    ground_truth = np.broadcast_to(np.linspace(0.95, 1.05, 240)[:, None] * metres, (240, 320))
+    readings = np.array([read("kinect", ground_truth, seed=seed) for seed in range(12)])
     assert (readings > 0).mean() > 0.99
     steps = 348 / readings[readings > 0]
     np.testing.assert_allclose(steps, np.rint(steps), atol=1e-3)
-    errors = (readings - truth)[readings > 0] / (metres**2 / 348)
+    errors = (readings - ground_truth)[readings > 0] / (metres**2 / 348)
     assert abs(errors.mean()) < 0.15  # rounding the wrong way would give 0.5
     assert 0.3 < errors.std() < 0.8
 
@@ -60,10 +60,10 @@ def test_what_a_kinect_cannot_see(scene):
 
 
 def test_inpainting_spans_a_hole_in_a_slope():
-    truth = np.broadcast_to(np.linspace(2, 3, 320), (240, 320))
-    reading = read("inpainted", truth, glass=middle(True, False))
+    ground_truth = np.broadcast_to(np.linspace(2, 3, 320), (240, 320))
+    reading = read("inpainted", ground_truth, glass=middle(True, False))
     assert reading.min() > 1.9
-    assert np.abs(reading - truth)[80:160, 120:200].mean() < 0.03
+    assert np.abs(reading - ground_truth)[80:160, 120:200].mean() < 0.03
 
 
 def test_lidar_is_small_true_on_planes_and_soft_at_edges():

@@ -25,8 +25,10 @@ def level_sheet(material, z=0, half=5):
     return sheet([(-half, -half, z), (half, -half, z), (half, half, z), (-half, half, z)], material)
 
 
-def lamp(z, size=0.01, every_way=False):
-    return Light(np.array([0, 0, z]), np.array([0, size, 0]), np.array([size, 0, 0]), np.ones(3), every_way)
+def lamp(z, size=0.01, omnidirectional=False):
+    return Light(
+        np.array([0, 0, z]), np.array([0, size, 0]), np.array([size, 0, 0]), np.ones(3), omnidirectional
+    )
 
 
 @photoreal
@@ -47,21 +49,23 @@ def test_pixels_line_up_with_the_camera_model(camera):
     where = pose((0.1, 0.2, 1.3), (-95, 6, 4))
     image = render(scene, camera, where)
     fine = cast(boxes, camera.resized(4 * camera.width, 4 * camera.height), where)[1]
-    truth = (fine[..., None] == np.arange(3)).reshape(camera.height, 4, camera.width, 4, 3).mean((1, 3))
+    ground_truth = (
+        (fine[..., None] == np.arange(3)).reshape(camera.height, 4, camera.width, 4, 3).mean((1, 3))
+    )
     assert image.dtype == np.float32
-    assert np.abs(image - truth).mean() < 0.004
-    for channel in np.flatnonzero(truth.any((0, 1))):
+    assert np.abs(image - ground_truth).mean() < 0.004
+    for channel in np.flatnonzero(ground_truth.any((0, 1))):
         found, wanted = (
             (np.indices(each.shape) * each).sum((1, 2)) / each.sum()
-            for each in (image[..., channel], truth[..., channel])
+            for each in (image[..., channel], ground_truth[..., channel])
         )
         np.testing.assert_allclose(found, wanted, atol=0.15)
 
 
 @photoreal
-@pytest.mark.parametrize("every_way", [False, True])
-def test_an_unseen_light_obeys_the_inverse_square_and_passes_glass(every_way):
-    floor, lights = level_sheet(Material((0.8, 0.4, 0.2))), [lamp(2, 0.3, every_way)]
+@pytest.mark.parametrize("omnidirectional", [False, True])
+def test_an_unseen_light_obeys_the_inverse_square_and_passes_glass(omnidirectional):
+    floor, lights = level_sheet(Material((0.8, 0.4, 0.2))), [lamp(2, 0.3, omnidirectional)]
     lit = render(scene_of([floor], lights=lights))[7:9, 7:9].mean((0, 1))
     np.testing.assert_allclose(lit, np.array([0.8, 0.4, 0.2]) / 4, rtol=0.03)
     glazed = render(scene_of([floor, level_sheet(Material(glass=True), 1)], lights=lights), samples=64)
@@ -72,7 +76,7 @@ def test_an_unseen_light_obeys_the_inverse_square_and_passes_glass(every_way):
 def test_a_flat_light_is_dark_from_behind():
     ceiling, look_up = level_sheet(Material(), 3), pose((0, 0, 1))
     assert not render(scene_of([ceiling], lights=[lamp(2)]), SMALL, look_up).any()
-    assert render(scene_of([ceiling], lights=[lamp(2, every_way=True)]), SMALL, look_up).min() > 0.1
+    assert render(scene_of([ceiling], lights=[lamp(2, omnidirectional=True)]), SMALL, look_up).min() > 0.1
 
 
 @photoreal
@@ -104,9 +108,9 @@ def test_denoising_nears_the_converged_picture_and_a_seed_fixes_it():
     things = [box((-2, -2, 0), (2, 2, 3.5), Material((0.7, 0.6, 0.5)))]
     things.append(box((0, 0, 0), (0.6, 0.5, 1), Material((0.2, 0.3, 0.8), gloss=0.3)))
     scene, camera = scene_of(things, lights=[lamp(2.5, 0.5)]), Pinhole.from_fov(60, 48, 32)
-    truth, noisy = render(scene, camera, samples=128), render(scene, camera, samples=2, seed=1)
+    ground_truth, noisy = render(scene, camera, samples=128), render(scene, camera, samples=2, seed=1)
     clean, again, other = (render(scene, camera, samples=2, seed=seed, denoise=True) for seed in (1, 1, 2))
-    assert np.abs(clean - truth).mean() < 0.5 * np.abs(noisy - truth).mean()
+    assert np.abs(clean - ground_truth).mean() < 0.5 * np.abs(noisy - ground_truth).mean()
     np.testing.assert_array_equal(clean, again)
     assert (clean != other).any()
 

@@ -17,7 +17,7 @@ from wholeroom.synth.audit import faults, label_agreement
 from wholeroom.synth.layout.physics import Drop, settle
 from wholeroom.synth.scene import Light
 from wholeroom.synth.spatial.boxes import box_of, corners, overlap
-from wholeroom.synth.spatial.voxels import room_cells, solid
+from wholeroom.synth.spatial.voxels import voxelise, voxelise_scene
 
 CAMERA = Pinhole.from_fov(70, 96, 72)
 
@@ -26,7 +26,7 @@ CAMERA = Pinhole.from_fov(70, 96, 72)
 def test_a_room_is_sound_and_its_voxels_match_its_pixels(room_type):
     scene = generate_room(7, room_type=room_type)
     assert faults(scene) == []
-    renderer, cells = Renderer(scene), room_cells(scene)
+    renderer, cells = Renderer(scene), voxelise_scene(scene)
     viewpoint = random_viewpoint(scene, renderer, CAMERA, np.random.default_rng(0))
     for camera in (CAMERA, Panorama(128, 64)):
         view = renderer.view(camera, viewpoint)
@@ -98,7 +98,7 @@ def test_a_labelled_scene_keeps_its_type_and_a_small_plan_finds_one():
     shell = generate_room(2, room_type="bedroom", clutter=False)
     shell.instances = [instance for instance in shell.instances if instance.mount == "building"]
     assert {generate_room(seed, plan=shell, clutter=False).room_type for seed in range(4)} == {"bedroom"}
-    with pytest.raises(InputError, match="--height"):
+    with pytest.raises(InputError, match="`height`"):
         generate_room(0, plan=shell, height=3)
     for seed in range(8):
         assert faults(generate_room(seed, plan=[(0, 0), (2.2, 0), (2.2, 1.8), (0, 1.8)], clutter=False)) == []
@@ -123,12 +123,12 @@ def test_an_open_mesh_is_solid_but_the_space_under_a_table_is_not():
     cube = trimesh.creation.box((0.6, 0.6, 0.6))
     faces = cube.faces[cube.face_normals[:, 1] > -0.5].astype(np.int32)  # no front
     vertices = cube.vertices.astype(np.float32)
-    assert solid(Asset("cabinet", 10, (Part(vertices, faces, vertices[:, :2], Material()),))).labels.all()
+    assert voxelise(Asset("cabinet", 10, (Part(vertices, faces, vertices[:, :2], Material()),))).labels.all()
     pieces = [
         box((0, 0, 0.7), (1, 1, 0.74)),
         *(box((x, y, 0), (x + 0.05, y + 0.05, 0.7)) for x in (0, 0.95) for y in (0, 0.95)),
     ]
-    table = solid(Asset("table", 8, tuple(piece.parts()[0] for piece in pieces)))
+    table = voxelise(Asset("table", 8, tuple(piece.parts()[0] for piece in pieces)))
     assert (table.at(np.array([(0.5, 0.5, 0.35), (0.5, 0.5, 0.72)])) > 0).tolist() == [False, True]
 
 

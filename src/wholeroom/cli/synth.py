@@ -51,7 +51,7 @@ def synth(
     workers: Annotated[int | None, Option(help="Processes. Default: one a core.")] = None,
     cluster: Cluster = None,
 ) -> None:
-    """Generate furnished rooms, with colour, depth, and pixel and voxel truth."""
+    """Generate furnished rooms, with colour, depth, and pixel and voxel ground truth."""
     from wholeroom.synth import Settings, generate
 
     pixels = re.fullmatch(r"(\d+)[xX×,](\d+)", size or "")
@@ -76,14 +76,7 @@ def synth(
         exports=tuple(export or ()),
     )
     with progress_bar() as progress:
-        skipped = generate(
-            output,
-            rooms,
-            settings,
-            workers=workers,
-            cluster=cluster,
-            progress=lambda done: progress("rooms", done, rooms),
-        )
+        skipped = generate(output, rooms, settings, workers=workers, cluster=cluster, progress=progress)
     for name, reason in skipped.items():
         typer.echo(f"skipped {name}: {reason}", err=True)
     typer.echo(f"Frames in {output}: {rooms * views}. See README.md and contact_sheet.jpg there.")

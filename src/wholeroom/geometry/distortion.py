@@ -11,15 +11,21 @@ from wholeroom.geometry.shapes import Components, check, join
 
 
 def distort(points: Tensor, coefficients: Tensor) -> Tensor:
-    """Where the lens puts ideal points (..., 2)."""
+    """Where a lens with `coefficients` (..., 4, 5 or 8) puts ideal, normalised `points` (..., 2).
+
+    Example:
+        >>> distort(torch.tensor([0.5, 0.0]), torch.tensor([0.4, 0, 0, 0]))
+        tensor([0.5500, 0.0000])
+    """
     check("points", points, 2)
     return join(_lens(points[..., 0], points[..., 1], _all_eight(coefficients)))
 
 
 def undistort(points: Tensor, coefficients: Tensor, *, iterations: int = 8) -> Tensor:
-    """The ideal points (..., 2) that `distort` takes to `points`, by Newton's method.
+    """The ideal points that `distort`, with these `coefficients`, takes to normalised `points` (..., 2).
 
-    Beyond the radius where a calibration folds back there is no answer, and the result is arbitrary.
+    It takes `iterations` steps of Newton's method. Beyond the radius where a calibration folds back there is
+    no answer, and the result is arbitrary.
     """
     check("points", points, 2)
     terms = _all_eight(coefficients)

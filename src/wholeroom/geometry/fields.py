@@ -12,13 +12,13 @@ from wholeroom.geometry.shapes import Components, check, cross, join, squared_no
 
 
 def se2_act(twists: Tensor, points: Tensor) -> Tensor:
-    """Move plane points (..., 2) by `se2_exp` of twists (..., 3)."""
+    """Move plane `points` (..., 2) by `se2_exp` of `twists` (..., 3), whose angle is in radians."""
     check("points", points, 2)
     return transform_points(se2_exp(twists), points)
 
 
 def so3_act(vectors: Tensor, points: Tensor) -> Tensor:
-    """Turn points (..., 3) by `so3_exp` of rotation vectors (..., 3)."""
+    """Rotate `points` (..., 3) by `so3_exp` of rotation `vectors` (..., 3), in radians."""
     check("vectors", vectors, 3)
     check("points", points, 3)
     axis, point = _planes(vectors), _planes(points)
@@ -27,7 +27,12 @@ def so3_act(vectors: Tensor, points: Tensor) -> Tensor:
 
 
 def se3_act(twists: Tensor, points: Tensor) -> Tensor:
-    """Move points (..., 3) by `se3_exp` of twists (..., 6)."""
+    """Move `points` (..., 3) by `se3_exp` of `twists` (..., 6), in metres and radians.
+
+    Example:
+        >>> se3_act(torch.zeros(48, 64, 6), torch.rand(48, 64, 3)).shape
+        torch.Size([48, 64, 3])
+    """
     check("twists", twists, 6)
     check("points", points, 3)
     parts = _planes(twists)
@@ -42,7 +47,7 @@ def se3_act(twists: Tensor, points: Tensor) -> Tensor:
 
 
 def sim3_act(twists: Tensor, points: Tensor) -> Tensor:
-    """Move points (..., 3) by `sim3_exp` of twists (..., 7)."""
+    """Move `points` (..., 3) by `sim3_exp` of `twists` (..., 7), in metres, radians and log scale."""
     check("twists", twists, 7)
     check("points", points, 3)
     parts = _planes(twists)
@@ -59,9 +64,9 @@ def sim3_act(twists: Tensor, points: Tensor) -> Tensor:
 
 
 def pivot_act(parameters: Tensor, points: Tensor) -> Tensor:
-    """The 10-DoF motion s (R (x - p) + p) + t of points x (..., 3).
+    """The 10-DoF motion s (R (x - p) + p) + t of `points` x (..., 3), in metres.
 
-    `parameters` (..., 10) lists t, the rotation vector, log s, and the pivot p.
+    `parameters` (..., 10) lists t, the rotation vector in radians, log s, and the pivot p.
     """
     check("parameters", parameters, 10)
     check("points", points, 3)

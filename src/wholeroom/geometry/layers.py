@@ -3,62 +3,37 @@
 `IterativeAligner` is the exception: it is a network.
 """
 
-from collections.abc import Callable, Mapping
-from typing import Literal
+from typing import Literal, get_args
 
 from torch import Tensor, nn
 
 from wholeroom.errors import InputError
-from wholeroom.geometry import (
-    distortion,
-    fields,
-    motion,
-    projection,
-    robust,
-    rotation,
-    sampling,
-    variation,
-    warping,
-)
+from wholeroom.geometry import distortion, fields, motion, robust, rotation, sampling, variation, warping
 from wholeroom.geometry.aligner import IterativeAligner as IterativeAligner
-from wholeroom.geometry.projection import AnyCamera
+from wholeroom.geometry.projection import AnyCamera, back_project, project
 
-ACTIONS = {
-    "se2": fields.se2_act,
-    "so3": fields.so3_act,
-    "se3": fields.se3_act,
-    "sim3": fields.sim3_act,
-    "pivot": fields.pivot_act,
-}
-LOSSES = {
-    "huber": robust.huber,
-    "cauchy": robust.cauchy,
-    "geman_mcclure": robust.geman_mcclure,
-    "tukey": robust.tukey,
-}
+Action = Literal["se2", "so3", "se3", "sim3", "pivot"]
+Loss = Literal["huber", "cauchy", "geman_mcclure", "tukey"]
 
 
 class SO3(nn.Module):
-    def forward(self, vectors: Tensor) -> Tensor:
-        return rotation.so3_exp(vectors)
+    forward = staticmethod(rotation.so3_exp)
 
 
 class SE3(nn.Module):
-    def forward(self, twists: Tensor) -> Tensor:
-        return motion.se3_exp(twists)
+    forward = staticmethod(motion.se3_exp)
 
 
 class Sim3(nn.Module):
-    def forward(self, twists: Tensor) -> Tensor:
-        return motion.sim3_exp(twists)
+    forward = staticmethod(motion.sim3_exp)
 
 
 class MotionField(nn.Module):
     """Moves each point by its own parameters, with the `*_act` function of `kind`."""
 
-    def __init__(self, kind: Literal["se2", "so3", "se3", "sim3", "pivot"]) -> None:
+    def __init__(self, kind: Action) -> None:
         super().__init__()
-        self.act = _choose(ACTIONS, kind)
+        self.act = getattr(fields, f"{_checked(kind, Action)}_act")
 
     def forward(self, parameters: Tensor, points: Tensor) -> Tensor:
         return self.act(parameters, points)
@@ -73,21 +48,29 @@ class _WithCamera(nn.Module):
 
 
 class Projection(_WithCamera):
+    """`project` through a fixed or learned `camera`."""
+
     def forward(self, points: Tensor) -> tuple[Tensor, Tensor]:
-        return projection.project(points, self.camera)
+        return project(points, self.camera)
 
 
 class BackProjection(_WithCamera):
+    """`back_project` through a fixed or learned `camera`."""
+
     def forward(self, depth: Tensor) -> Tensor:
-        return projection.back_project(depth, self.camera)
+        return back_project(depth, self.camera)
 
 
 class DepthWarp(_WithCamera):
+    """`warp_by_depth` with one fixed or learned `camera`."""
+
     def forward(self, source: Tensor, depth: Tensor, source_from_target: Tensor) -> tuple[Tensor, Tensor]:
         return warping.warp_by_depth(source, depth, source_from_target, self.camera)
 
 
 class Distortion(nn.Module):
+    """`distort` with fixed or learned `coefficients` (..., 4, 5 or 8)."""
+
     coefficients: Tensor
 
     def __init__(self, coefficients: Tensor) -> None:
@@ -106,26 +89,24 @@ class AffineWarp(nn.Module):
 
 
 class FlowWarp(nn.Module):
-    def forward(self, source: Tensor, flow: Tensor) -> tuple[Tensor, Tensor]:
-        return warping.warp_by_flow(source, flow)
+    forward = staticmethod(warping.warp_by_flow)
 
 
 class AffineFlow(nn.Module):
-    def forward(self, parameters: Tensor) -> Tensor:
-        return warping.affine_flow(parameters)
+    forward = staticmethod(warping.affine_flow)
 
 
 class DisparityWarp(nn.Module):
-    def forward(self, right: Tensor, disparity: Tensor) -> tuple[Tensor, Tensor]:
-        return warping.warp_by_disparity(right, disparity)
+    forward = staticmethod(warping.warp_by_disparity)
 
 
 class SlantedPlaneDisparity(nn.Module):
-    def forward(self, planes: Tensor) -> Tensor:
-        return warping.slanted_plane_disparity(planes)
+    forward = staticmethod(warping.slanted_plane_disparity)
 
 
 class VolumeTransformer(nn.Module):
+    """`transform_volume` between two fixed grids."""
+
     def __init__(
         self, source_grid: sampling.VoxelGrid, target_grid: sampling.VoxelGrid | None = None
     ) -> None:
@@ -137,13 +118,16 @@ class VolumeTransformer(nn.Module):
 
 
 class RobustLoss(nn.Module):
-    """The mean loss of the residuals where `valid`, which broadcasts to them; 0 if there are none."""
+    """The mean loss of the residuals where `valid`, which broadcasts to them; 0 if there are none.
 
-    def __init__(
-        self, kind: Literal["huber", "cauchy", "geman_mcclure", "tukey"], scale: float | None = None
-    ) -> None:
+    Example:
+        >>> RobustLoss("huber", scale=1.0)(torch.tensor([1.0, 3.0]), torch.tensor([True, False]))
+        tensor(0.5000)
+    """
+
+    def __init__(self, kind: Loss, scale: float | None = None) -> None:
         super().__init__()
-        self.loss, self.scale = _choose(LOSSES, kind), scale
+        self.loss, self.scale = getattr(robust, _checked(kind, Loss)), scale
 
     def forward(self, residuals: Tensor, valid: Tensor | None = None) -> Tensor:
         if valid is not None:
@@ -153,6 +137,8 @@ class RobustLoss(nn.Module):
 
 
 class TVDenoise(nn.Module):
+    """`tv_denoise` with a fixed or learned `weight`."""
+
     weight: Tensor | float
 
     def __init__(self, weight: Tensor | float, iterations: int = 100) -> None:
@@ -165,6 +151,8 @@ class TVDenoise(nn.Module):
 
 
 class TVInpaint(nn.Module):
+    """`tv_inpaint` with a fixed count of `iterations`."""
+
     def __init__(self, iterations: int = 200) -> None:
         super().__init__()
         self.iterations = iterations
@@ -173,10 +161,10 @@ class TVInpaint(nn.Module):
         return variation.tv_inpaint(image, known, iterations=self.iterations)
 
 
-def _choose(functions: Mapping[str, Callable[..., Tensor]], kind: str) -> Callable[..., Tensor]:
-    if kind not in functions:
-        raise InputError(f"Unknown kind {kind!r}. Choose from {', '.join(functions)}.")
-    return functions[kind]
+def _checked(kind: str, literal: object) -> str:
+    if kind not in get_args(literal):
+        raise InputError(f"Unknown `kind` {kind!r}. Choose from {', '.join(get_args(literal))}.")
+    return kind
 
 
 def _hold(module: nn.Module, name: str, value: object) -> None:

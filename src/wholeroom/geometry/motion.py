@@ -2,6 +2,7 @@
 
 A twist lists translation, then rotation, then the logarithm of the scale: 3 numbers for SE(2), 6 for SE(3)
 and 7 for Sim(3). These are true exponentials, so a twist's translation is not the matrix's last column.
+Angles are in radians, and translations are in the unit of the points, usually metres.
 """
 
 import torch
@@ -13,7 +14,7 @@ from wholeroom.geometry.shapes import Components, check, cross, join, move, squa
 
 
 def se2_exp(twists: Tensor) -> Tensor:
-    """Plane motions (..., 3, 3) of twists (..., 3). A positive angle turns x towards y."""
+    """Plane motions (..., 3, 3) of `twists` (..., 3): x, y, and radians from x towards y."""
     check("twists", twists, 3)
     x, y, angle = twists.unbind(-1)
     along, second, _ = rotation_coefficients(angle.square())
@@ -23,7 +24,13 @@ def se2_exp(twists: Tensor) -> Tensor:
 
 
 def se3_exp(twists: Tensor) -> Tensor:
-    """Rigid motions (..., 4, 4) of twists (..., 6)."""
+    """Rigid motions (..., 4, 4) of `twists` (..., 6): a translation in metres, a rotation vector in radians.
+
+    Example:
+        >>> b_from_a = se3_exp(torch.tensor([1.0, 0, 0, 0, 0, 0]))
+        >>> transform_points(b_from_a, torch.zeros(3))
+        tensor([1., 0., 0.])
+    """
     check("twists", twists, 6)
     parts = twists.unbind(-1)
     _, second, third = rotation_coefficients(squared_norm(parts[3:]))
@@ -31,7 +38,7 @@ def se3_exp(twists: Tensor) -> Tensor:
 
 
 def se3_log(matrices: Tensor) -> Tensor:
-    """Twists (..., 6) of rigid motions (..., 4, 4)."""
+    """Twists (..., 6), in metres and radians, of rigid `matrices` (..., 4, 4). It inverts `se3_exp`."""
     check("matrices", matrices, 4, 4)
     vectors = so3_log(matrices[..., :3, :3])
     axis = vectors.unbind(-1)
@@ -40,7 +47,7 @@ def se3_log(matrices: Tensor) -> Tensor:
 
 
 def sim3_exp(twists: Tensor) -> Tensor:
-    """Similarities (..., 4, 4), with s R as their linear part, of twists (..., 7)."""
+    """Similarities (..., 4, 4) with linear part s R, of `twists` (..., 7): metres, radians, and log s."""
     check("twists", twists, 7)
     parts = twists.unbind(-1)
     coefficients = similarity_coefficients(squared_norm(parts[3:6]), parts[6])
@@ -49,7 +56,7 @@ def sim3_exp(twists: Tensor) -> Tensor:
 
 
 def sim3_log(matrices: Tensor) -> Tensor:
-    """Twists (..., 7) of similarities (..., 4, 4)."""
+    """Twists (..., 7), in metres, radians and log scale, of similarity `matrices` (..., 4, 4)."""
     check("matrices", matrices, 4, 4)
     scale = _squared_scale(matrices).sqrt()
     vectors, log_scale = so3_log(matrices[..., :3, :3] / scale[..., None, None]), scale.log()
@@ -60,14 +67,14 @@ def sim3_log(matrices: Tensor) -> Tensor:
 
 
 def invert(b_from_a: Tensor) -> Tensor:
-    """`a_from_b` (..., 4, 4), for rigid motions and similarities."""
+    """The inverse `a_from_b` (..., 4, 4) of rigid motions or similarities `b_from_a` (..., 4, 4)."""
     check("b_from_a", b_from_a, 4, 4)
     linear = b_from_a[..., :3, :3].mT / _squared_scale(b_from_a)[..., None, None]
     return _homogeneous(linear, -(linear * b_from_a[..., None, :3, 3]).sum(-1))
 
 
 def transform_points(b_from_a: Tensor, points_a: Tensor) -> Tensor:
-    """Move points (..., N) by homogeneous matrices (..., N + 1, N + 1). The leading axes broadcast."""
+    """Move `points_a` (..., N) by homogeneous `b_from_a` (..., N + 1, N + 1). Leading axes broadcast."""
     check("points_a", points_a, "N")
     check("b_from_a", b_from_a, points_a.shape[-1] + 1, points_a.shape[-1] + 1)
     return join(move(b_from_a, points_a.unbind(-1)))

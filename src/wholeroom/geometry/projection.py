@@ -11,14 +11,23 @@ from wholeroom.geometry.shapes import Components, check, join
 
 # A tensor is a batch of pinhole matrices (..., 3, 3), of which fx, fy, cx and cy are read.
 AnyCamera = Camera | Tensor
-NEAREST = 1e-6  # metres; nearer than this, a point's direction means nothing
+MIN_DEPTH = 1e-6  # metres; nearer than this, a point's direction means nothing
 
 
 def project(points: Tensor, camera: AnyCamera) -> tuple[Tensor, Tensor]:
-    """Pixels (..., 2) and depth (...) of camera-frame points (..., 3).
+    """Project points into a camera.
 
-    Behind a pinhole the depth is not positive and the pixel is finite but meaningless.
-    A tensor camera's batch axes broadcast with the points'.
+    Args:
+        points: (..., 3) in the camera frame, in metres.
+        camera: A `Pinhole`, a `Panorama`, or pinhole matrices (..., 3, 3) that broadcast with the points.
+
+    Returns:
+        Pixels (..., 2) and depth (...) in metres. Behind a pinhole the depth is not positive, and the pixel
+        is finite but meaningless.
+
+    Example:
+        >>> project(torch.tensor([0.0, 0.0, 2.0]), Pinhole.from_fov(60, 64, 48))
+        (tensor([31.5000, 23.5000]), tensor(2.))
     """
     check("points", points, 3)
     u, v, depth = project_components(points.unbind(-1), camera)
@@ -26,18 +35,18 @@ def project(points: Tensor, camera: AnyCamera) -> tuple[Tensor, Tensor]:
 
 
 def rays_at(pixels: Tensor, camera: AnyCamera) -> Tensor:
-    """The points (..., 3) at depth 1 behind pixels (..., 2)."""
+    """The camera-frame points (..., 3) at depth 1 behind a `camera`'s `pixels` (..., 2)."""
     check("pixels", pixels, 2)
     return join(ray_components(pixels[..., 0], pixels[..., 1], camera))
 
 
 def back_project(depth: Tensor, camera: AnyCamera) -> Tensor:
-    """Camera-frame points (..., H, W, 3) of depth (..., H, W). Depth 0 lands on the camera."""
+    """Camera-frame points (..., H, W, 3) of a `camera`'s `depth` (..., H, W), in metres; 0 is the origin."""
     return join([ray * depth for ray in image_rays(depth, camera)])
 
 
 def pixel_grid(height: int, width: int, like: Tensor) -> Tensor:
-    """Every pixel's own (column, row): (H, W, 2), with the type and device of `like`."""
+    """Every pixel's own (column, row), (`height`, `width`, 2), with the type and device of `like`."""
     return join(pixel_axes(height, width, like))
 
 
@@ -83,15 +92,15 @@ def project_components(point: Components, camera: AnyCamera) -> Components:
     x, y, z = point
     if not isinstance(camera, Panorama):
         fx, fy, cx, cy = _intrinsics(camera)
-        z_safe = z.clamp(min=NEAREST)
+        z_safe = z.clamp(min=MIN_DEPTH)
         u, v = x / z_safe * fx + cx, y / z_safe * fy + cy
         return u, v, z.expand_as(u)
     # On the vertical axis the azimuth has no derivative; such a point is taken to lie just in front of it.
     level_squared = x.square() + z.square()
-    on_axis = level_squared < NEAREST**2
+    on_axis = level_squared < MIN_DEPTH**2
     azimuth = torch.atan2(torch.where(on_axis, 0.0, x), torch.where(on_axis, 1.0, z))
-    dip = torch.atan2(y, level_squared.clamp(min=NEAREST**2).sqrt())
-    distance = (level_squared + y.square()).clamp(min=NEAREST**4).sqrt()
+    dip = torch.atan2(y, level_squared.clamp(min=MIN_DEPTH**2).sqrt())
+    distance = (level_squared + y.square()).clamp(min=MIN_DEPTH**4).sqrt()
     return (azimuth / (2 * pi) + 0.5) * camera.width - 0.5, (dip / pi + 0.5) * camera.height - 0.5, distance
 
 

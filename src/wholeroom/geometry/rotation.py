@@ -10,7 +10,12 @@ ARCSINE_SERIES = (1, 1 / 6, 3 / 40, 5 / 112, 35 / 1152, 63 / 2816)  # asin(x) / 
 
 
 def so3_exp(vectors: Tensor) -> Tensor:
-    """Rotation matrices (..., 3, 3) of rotation vectors (..., 3)."""
+    """Rotation matrices (..., 3, 3) of rotation `vectors` (..., 3), in radians.
+
+    Example:
+        >>> so3_log(so3_exp(torch.tensor([0.0, 0.0, 0.5])))
+        tensor([0.0000, 0.0000, 0.5000])
+    """
     check("vectors", vectors, 3)
     x, y, z = vectors.unbind(-1)
     xx, yy, zz = x * x, y * y, z * z
@@ -26,7 +31,7 @@ def so3_exp(vectors: Tensor) -> Tensor:
 
 
 def so3_log(matrices: Tensor) -> Tensor:
-    """Rotation vectors (..., 3), of length up to π, of rotation matrices (..., 3, 3).
+    """Rotation vectors (..., 3), of up to π radians, of rotation `matrices` (..., 3, 3).
 
     At exactly π two opposite vectors are right. One is returned, with the gradient of its own side.
     """

@@ -30,9 +30,19 @@ class VoxelGrid(Protocol):
 def sample_image(
     image: Tensor, pixels: Tensor, *, wrap: bool = False, mode: Interpolation = "linear"
 ) -> tuple[Tensor, Tensor]:
-    """Read `image` (..., C, H, W) at `pixels` (..., h, w, 2): values (..., C, h, w) and validity (..., h, w).
+    """Read an image between its pixels.
 
-    With `wrap`, the last column adjoins the first, as in a panorama.
+    Args:
+        image: (..., C, H, W).
+        pixels: Where to read, (..., h, w, 2) as column and row.
+        wrap: Whether the last column adjoins the first, as in a panorama.
+        mode: The interpolation.
+
+    Returns:
+        Values (..., C, h, w) and their validity (..., h, w).
+
+    Example:
+        >>> values, valid = sample_image(torch.rand(3, 48, 64), affine_grid(torch.eye(2, 3), 24, 32))
     """
     check("image", image, "C", "H", "W")
     check("pixels", pixels, "h", "w", 2)
@@ -40,11 +50,10 @@ def sample_image(
 
 
 def affine_grid(source_from_target: Tensor, height: int, width: int) -> Tensor:
-    """The source pixel (..., H, W, 2) of every target pixel, under affine maps (..., 2, 3) in pixels."""
+    """Source pixels (..., `height`, `width`, 2) under the affine `source_from_target` (..., 2, 3)."""
     check("source_from_target", source_from_target, 2, 3)
-    return join(
-        move(source_from_target[..., None, None, :, :], pixel_axes(height, width, source_from_target))
-    )
+    pixels = pixel_axes(height, width, source_from_target)
+    return join(move(source_from_target[..., None, None, :, :], pixels))
 
 
 def transform_volume(
@@ -55,10 +64,17 @@ def transform_volume(
     *,
     mode: Interpolation = "linear",
 ) -> tuple[Tensor, Tensor]:
-    """Resample `volume` (..., C, X, Y, Z) from `source_grid` onto `target_grid`, by default the same grid.
+    """Resample a volume from one voxel grid onto another.
 
-    `source_from_target` (..., 4, 4) is any affine map between the two grids' worlds, in metres.
-    Gives values (..., C, x, y, z) and validity (..., x, y, z).
+    Args:
+        volume: (..., C, X, Y, Z).
+        source_from_target: Any affine map (..., 4, 4) between the two grids' worlds, in metres.
+        source_grid: The volume's grid.
+        target_grid: The result's grid; by default the same.
+        mode: The interpolation.
+
+    Returns:
+        Values (..., C, x, y, z) and their validity (..., x, y, z).
     """
     check("volume", volume, "C", *source_grid.shape)
     check("source_from_target", source_from_target, 4, 4)

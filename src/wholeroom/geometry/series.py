@@ -27,14 +27,9 @@ def rotation_coefficients(squared: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     small = squared < SMALL_SQUARED
     near, away = squared.clamp(max=SMALL_SQUARED), torch.where(small, 1.0, squared)
     angle = away.sqrt()
-    second = torch.where(
-        small, polynomial(near, [(-1) ** k / factorial(2 * k + 2) for k in terms]), (1 - angle.cos()) / away
-    )
-    third = torch.where(
-        small,
-        polynomial(near, [(-1) ** k / factorial(2 * k + 3) for k in terms]),
-        (1 - angle.sin() / angle) / away,
-    )
+    series = [polynomial(near, [(-1) ** k / factorial(2 * k + n) for k in terms]) for n in (2, 3)]
+    second = torch.where(small, series[0], (1 - angle.cos()) / away)
+    third = torch.where(small, series[1], (1 - angle.sin() / angle) / away)
     return 1 - squared * third, second, third
 
 

@@ -18,28 +18,39 @@ def tv_denoise(
 ) -> Tensor:
     """The u (..., C, H, W) that minimises Σ weight |∇u| + confidence (u - image)² / 2. Channels share edges.
 
-    `weight` is in the image's unit, about the noise's deviation; a tensor broadcasts to (..., H, W).
-    Where `confidence` (..., H, W) is 0 the image is not read. For depth, pass `depth[..., None, :, :]` and
-    `depth > 0`.
+    Args:
+        image: (..., C, H, W).
+        weight: In the image's unit, about the noise's deviation. A tensor broadcasts to (..., H, W).
+        confidence: (..., H, W). Where it is 0, the image is not read.
+        iterations: How many steps are unrolled.
+
+    Example:
+        >>> depth = torch.rand(48, 64)
+        >>> smooth = tv_denoise(depth[None], 0.03, depth > 0)[0]
     """
     check("image", image, "C", "H", "W")
     if not isinstance(weight, Tensor) and not weight > 0:
-        raise InputError(f"Total variation needs a positive weight; got {weight}.")
+        raise InputError(f"Total variation needs a positive `weight`; got {weight}.")
     trust = _per_pixel(1.0 if confidence is None else confidence, image)
     image = _filled(image, trust > 0)
     return _iterate(image, _per_pixel(weight, image), 0.25 * trust / (1 + 0.25 * trust), 0.25, iterations)
 
 
 def tv_inpaint(image: Tensor, known: Tensor, *, iterations: int = 200) -> Tensor:
-    """The u (..., C, H, W) of least Σ |∇u| that equals `image` where `known` (..., H, W) is true."""
+    """Fill an image's holes with the values of least total variation, Σ |∇u|.
+
+    Args:
+        image: (..., C, H, W), which is also the result's shape.
+        known: The mask (..., H, W) of the pixels to keep.
+        iterations: How many steps are unrolled.
+    """
     check("image", image, "C", "H", "W")
     mask = _per_pixel(known, image) > 0
     image = _filled(image, mask)
     # The answer does not depend on the weight, but the pace does, so the weight follows the image's contrast.
     variance = image.var((-3, -2, -1), correction=0, keepdim=True)
-    return _iterate(
-        image, (variance + torch.finfo(image.dtype).eps ** 2).sqrt(), mask.to(image.dtype), 0.15, iterations
-    )
+    weight = (variance + torch.finfo(image.dtype).eps ** 2).sqrt()
+    return _iterate(image, weight, mask.to(image.dtype), 0.15, iterations)
 
 
 def _per_pixel(value: Tensor | float, image: Tensor) -> Tensor:
@@ -54,9 +65,9 @@ def _per_pixel(value: Tensor | float, image: Tensor) -> Tensor:
 
 
 def _iterate(image: Tensor, weight: Tensor, pull: Tensor, step: float, iterations: int) -> Tensor:
-    """`pull` is the share of the way back to the image that each primal step ends with."""
+    """`pull` is the fraction of the way back to the image that each primal step ends with."""
     if iterations < 1:
-        raise InputError(f"At least one iteration is needed; got {iterations}.")
+        raise InputError(f"`iterations` must be at least 1; got {iterations}.")
     # The dual variables are kept in the unit ball, which puts the weight in their step.
     weight = weight.clamp(min=torch.finfo(image.dtype).eps)
     dual_step = 1 / (_GRADIENT_NORM**2 * step * weight)
@@ -82,7 +93,7 @@ def _filled(image: Tensor, known: Tensor) -> Tensor:
     planes = torch.cat([image, known.to(image.dtype)], -3)
     height, width = image.shape[-2:]
     halved = functional.adaptive_avg_pool2d(planes.flatten(0, -3), ((height + 1) // 2, (width + 1) // 2))
-    sums, shares = halved.unflatten(0, planes.shape[:-2]).split([image.shape[-3], 1], -3)
-    coarse = _filled(sums / torch.where(shares > 0, shares, 1.0), shares > 0)
-    guess = functional.interpolate(coarse.flatten(0, -3)[None], image.shape[-2:], mode="bilinear")
-    return torch.where(known, image, guess.reshape(image.shape))
+    sums, fractions = halved.unflatten(0, planes.shape[:-2]).split([image.shape[-3], 1], -3)
+    coarse = _filled(sums / torch.where(fractions > 0, fractions, 1.0), fractions > 0)
+    upsampled = functional.interpolate(coarse.flatten(0, -3)[None], image.shape[-2:], mode="bilinear")
+    return torch.where(known, image, upsampled.reshape(image.shape))

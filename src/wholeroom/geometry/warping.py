@@ -9,7 +9,7 @@ from torch import Tensor
 from wholeroom.cameras import Panorama
 from wholeroom.geometry.fields import se2_act
 from wholeroom.geometry.projection import (
-    NEAREST,
+    MIN_DEPTH,
     AnyCamera,
     check_size,
     image_rays,
@@ -29,10 +29,22 @@ def warp_by_depth(
     camera: AnyCamera,
     source_camera: AnyCamera | None = None,
 ) -> tuple[Tensor, Tensor]:
-    """`source` (..., C, h, w) as the target sees it: an image (..., C, H, W) and its validity (..., H, W).
+    """Warp a source image into a target view whose depth is known.
 
-    `depth` (..., H, W) and `camera` are the target's; the source has the same camera unless one is given.
-    A pixel is invalid with no depth, or if its point is behind or beside the source. Occlusion is not tested.
+    Args:
+        source: The image (..., C, h, w).
+        depth: The target's, (..., H, W) in metres.
+        source_from_target: The motion (..., 4, 4) between the camera frames, in metres.
+        camera: The target's.
+        source_camera: The source's, if it differs.
+
+    Returns:
+        The image (..., C, H, W) and its validity (..., H, W). A pixel is invalid with no depth, or if its
+        point is behind or beside the source. Occlusion is not tested.
+
+    Example:
+        >>> image, depth = torch.rand(3, 48, 64), torch.ones(48, 64)
+        >>> warped, valid = warp_by_depth(image, depth, torch.eye(4), Pinhole.from_fov(60, 64, 48))
     """
     check("source", source, "C", "h", "w")
     source_camera = camera if source_camera is None else source_camera
@@ -42,9 +54,11 @@ def warp_by_depth(
 
 
 def rigid_flow(depth: Tensor, source_from_target: Tensor, camera: AnyCamera) -> tuple[Tensor, Tensor]:
-    """The flow (..., H, W, 2) that a motion gives a still scene, and where it is defined (..., H, W).
+    """The flow that a camera's motion gives a still scene. The arguments are those of `warp_by_depth`.
 
-    It is 0 with no depth or behind the source. In a panorama it takes the short way round.
+    Returns:
+        Flow (..., H, W, 2) in pixels, and where it is defined (..., H, W). It is 0 with no depth or behind
+        the source. In a panorama it takes the short way round.
     """
     (u, v), usable = _reproject(depth, source_from_target, camera, camera)
     columns, rows = pixel_axes(depth.shape[-2], depth.shape[-1], depth)
@@ -55,26 +69,29 @@ def rigid_flow(depth: Tensor, source_from_target: Tensor, camera: AnyCamera) -> 
 
 
 def warp_by_flow(source: Tensor, flow: Tensor, *, wrap: bool = False) -> tuple[Tensor, Tensor]:
-    """`source` (..., C, h, w) read at each pixel plus its flow (..., H, W, 2), and the validity."""
+    """`source` (..., C, h, w) read at each pixel plus `flow` (..., H, W, 2), and the validity (..., H, W).
+
+    Flow is in pixels. With `wrap`, the last column adjoins the first, as in a panorama.
+    """
     check("flow", flow, "H", "W", 2)
-    return sample_image(source, _own_pixels(flow) + flow, wrap=wrap)
+    return sample_image(source, pixel_grid(flow.shape[-3], flow.shape[-2], flow) + flow, wrap=wrap)
 
 
 def affine_flow(parameters: Tensor) -> Tensor:
-    """Flow (a u + b v + c, d u + e v + f) of six parameters at every pixel (u, v): (..., H, W, 6)."""
+    """Flow (a u + b v + c, d u + e v + f) in pixels, of `parameters` (..., H, W, 6) at each pixel (u, v)."""
     check("parameters", parameters, "H", "W", 6)
     return join([slanted_plane_disparity(half) for half in parameters.split(3, -1)])
 
 
 def se2_flow(twists: Tensor) -> Tensor:
-    """Flow (..., H, W, 2) of an SE(2) twist at every pixel (..., H, W, 3), turning about pixel (0, 0)."""
+    """Flow (..., H, W, 2) of SE(2) `twists` (..., H, W, 3), in pixels and radians about pixel (0, 0)."""
     check("twists", twists, "H", "W", 3)
-    pixels = _own_pixels(twists)
+    pixels = pixel_grid(twists.shape[-3], twists.shape[-2], twists)
     return se2_act(twists, pixels) - pixels
 
 
 def warp_by_disparity(right: Tensor, disparity: Tensor) -> tuple[Tensor, Tensor]:
-    """The `right` image (..., C, H, W) as the left sees it, right(u - disparity), and the validity."""
+    """`right` (..., C, H, W) read at u - `disparity` (..., H, W), in pixels, and the validity (..., H, W)."""
     check("right", right, "C", "H", "W")
     check("disparity", disparity, "H", "W")
     columns, rows = pixel_axes(disparity.shape[-2], disparity.shape[-1], disparity)
@@ -82,7 +99,7 @@ def warp_by_disparity(right: Tensor, disparity: Tensor) -> tuple[Tensor, Tensor]
 
 
 def slanted_plane_disparity(planes: Tensor) -> Tensor:
-    """Disparity (..., H, W) a u + b v + c of a plane (a, b, c) at every pixel (u, v): (..., H, W, 3)."""
+    """Disparity (..., H, W) in pixels, a u + b v + c, of `planes` (..., H, W, 3) at each pixel (u, v)."""
     check("planes", planes, "H", "W", 3)
     columns, rows = pixel_axes(planes.shape[-3], planes.shape[-2], planes)
     a, b, c = planes.unbind(-1)
@@ -90,14 +107,10 @@ def slanted_plane_disparity(planes: Tensor) -> Tensor:
 
 
 def depth_from_disparity(disparity: Tensor, focal: Tensor | float, baseline: Tensor | float) -> Tensor:
-    """Depth in the baseline's unit, of disparity and focal length in pixels; 0 unless disparity > 0."""
+    """Depth (...) in the unit of `baseline`, of `disparity` (...) and `focal` in pixels; 0 if none."""
     check("disparity", disparity)
     seen = disparity > 0
     return torch.where(seen, focal * baseline / torch.where(seen, disparity, 1.0), 0.0)
-
-
-def _own_pixels(field: Tensor) -> Tensor:
-    return pixel_grid(field.shape[-3], field.shape[-2], field)
 
 
 def _reproject(
@@ -113,4 +126,4 @@ def _reproject(
         # Turning the rays before scaling them is cheaper: a pinhole's are a row and a column until added.
         point.append(torch.addcmul(shift, a * x + (b * y + c * z), depth))
     u, v, source_depth = project_components(point, per_image(source_camera))
-    return (u, v), (depth > 0) & (source_depth > NEAREST)
+    return (u, v), (depth > 0) & (source_depth > MIN_DEPTH)

@@ -17,16 +17,18 @@ from wholeroom.errors import InputError
 
 Pictures = str | os.PathLike[str] | Sequence[ImageSource]  # a folder, a pattern, or the pictures
 
-FEWEST_BOARDS = 4
+MIN_BOARDS = 4
 _MIN_TILT = np.radians(8)  # between two boards; parallel boards leave the focal length open
-_WORST_ERROR = 0.005  # of the longer side
-_SEARCHED_SIDE = 1280
+_MAX_ERROR = 0.005  # of the longer side
+_MAX_SEARCH_SIDE = 1280
 _SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
-_FINE = cv2.TERM_CRITERIA_COUNT + cv2.TERM_CRITERIA_EPS, 100, 1e-6
+_STOP = cv2.TERM_CRITERIA_COUNT + cv2.TERM_CRITERIA_EPS, 100, 1e-6
 
 
 @dataclass(frozen=True)
 class ChessboardFit:
+    """The result of `calibrate`."""
+
     calibration: Calibration  # can be given as `camera`
     error_px: float  # RMS distance between the corners found and the corners that the model predicts
     used: int  # pictures, or pairs of them
@@ -36,11 +38,8 @@ class ChessboardFit:
         """Write OpenCV YAML, to `path` if it ends in .yml or .yaml and else to camera.yml in that folder."""
         path = user_path(path)
         path = path if path.suffix.lower() in (".yml", ".yaml") else path / "camera.yml"
-        first, second, pose = (
-            self.calibration.first,
-            self.calibration.second,
-            self.calibration.second_from_first,
-        )
+        first, second = self.calibration.first, self.calibration.second
+        pose = self.calibration.second_from_first
         assert first is not None
         entries = {"camera_matrix": first.matrix, "distortion_coefficients": np.array([first.distortion])}
         if second is not None and pose is not None:
@@ -67,56 +66,64 @@ def calibrate(
     board: tuple[int, int] = (9, 6),
     square: float | None = None,
 ) -> ChessboardFit:
-    """Fit a camera to pictures of a chessboard that has `board` inner corners, across and down.
+    """Fit a camera, or a stereo pair, to pictures of a chessboard.
 
-    With `second`, the other camera's pictures in the same order, fit a stereo pair. That needs `square`,
-    the side of one square in metres.
+    Args:
+        pictures: One camera's, as a folder, a pattern, or a list of paths or uint8 RGB arrays (H, W, 3).
+        second: For a pair, the other camera's pictures, in the same order.
+        board: The count of inner corners, across and down.
+        square: The side of one square in metres. A pair needs it.
+
+    Example:
+        ```python
+        stereo.calibrate("left", "right", board=(9, 6), square=0.025).save("rig.yml")
+        ```
     """
     if not all(3 <= count <= 100 for count in board):
         raise InputError(
             f"a board of {board[0]} x {board[1]} is unlikely: give 3 to 100 inner corners each way"
         )
     if square is None and second is not None:
-        raise InputError("a pair's baseline needs a scale: give --square, the side of one square in metres")
+        raise InputError("a pair's baseline needs a scale: give `square`, the side of one square in metres")
     if square is not None and not 0.001 <= square <= 0.5:
-        raise InputError(f"a square of {square:g} m is unlikely: give --square in metres, so 25 mm is 0.025")
-    cameras = [_listed(source) for source in (pictures, second) if source is not None]
+        raise InputError(f"a square of {square:g} m is unlikely: give `square` in metres, so 25 mm is 0.025")
+    cameras = [_list_pictures(source) for source in (pictures, second) if source is not None]
     if len(cameras[0]) != len(cameras[-1]):
         raise InputError(
             f"there are {len(cameras[0])} pictures from one camera and {len(cameras[1])} from the other. "
-            "Give one of each for every pose of the board, and put a pattern in quotes: --second 'right*.jpg'"
+            "Give one of each for every pose of the board, and quote a pattern for `second`: 'right*.jpg'"
         )
-    shots, skipped, size = _find_boards(cameras, board)
-    if len(shots) < FEWEST_BOARDS:
+    frames, skipped, size = _find_boards(cameras, board)
+    if len(frames) < MIN_BOARDS:
         raise InputError(
-            f"too few chessboards: the whole {board[0]} x {board[1]} board was found in {len(shots)} of "
-            f"{len(cameras[0])} {'pictures' if second is None else 'pairs'}, and at least {FEWEST_BOARDS} "
-            "are needed. Take about 15, and check that --board counts inner corners, not squares"
+            f"too few chessboards: the whole {board[0]} x {board[1]} board was found in {len(frames)} of "
+            f"{len(cameras[0])} {'pictures' if second is None else 'pairs'}, and at least {MIN_BOARDS} "
+            "are needed. Take about 15, and check that `board` counts inner corners, not squares"
         )
     grid = np.zeros((board[0] * board[1], 3), np.float32)
     grid[:, :2] = np.mgrid[: board[0], : board[1]].T.reshape(-1, 2) * (square or 1)
-    grids, corners = [grid] * len(shots), [shot[0] for shot in shots]
+    grids, corners = [grid] * len(frames), [frame[0] for frame in frames]
     error, matrix, distortion = _fit_lens(grids, corners, size)
     calibration = Calibration(_lens(matrix, distortion, size))
     if second is not None:
-        others = [_in_order_of(*shot, board=board) for shot in shots]
+        others = [_in_order_of(*frame, board=board) for frame in frames]
         if np.allclose(corners, others, atol=0.2):
-            raise InputError("both cameras' pictures are the same: give the other camera's as --second")
-        error, m1, d1, m2, d2, rotation, move, *_ = cv2.stereoCalibrate(
+            raise InputError("both cameras' pictures are the same: give the other camera's as `second`")
+        error, m1, d1, m2, d2, rotation, translation, *_ = cv2.stereoCalibrate(
             grids, corners, others, matrix, distortion, *_fit_lens(grids, others, size)[1:], size,
-            flags=cv2.CALIB_USE_INTRINSIC_GUESS, criteria=_FINE,
+            flags=cv2.CALIB_USE_INTRINSIC_GUESS, criteria=_STOP,
         )  # fmt: skip
-        second_from_first = np.vstack([np.hstack([rotation, move.reshape(3, 1)]), [0, 0, 0, 1]])
+        second_from_first = np.vstack([np.hstack([rotation, translation.reshape(3, 1)]), [0, 0, 0, 1]])
         calibration = Calibration(_lens(m1, d1, size), _lens(m2, d2, size), second_from_first)
-    if not error < _WORST_ERROR * max(size):
+    if not error < _MAX_ERROR * max(size):
         raise InputError(
             f"no camera explains these boards: the best is {error:.1f} pixels off. Use a flat board and one "
             "zoom setting, and for a pair, pictures taken at the same moments and named in the same order"
         )
-    return ChessboardFit(calibration, float(error), len(shots), tuple(skipped))
+    return ChessboardFit(calibration, float(error), len(frames), tuple(skipped))
 
 
-def _listed(source: Pictures) -> list[ImageSource]:
+def _list_pictures(source: Pictures) -> list[ImageSource]:
     if not isinstance(source, str | os.PathLike):
         return list(source)
     path = user_path(source)
@@ -134,11 +141,11 @@ def _listed(source: Pictures) -> list[ImageSource]:
 def _find_boards(
     cameras: list[list[ImageSource]], board: tuple[int, int]
 ) -> tuple[list[list[np.ndarray]], list[str], tuple[int, int]]:
-    """Each shot's corners in every camera, the names of the pictures without a board, and their size."""
-    shots, skipped, size = [], [], (0, 0)
-    for index, shot in enumerate(zip(*cameras, strict=True)):
+    """Each frame's corners in every camera, the names of the pictures without a board, and their size."""
+    frames, skipped, size = [], [], (0, 0)
+    for index, frame in enumerate(zip(*cameras, strict=True)):
         found = []
-        for picture in shot:
+        for picture in frame:
             name = f"picture {index + 1}" if isinstance(picture, np.ndarray) else str(picture)
             grey = cv2.cvtColor(read_colour(picture), cv2.COLOR_RGB2GRAY)
             if any(size) and grey.shape[::-1] != size:
@@ -151,13 +158,13 @@ def _find_boards(
                 skipped.append(name)
             else:
                 found.append(corners)
-        if len(found) == len(shot):
-            shots.append(found)
-    return shots, skipped, size
+        if len(found) == len(frame):
+            frames.append(found)
+    return frames, skipped, size
 
 
 def _find_corners(grey: np.ndarray, board: tuple[int, int]) -> np.ndarray | None:
-    shrink = min(1, _SEARCHED_SIDE / max(grey.shape))
+    shrink = min(1, _MAX_SEARCH_SIDE / max(grey.shape))
     small = cv2.resize(grey, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
     flags = cv2.CALIB_CB_ADAPTIVE_THRESH | cv2.CALIB_CB_NORMALIZE_IMAGE | cv2.CALIB_CB_FAST_CHECK
     found, corners = cv2.findChessboardCorners(small, board, flags=flags)
@@ -169,7 +176,7 @@ def _find_corners(grey: np.ndarray, board: tuple[int, int]) -> np.ndarray | None
     # The window must stay clear of the neighbouring corners, however small the board appears.
     spacing = min(np.linalg.norm(np.diff(lattice, axis=axis), axis=2).min() for axis in (0, 1))
     reach = max(2, int(spacing / 3))
-    return cv2.cornerSubPix(grey, lattice.reshape(-1, 1, 2), (reach, reach), (-1, -1), _FINE).reshape(-1, 2)
+    return cv2.cornerSubPix(grey, lattice.reshape(-1, 1, 2), (reach, reach), (-1, -1), _STOP).reshape(-1, 2)
 
 
 def _in_order_of(first: np.ndarray, second: np.ndarray, *, board: tuple[int, int]) -> np.ndarray:
@@ -182,8 +189,8 @@ def _in_order_of(first: np.ndarray, second: np.ndarray, *, board: tuple[int, int
 def _fit_lens(
     grids: list[np.ndarray], corners: list[np.ndarray], size: tuple[int, int]
 ) -> tuple[float, np.ndarray, np.ndarray]:
-    error, matrix, distortion, turns, _ = cv2.calibrateCamera(grids, corners, size, np.eye(3), np.zeros(5))
-    normals = Rotation.from_rotvec(np.reshape(turns, (-1, 3))).as_matrix()[:, :, 2]
+    error, matrix, distortion, rvecs, _ = cv2.calibrateCamera(grids, corners, size, np.eye(3), np.zeros(5))
+    normals = Rotation.from_rotvec(np.reshape(rvecs, (-1, 3))).as_matrix()[:, :, 2]
     if np.abs(normals @ normals.T).min() > np.cos(_MIN_TILT):
         raise InputError(
             "the board faces the same way in every picture, which leaves the focal length open. "

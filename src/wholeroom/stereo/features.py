@@ -6,13 +6,13 @@ import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
-_LONGEST_SIDE = 1600  # more pixels add time, not matches
+_MAX_SIDE = 1600  # more pixels add time, not matches
 _RATIO = 0.8  # a match must be this much closer than the runner-up
 
 
 def _describe(rgb: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
     height, width = rgb.shape[:2]
-    shrink = min(1.0, _LONGEST_SIDE / max(height, width))
+    shrink = min(1.0, _MAX_SIDE / max(height, width))
     size = max(1, round(width * shrink)), max(1, round(height * shrink))
     grey = cv2.resize(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), size, interpolation=cv2.INTER_AREA)
     # Rooms are often dim or plain, so lift their contrast and accept faint features.

@@ -10,7 +10,7 @@ _SPECKLE = 2e-4  # of the image: a patch this small, with a cliff all round, is 
 _CLIFF = 0.04  # a relative step in depth between neighbours
 
 
-def drop_speckles(depth: np.ndarray, ring: bool) -> np.ndarray:
+def drop_speckles(depth: np.ndarray, wrap: bool) -> np.ndarray:
     """Depth (H, W) without the small patches that touch no surface around them."""
     missing = -32768
     steps = np.where(depth > 0, 1000 * np.log(np.maximum(depth, 1e-6)), missing).astype(np.int16)
@@ -19,12 +19,12 @@ def drop_speckles(depth: np.ndarray, ring: bool) -> np.ndarray:
     def sift(image: np.ndarray) -> np.ndarray:
         return cv2.filterSpeckles(image, missing, area, 1000 * _CLIFF)[0]
 
-    steps = seamless(sift, steps, depth.shape[1] // 16 + 1) if ring else sift(steps)
+    steps = seamless(sift, steps, depth.shape[1] // 16 + 1) if wrap else sift(steps)
     return np.where(steps == missing, np.float32(0), depth)
 
 
 @njit(cache=True, nogil=True)
-def _fill(depth: np.ndarray, rgb: np.ndarray, reach: int, ring: bool) -> np.ndarray:
+def _fill(depth: np.ndarray, rgb: np.ndarray, reach: int, wrap: bool) -> np.ndarray:
     height, width = depth.shape
     filled = depth.copy()
     found, weights = np.empty(8, np.float32), np.empty(8, np.float32)
@@ -35,7 +35,7 @@ def _fill(depth: np.ndarray, rgb: np.ndarray, reach: int, ring: bool) -> np.ndar
             count = 0
             for dv, du in ((0, 1), (0, -1), (1, 0), (-1, 0), (1, 1), (1, -1), (-1, 1), (-1, -1)):
                 for step in range(1, reach + 1):
-                    y, x = v + step * dv, (u + step * du) % width if ring else u + step * du
+                    y, x = v + step * dv, (u + step * du) % width if wrap else u + step * du
                     if not (0 <= y < height and 0 <= x < width):
                         break
                     if depth[y, x] > 0:
@@ -57,13 +57,13 @@ def _fill(depth: np.ndarray, rgb: np.ndarray, reach: int, ring: bool) -> np.ndar
     return filled
 
 
-def fill_holes(depth: np.ndarray, rgb: np.ndarray | None, reach: int, ring: bool) -> np.ndarray:
+def fill_holes(depth: np.ndarray, rgb: np.ndarray | None, reach: int, wrap: bool) -> np.ndarray:
     """Copy into each gap the depth of a like-coloured pixel at most `reach` pixels away.
 
     Copying, unlike blending, puts no point in the air between an object and its background.
     """
     colours = np.zeros((*depth.shape, 3), np.uint8) if rgb is None else np.array(rgb, order="C")
-    return _fill(np.array(depth, np.float32, order="C"), colours, reach, ring)
+    return _fill(np.array(depth, np.float32, order="C"), colours, reach, wrap)
 
 
 def enlarge(depth: np.ndarray, width: int, height: int) -> np.ndarray:

@@ -10,24 +10,24 @@ from scipy.spatial.transform import Rotation
 from wholeroom.capture import Lens
 from wholeroom.errors import InputError
 from wholeroom.stereo.features import match_features, track_corners
-from wholeroom.stereo.rectification import FEWEST_MATCHES, NO_PARALLAX, rays_of
+from wholeroom.stereo.rectification import MIN_MATCHES, NO_PARALLAX, rays_of
 
 _NOISE = 0.3  # pixels, of a good match
-_MAX_DOUBT = 0.05  # the standard error of the depth's scale; true errors run to a few times this
+_MAX_UNCERTAINTY = 0.05  # the standard error of the depth's scale; true errors run to a few times this
 _UNRELATED = (
     "the two pictures have too little in common to find how the camera moved. Give two overlapping "
-    "shots of one still scene, or a stereo file from `wholeroom calibrate`"
+    "views of one still scene, or a stereo file from `wholeroom calibrate`"
 )
 
 
 def find_motion(lens: Lens, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The 4 x 4 `second_from_first`, with a move of length 1, of two RGB pictures through one lens."""
     pixels = match_features(first, second)
-    if len(pixels[0]) < FEWEST_MATCHES:
+    if len(pixels[0]) < MIN_MATCHES:
         raise InputError(_UNRELATED)
     a, b = (rays_of(lens, each) for each in pixels)
-    motion, agree = _guess(a, b, lens.fx)
-    tracked = track_corners(first, second, pixels[0][agree], pixels[1][agree])
+    motion, inliers = _ransac_motion(a, b, lens.fx)
+    tracked = track_corners(first, second, pixels[0][inliers], pixels[1][inliers])
     a, b = (np.vstack([known, rays_of(lens, more)]) for known, more in zip((a, b), tracked, strict=True))
 
     errors = partial(_sampson, a=a, b=b, focal=lens.fx)
@@ -36,16 +36,16 @@ def find_motion(lens: Lens, first: np.ndarray, second: np.ndarray) -> np.ndarray
     slide = np.eye(6)[3 + axis] * (1 if shift[axis] > 0 else -1)
     fits = (least_squares(errors, start, loss="arctan", f_scale=2 * _NOISE) for start in (motion, slide))
     fit = min(fits, key=lambda fit: fit.cost)
-    agree = np.abs(fit.fun[:-1]) < 1
-    motion = _facing_the_scene(fit.x, a[agree], b[agree])
+    inliers = np.abs(fit.fun[:-1]) < 1
+    motion = _facing_the_scene(fit.x, a[inliers], b[inliers])
 
     # A slight turn looks like a change of depth, so a pair that is already rectified must be left as it is.
-    one_way = np.mean((b - a)[agree] @ slide[3:] * lens.fx > -0.5) > 0.95
+    consistent = np.mean((b - a)[inliers] @ slide[3:] * lens.fx > -0.5) > 0.95
     sliding, free = (np.mean(np.minimum(np.abs(errors(each)), 1)) for each in (slide, motion))
-    if one_way and sliding < free + 0.02:
+    if consistent and sliding < free + 0.02:
         motion = slide
     else:
-        _refuse_vague(fit, motion, a[agree], b[agree])
+        _check_uncertainty(fit, motion, a[inliers], b[inliers])
     second_from_first = np.eye(4)
     second_from_first[:3, :3] = Rotation.from_rotvec(motion[:3]).as_matrix()
     second_from_first[:3, 3] = motion[3:] / np.linalg.norm(motion[3:])
@@ -64,7 +64,7 @@ def _unit(rays: np.ndarray) -> np.ndarray:
     return rays / np.linalg.norm(rays, axis=1, keepdims=True)
 
 
-def _guess(a: np.ndarray, b: np.ndarray, focal: float) -> tuple[np.ndarray, np.ndarray]:
+def _ransac_motion(a: np.ndarray, b: np.ndarray, focal: float) -> tuple[np.ndarray, np.ndarray]:
     """A motion by RANSAC, and which of the matched rays (N, 3) agree with it."""
     error = np.linalg.norm(_unit(a) - _unit(b), axis=1)
     for _ in range(10):
@@ -72,17 +72,17 @@ def _guess(a: np.ndarray, b: np.ndarray, focal: float) -> tuple[np.ndarray, np.n
         error = np.linalg.norm(turn.apply(_unit(a)) - _unit(b), axis=1)
     points = a[:, :2].copy(), b[:, :2].copy()
     essential, mask = cv2.findEssentialMat(*points, np.eye(3), cv2.USAC_ACCURATE, 0.9999, 1 / focal)
-    agree = np.zeros(len(a), bool) if essential is None else mask.ravel() > 0
+    inliers = np.zeros(len(a), bool) if essential is None else mask.ravel() > 0
     # Most matches may lie in the view from a window, which does not shift, so look at the others too.
-    shifted = np.count_nonzero(agree & (error * focal > 2))
-    if np.median(error) * focal < 0.4 and shifted < max(FEWEST_MATCHES, 0.1 * agree.sum()):
+    shifted = np.count_nonzero(inliers & (error * focal > 2))
+    if np.median(error) * focal < 0.4 and shifted < max(MIN_MATCHES, 0.1 * inliers.sum()):
         raise InputError(NO_PARALLAX)
-    if agree.sum() < max(FEWEST_MATCHES, 0.25 * len(a)):
+    if inliers.sum() < max(MIN_MATCHES, 0.25 * len(a)):
         raise InputError(_UNRELATED)
     *turns, move = cv2.decomposeEssentialMat(essential[:3])
     # The other solution is a half turn about the move.
     rotation = min((Rotation.from_matrix(each).as_rotvec() for each in turns), key=np.linalg.norm)
-    return np.append(rotation, move), agree
+    return np.append(rotation, move), inliers
 
 
 def _parallax(motion: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -95,12 +95,13 @@ def _facing_the_scene(motion: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.nd
     return motion if _parallax(motion, a, b).mean() > 0 else motion * [1, 1, 1, -1, -1, -1]
 
 
-def _refuse_vague(fit: OptimizeResult, motion: np.ndarray, a: np.ndarray, b: np.ndarray) -> None:
+def _check_uncertainty(fit: OptimizeResult, motion: np.ndarray, a: np.ndarray, b: np.ndarray) -> None:
     """Refuse a turn so uncertain that it would change every depth."""
     covariance = _NOISE**2 * np.linalg.inv(fit.jac.T @ fit.jac + 1e-9 * np.eye(6))
     axis = np.cross([0, 0, 1], motion[3:])  # a turn about this shifts the picture as the move does
-    doubt = np.sqrt(axis @ covariance[:3, :3] @ axis) / np.quantile(np.abs(_parallax(motion, a, b)), 0.75)
-    if not doubt < _MAX_DOUBT:
+    parallax = np.quantile(np.abs(_parallax(motion, a, b)), 0.75)
+    uncertainty = np.sqrt(axis @ covariance[:3, :3] @ axis) / parallax
+    if not uncertainty < _MAX_UNCERTAINTY:
         raise InputError(
             "the pictures have too little detail to tell how far the camera turned, which changes every "
             "depth. Get patterned things near and far into view, or use a rig and `wholeroom calibrate`"

@@ -9,8 +9,8 @@ from wholeroom.cameras import Pinhole, pixel_rays
 from wholeroom.capture import Lens
 from wholeroom.errors import InputError
 
-FEWEST_MATCHES = 20
-_WIDEST_TURN = np.radians(72)  # from the rectified axis; beyond it the picture stretches without bound
+MIN_MATCHES = 20
+_MAX_ANGLE = np.radians(72)  # from the rectified axis; beyond it the picture stretches without bound
 NO_PARALLAX = (
     "the two pictures show no parallax: they were taken from the same spot, or everything is too far "
     "away. Move the camera sideways by about a twentieth of the distance to the scene"
@@ -49,10 +49,10 @@ def rectify(first: Pinhole, second_from_first: np.ndarray) -> Rectification:
     first_from_rectified = np.stack([x, y, np.cross(x, y)], 1)
     u, v = np.meshgrid([0.0, first.width - 1], [0.0, first.height - 1])
     corners = first.rays_at(u.ravel(), v.ravel()) @ first_from_rectified
-    if (corners[:, 2] < np.cos(_WIDEST_TURN) * np.hypot(corners[:, 0], corners[:, 2])).any():
+    if (corners[:, 2] < np.cos(_MAX_ANGLE) * np.hypot(corners[:, 0], corners[:, 2])).any():
         raise InputError(
             "the second camera stands in front of or behind the first, so the pair cannot be rectified. "
-            "Move the camera sideways between the shots"
+            "Move the camera sideways between the pictures"
         )
     spots = corners[:, :2] / corners[:, 2:]
     low, span = spots.min(0), np.ptp(spots, axis=0)
@@ -63,7 +63,7 @@ def rectify(first: Pinhole, second_from_first: np.ndarray) -> Rectification:
     return Rectification(camera, first_from_rectified, rotation @ first_from_rectified)
 
 
-def view_through(
+def reproject(
     rgb: np.ndarray, lens: Lens, camera: Pinhole, lens_from_camera: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """What an ideal `camera`, turned on the spot, sees of a picture, and the mask of where it sees any."""
@@ -79,20 +79,20 @@ def rays_of(lens: Lens, pixels: np.ndarray) -> np.ndarray:
     return np.stack([*lens.rays_of(pixels[:, 0], pixels[:, 1]), np.ones(len(pixels))], 1)
 
 
-def refuse_misfit(
+def check_calibration_fits(
     views: Rectification, lenses: tuple[Lens, Lens], first: np.ndarray, second: np.ndarray
 ) -> None:
     """Refuse matched pixels (N, 2) that a calibrated rig cannot have seen in this order."""
-    if len(first) < FEWEST_MATCHES:
+    if len(first) < MIN_MATCHES:
         return
     if np.quantile(np.linalg.norm(first - second, axis=1), 0.9) < 0.4:
         raise InputError(NO_PARALLAX)
 
-    def agreeing(a: np.ndarray, b: np.ndarray) -> float:
+    def inlier_fraction(a: np.ndarray, b: np.ndarray) -> float:
         disparity, rows = views.offsets(rays_of(lenses[0], a), rays_of(lenses[1], b))
         return float(np.mean((disparity > 0) & (np.abs(rows) < 0.005 * views.camera.width)))
 
-    given, swapped = agreeing(first, second), agreeing(second, first)
+    given, swapped = inlier_fraction(first, second), inlier_fraction(second, first)
     if swapped > max(2 * given, 0.15):
         raise InputError(
             "the pictures are swapped: give the calibration's first camera, usually the left, first"
@@ -100,5 +100,5 @@ def refuse_misfit(
     if given < 0.15:
         raise InputError(
             "the pictures do not fit the calibration: rectified, their rows do not line up. Give two "
-            "shots that this rig took at one moment, or run `wholeroom calibrate` again"
+            "pictures that this rig took at one moment, or run `wholeroom calibrate` again"
         )

@@ -35,7 +35,7 @@ class StereoDepth:
         marked = [rgb, camera] if isinstance(self.camera, Pinhole) else [rgb]
         for path in (depth, *marked):
             if path.exists() and any(source.exists() and path.samefile(source) for source in self.sources):
-                raise InputError(f"the output would replace the input '{path}': give -o another folder")
+                raise InputError(f"the output would replace the input '{path}': choose another output folder")
         check_replaceable(folder, [path.name for path in marked])
         # NPY has no place for a mark, so the picture beside it vouches for it with a checksum.
         if not (depth.is_file() and is_ours(rgb, _checksum(depth))):

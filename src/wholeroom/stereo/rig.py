@@ -4,7 +4,7 @@ The rig frame is the top camera's, tipped so that y points exactly at the bottom
 panoramas are turned into it, a point lies in the same column of both.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -15,18 +15,19 @@ from wholeroom.cameras import Panorama, pixel_rays
 from wholeroom.errors import InputError
 from wholeroom.stereo.features import match_features
 
-_FEWEST_MATCHES = 12
+_MIN_MATCHES = 12
 _MIN_PARALLAX = np.radians(0.15)  # a 20 cm baseline would put the room 75 m away
 _USUAL_TILT = np.radians(2.0)  # the prior that steadies the fit when features are few
 
 
-@dataclass(frozen=True)
-class Rig:
+class Rig(NamedTuple):
     top_from_rig: np.ndarray  # (3, 3)
     bottom_from_rig: np.ndarray  # (3, 3)
 
 
-def turn(image: np.ndarray, old_from_new: np.ndarray, interpolation: int = cv2.INTER_CUBIC) -> np.ndarray:
+def rotate_panorama(
+    image: np.ndarray, old_from_new: np.ndarray, interpolation: int = cv2.INTER_CUBIC
+) -> np.ndarray:
     """The panorama (H, W, ...) that a camera turned on the spot would have taken."""
     camera = Panorama(image.shape[1], image.shape[0])
     if Rotation.from_matrix(old_from_new).magnitude() < 0.1 * np.pi / camera.height:
@@ -66,10 +67,10 @@ def find_rig(top: np.ndarray, bottom: np.ndarray) -> Rig:
     clear_of_poles = np.abs(rays_top[:, 1]) < np.sin(np.radians(65))
     rays_top, rays_bottom = rays_top[clear_of_poles], rays_bottom[clear_of_poles]
     unrelated = InputError(
-        "the two panoramas have too little in common to be matched. Give two shots of one still, lit room, "
+        "the two panoramas have too little in common to be matched. Give two views of one still, lit room, "
         "taken one straight above the other"
     )
-    if len(rays_top) < _FEWEST_MATCHES:
+    if len(rays_top) < _MIN_MATCHES:
         raise unrelated
 
     def residuals(angles: np.ndarray, noise: float) -> np.ndarray:
@@ -80,16 +81,16 @@ def find_rig(top: np.ndarray, bottom: np.ndarray) -> Rig:
     for noise in pixel * np.array([6, 1.5, 0.4]):  # tighten, so that wrong matches lose their pull
         angles = least_squares(residuals, angles, loss="cauchy", x_scale=pixel, args=(noise,)).x
     across, parallax = _offsets(angles, rays_top, rays_bottom)
-    agree = np.abs(across) < 2 * pixel
-    if agree.sum() < max(_FEWEST_MATCHES, 0.25 * len(agree)):
+    inliers = np.abs(across) < 2 * pixel
+    if inliers.sum() < max(_MIN_MATCHES, 0.25 * len(inliers)):
         raise unrelated
     # Noise shifts matches both ways, and the view from a window shifts neither: only the balance tells.
-    shifted = agree & (np.abs(parallax) > max(_MIN_PARALLAX, 0.5 * pixel))
+    shifted = inliers & (np.abs(parallax) > max(_MIN_PARALLAX, 0.5 * pixel))
     balance = np.sign(parallax[shifted]).sum()
-    if abs(balance) < max(_FEWEST_MATCHES / 2, 0.1 * agree.sum()):
+    if abs(balance) < max(_MIN_MATCHES / 2, 0.1 * inliers.sum()):
         raise InputError(
             "the two panoramas show no parallax: they were taken from the same spot. "
-            "Raise or lower the camera by 10 to 30 cm between the shots"
+            "Raise or lower the camera by 10 to 30 cm between the two"
         )
     if balance < 0:
         raise InputError("top and bottom are swapped: give the upper camera's panorama first")

@@ -4,11 +4,11 @@ import cv2
 import numpy as np
 
 _BLOCK = 3
-_SURVEY_WIDTH = 320
+_COARSE_WIDTH = 320
 
 
-def _one_way(left: np.ndarray, right: np.ndarray, most: float) -> np.ndarray:
-    count = 16 * (int(most) // 16 + 1)
+def _one_way(left: np.ndarray, right: np.ndarray, max_disparity: float) -> np.ndarray:
+    count = 16 * (int(max_disparity) // 16 + 1)
     penalty = 3 * _BLOCK**2
     matcher = cv2.StereoSGBM.create(
         0, count, _BLOCK, 12 * penalty, 64 * penalty, preFilterCap=31, uniquenessRatio=5,
@@ -19,23 +19,31 @@ def _one_way(left: np.ndarray, right: np.ndarray, most: float) -> np.ndarray:
     return matcher.compute(left, right)[:, count:].clip(0).astype(np.float32) / 16
 
 
-def _both_ways(left: np.ndarray, right: np.ndarray, most: float) -> np.ndarray:
-    forth = _one_way(left, right, most)
-    back = _one_way(right[:, ::-1], left[:, ::-1], most)[:, ::-1]
-    columns = np.rint(np.arange(forth.shape[1]) - forth).astype(int)
-    agree = (columns >= 0) & (np.abs(np.take_along_axis(back, columns.clip(0), 1) - forth) <= 1.5)
-    return np.where(agree, forth, np.float32(0))
+def _both_ways(left: np.ndarray, right: np.ndarray, max_disparity: float) -> np.ndarray:
+    forward = _one_way(left, right, max_disparity)
+    backward = _one_way(right[:, ::-1], left[:, ::-1], max_disparity)[:, ::-1]
+    columns = np.rint(np.arange(forward.shape[1]) - forward).astype(int)
+    agree = (columns >= 0) & (np.abs(np.take_along_axis(backward, columns.clip(0), 1) - forward) <= 1.5)
+    return np.where(agree, forward, np.float32(0))
 
 
 def match_rows(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """The disparity in pixels, float32 (H, W), of a rectified RGB pair; 0 where the two ways disagree.
+    """Match a rectified pair, `left` and `right`, each uint8 RGB (H, W, 3).
 
     A quick pass over small copies finds the range to search, which may reach half the width.
+
+    Returns:
+        The left picture's disparity in pixels, float32 (H, W); 0 where the left-right check fails.
+
+    Example:
+        ```python
+        disparity = stereo.match_rows(left, right)
+        ```
     """
     height, width = left.shape[:2]
-    shrink = min(1, _SURVEY_WIDTH / width)
+    shrink = min(1, _COARSE_WIDTH / width)
     size = round(width * shrink), max(round(height * shrink), 8)
     small_left, small_right = (cv2.resize(x, size, interpolation=cv2.INTER_AREA) for x in (left, right))
-    survey = _both_ways(small_left, small_right, size[0] / 2)
-    nearest = np.quantile(survey[survey > 0], 0.999) / shrink if survey.any() else width / 4
+    coarse = _both_ways(small_left, small_right, size[0] / 2)
+    nearest = np.quantile(coarse[coarse > 0], 0.999) / shrink if coarse.any() else width / 4
     return _both_ways(left, right, 1.15 * nearest + 8)

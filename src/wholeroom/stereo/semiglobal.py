@@ -8,13 +8,13 @@ from numba import njit
 def _advance(cost: np.ndarray, before: np.ndarray, after: np.ndarray, step: int, jump: int) -> None:
     """One pixel along a path. `before` and `after` have a guard at each end, so the loop vectorises."""
     labels = len(cost)
-    least = before[1]
+    lowest = before[1]
     for k in range(labels):
-        least = min(least, before[k + 1])
-    ceiling = np.int16(least + jump)
+        lowest = min(lowest, before[k + 1])
+    ceiling = np.int16(lowest + jump)
     for k in range(labels):
         slid = np.int16(min(before[k], before[k + 2]) + step)
-        after[k + 1] = np.int16(min(min(before[k + 1], slid), ceiling) - least + cost[k])
+        after[k + 1] = np.int16(min(min(before[k + 1], slid), ceiling) - lowest + cost[k])
 
 
 @njit(cache=True, inline="always")

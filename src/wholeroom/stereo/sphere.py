@@ -9,12 +9,12 @@ from scipy.sparse.csgraph import connected_components
 
 
 def seamless(apply: Callable[[np.ndarray], np.ndarray], image: np.ndarray, reach: int) -> np.ndarray:
-    """Run a filter that looks `reach` columns to each side as if the image were a ring."""
+    """Run a filter that looks `reach` columns to each side as if the image were a cylinder."""
     return apply(cv2.copyMakeBorder(image, 0, 0, reach, reach, cv2.BORDER_WRAP))[:, reach:-reach]
 
 
 def blur(image: np.ndarray, sigma: float) -> np.ndarray:
-    return seamless(lambda ring: cv2.GaussianBlur(ring, (0, 0), sigma), image, int(4 * sigma) + 1)
+    return seamless(lambda padded: cv2.GaussianBlur(padded, (0, 0), sigma), image, int(4 * sigma) + 1)
 
 
 def polar_angles(height: int) -> np.ndarray:
@@ -22,10 +22,10 @@ def polar_angles(height: int) -> np.ndarray:
     return ((np.arange(height, dtype=np.float32) + 0.5) * np.float32(np.pi / height))[:, None]
 
 
-def components(mask: np.ndarray, ring: bool) -> np.ndarray:
-    """Number the 4-connected parts of a mask (H, W) from 1, joining them across the seam of a ring."""
+def components(mask: np.ndarray, wrap: bool) -> np.ndarray:
+    """Number the 4-connected parts of a mask (H, W) from 1, joining them across the seam if `wrap`."""
     count, labels = cv2.connectedComponents(mask.astype(np.uint8), connectivity=4)
-    if not ring:
+    if not wrap:
         return labels
     meet = mask[:, 0] & mask[:, -1]
     links = coo_array((np.ones(meet.sum()), (labels[meet, 0], labels[meet, -1])), shape=(count, count))

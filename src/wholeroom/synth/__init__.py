@@ -1,4 +1,4 @@
-"""Generated rooms, their pictures and their truth."""
+"""Generated rooms, their images and their ground truth."""
 
 from wholeroom.errors import requires_extra
 

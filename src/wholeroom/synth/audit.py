@@ -11,8 +11,7 @@ from wholeroom.synth.render.renderer import View
 from wholeroom.synth.scene import Instance, Scene
 from wholeroom.synth.spatial.boxes import box_of, overlap
 from wholeroom.synth.spatial.raycasting import Tracer, flatten
-from wholeroom.synth.spatial.voxels import Cells, solid
-from wholeroom.volume.grid import FINE_SIZE
+from wholeroom.synth.spatial.voxels import FineVoxels, voxelise
 
 TOLERANCE = 0.02  # metres
 _HELD_FROM = {"floor": (0, 0, -1), "furniture": (0, 0, -1), "ceiling": (0, 0, 1)}
@@ -21,21 +20,16 @@ _HELD_FROM = {"floor": (0, 0, -1), "furniture": (0, 0, -1), "ceiling": (0, 0, 1)
 def faults(scene: Scene) -> list[str]:
     """Whatever overlaps, is outside the room, blocks a door or has nothing to hold it."""
     things = [instance for instance in scene.instances if instance.mount != "building"]
-    points = {thing: np.concatenate([part.vertices for part in thing.parts()]) for thing in things}
-    plan = shapely.union_all([shapely.Polygon(outline) for outline in (scene.outline, *scene.beyond)]).buffer(
-        TOLERANCE
-    )
+    points = {thing: thing.vertices() for thing in things}
+    plan = scene.floor_plan().buffer(TOLERANCE)
     doorways = shapely.union_all([shapely.Polygon(quad).buffer(-TOLERANCE) for quad in scene.doorways])
     found = []
     for thing in things:
         kind, (x, y, z) = thing.asset.kind, points[thing].T
         if kind in ("door", "window", "blind"):  # these sit in the wall's openings
             continue
-        if (
-            not shapely.contains_xy(plan, x, y).all()
-            or z.min() < -TOLERANCE
-            or z.max() > scene.height + TOLERANCE
-        ):
+        inside = shapely.contains_xy(plan, x, y) & (z >= -TOLERANCE) & (z <= scene.height + TOLERANCE)
+        if not inside.all():
             found.append(f"{kind} is outside the room")
         if kind != "rug" and (shapely.contains_xy(doorways, x, y) & (z < 2)).any():
             found.append(f"{kind} blocks a door")
@@ -46,8 +40,8 @@ def faults(scene: Scene) -> list[str]:
     return found + [f"{thing.asset.kind} is unsupported" for thing in _unsupported(scene, points)]
 
 
-def label_agreement(view: View, camera: Camera, room_from_camera: np.ndarray, cells: Cells) -> float:
-    """The share of pixels whose point lies in a voxel of its own class or next to one."""
+def label_agreement(view: View, camera: Camera, room_from_camera: np.ndarray, cells: FineVoxels) -> float:
+    """The fraction of pixels whose point lies in a voxel of its own class or next to one."""
     labels, grid = cells.voxels(np.zeros(2))
     index, inside = grid.locate(transform(room_from_camera, back_project(view.depth, camera)))
     agree = np.zeros(view.depth.shape, bool)
@@ -59,10 +53,9 @@ def label_agreement(view: View, camera: Camera, room_from_camera: np.ndarray, ce
 
 def _enters(a: Instance, b: Instance) -> bool:
     """Whether part of `a` is in `b` and stays in it however it is nudged by the tolerance."""
-    own, b_from_a = solid(a.asset), np.linalg.inv(b.room_from_asset) @ a.room_from_asset
-    points = transform(b_from_a, (np.argwhere(own.labels) + 0.5) * FINE_SIZE + own.origin)
+    points = transform(np.linalg.inv(b.room_from_asset) @ a.room_from_asset, voxelise(a.asset).centres())
     nudges = TOLERANCE * np.vstack([np.zeros(3), np.eye(3), -np.eye(3)])
-    return all(solid(b.asset).at(points + nudge).any() for nudge in nudges)
+    return all(voxelise(b.asset).at(points + nudge).any() for nudge in nudges)
 
 
 def _unsupported(scene: Scene, points: dict[Instance, np.ndarray]) -> list[Instance]:
@@ -77,12 +70,9 @@ def _unsupported(scene: Scene, points: dict[Instance, np.ndarray]) -> list[Insta
         reach = points[thing] @ towards
         feet = points[thing][reach > reach.max() - 0.01]
         feet = np.vstack([feet, (feet + feet.mean(0)) / 2, feet.mean(0)])
-        near = (low < feet.max(0)[:, None] + TOLERANCE).all(0) & (
-            high > feet.min(0)[:, None] - TOLERANCE
-        ).all(0)
+        near = ((low < feet.max(0)[:, None] + TOLERANCE) & (high > feet.min(0)[:, None] - TOLERANCE)).all(0)
         others = Tracer(surfaces.vertices, surfaces.faces, np.flatnonzero(near & (owner != number)))
-        if not others.blocked(
-            feet - TOLERANCE * towards, np.tile(2 * TOLERANCE * towards, (len(feet), 1))
-        ).any():
+        probes = np.tile(2 * TOLERANCE * towards, (len(feet), 1))
+        if not others.blocked(feet - TOLERANCE * towards, probes).any():
             loose.append(thing)
     return loose

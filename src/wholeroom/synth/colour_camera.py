@@ -19,6 +19,10 @@ class ColourCamera:
 
     Charge is 1 in a full pixel. A short shutter or a dim room collects less of it, and so gives more noise
     for the same brightness.
+
+    Example:
+        >>> colour = ColourCamera.random(rng).metered(view.irradiance)
+        >>> rgb = colour.expose([view.irradiance], rng)
     """
 
     shutter: float = REFERENCE_SHUTTER  # seconds
@@ -32,13 +36,13 @@ class ColourCamera:
     gamma: float = 2.2
     contrast: float = 0.0  # 0 is a plain power curve, 1 a full S curve on top of it
     saturation: float = 1.0
-    vignetting: float = 0.0  # the share of light lost in the corners; use 0 for panoramas
+    vignetting: float = 0.0  # the fraction of light lost in the corners; use 0 for panoramas
     blur: float = 0.0  # of the lens: a standard deviation in pixels
 
     def __post_init__(self) -> None:
         for name in ("shutter", "light_level", "key", "gamma"):
             if not 0 < getattr(self, name) < np.inf:
-                raise InputError(f"A camera's {name} must be above 0, not {getattr(self, name)}.")
+                raise InputError(f"`{name}` must be above 0, not {getattr(self, name)}.")
 
     @classmethod
     def random(cls, rng: np.random.Generator) -> "ColourCamera":

@@ -30,15 +30,27 @@ def measure(
     *,
     serial: int | None = None,
 ) -> np.ndarray:
-    """The reading of one of `SENSORS`: float32 metres, 0 where it has none.
+    """Simulate a depth sensor's measurement of a rendered view.
 
-    `depth` (H, W) is in metres, 0 where nothing was hit; `normals` (H, W, 3) are in the camera frame;
-    `reflectance` (H, W) is 0 to 1; `glass` (H, W) marks glass and mirrors. The result is (H, W), but at most
-    `LIDAR_WIDTH` wide for "lidar". `serial` picks one device, whose calibration errors stay the same from
-    frame to frame, as a video needs. Without it every call is made with another device.
+    Args:
+        sensor: One of `SENSORS`.
+        depth: Ground-truth depth (H, W) in metres, 0 where nothing was hit.
+        normals: Unit normals (H, W, 3) in the camera frame.
+        reflectance: Albedo (H, W), from 0 to 1.
+        glass: The mask (H, W) of glass and mirrors.
+        camera: The view's camera.
+        rng: Draws the noise.
+        serial: Picks one device, whose calibration errors then stay the same from frame to frame. Without
+            it, every call draws another device.
+
+    Returns:
+        Float32 depth (H, W) in metres, 0 where missing. A "lidar" image is at most 256 pixels wide.
+
+    Example:
+        >>> depth = measure("kinect", view.depth, view.normals, view.albedo.mean(-1), view.glass, camera, rng)
     """
     if sensor not in SENSORS:
-        raise InputError(f"There is no sensor called {sensor!r}. Choose from {', '.join(SENSORS)}.")
+        raise InputError(f"There is no `sensor` called {sensor!r}. Choose from {', '.join(SENSORS)}.")
     if depth.shape != (camera.height, camera.width):
         raise InputError(f"Depth is {depth.shape}, but the camera's is {(camera.height, camera.width)}.")
     depth = depth.astype(np.float32)
@@ -47,19 +59,13 @@ def measure(
     device = rng if serial is None else np.random.default_rng(serial)
     reflectance = reflectance.astype(np.float32)
     if sensor == "lidar":
-        return _lidar(depth, reflectance, glass, camera, rng, device)
+        return _lidar(depth * ((depth > 0) & ~glass), reflectance, camera, rng, device)
 
     rays = pixel_rays(camera)
     facing = np.abs(np.einsum("ijk,ijk->ij", rays, normals)) / np.sqrt(np.einsum("ijk,ijk->ij", rays, rays))
     focal = camera.width / (2 * np.pi) if isinstance(camera, Panorama) else abs(camera.fx)
-    raw = _across_seam(
-        lambda *images: _kinect(images, focal, rng, device),
-        camera,
-        depth,
-        facing.astype(np.float32),
-        reflectance,
-        glass,
-    )
+    maps = depth, facing.astype(np.float32), reflectance, glass
+    raw = _across_seam(lambda *images: _kinect(images, focal, rng, device), camera, *maps)
     if sensor == "kinect":
         return raw
     if not isinstance(camera, Panorama):
@@ -82,19 +88,19 @@ def _kinect(
     # How hard the dots are to match: above about 1, the match fails.
     signal = (0.02 + reflectance) * facing * np.square(steps / KINECT_STEPS)
     weakness = np.minimum(device.uniform(0.0007, 0.002) / (signal + 1e-6), 3)
-    trouble = weakness + np.clip((0.24 - facing) * 8, 0, 2)
-    trouble += np.float32(device.uniform(0.4, 0.85)) * edges + np.float32(0.6) * thin
-    trouble += np.float32(2) * glass + np.float32(3) * shadow
-    trouble = _blur(trouble, 1.2 * scale)
-    trouble *= 1 + 0.25 * _noise(shape, 5 * scale, rng) + 0.15 * _noise(shape, 30 * scale, rng)
+    difficulty = weakness + np.clip((0.24 - facing) * 8, 0, 2)
+    difficulty += np.float32(device.uniform(0.4, 0.85)) * edges + np.float32(0.6) * thin
+    difficulty += np.float32(2) * glass + np.float32(3) * shadow
+    difficulty = _blur(difficulty, 1.2 * scale)
+    difficulty *= 1 + 0.25 * _noise(shape, 5 * scale, rng) + 0.15 * _noise(shape, 30 * scale, rng)
 
     # The nearer surface wins a window that straddles an edge, so things come out a little fat.
     fattened = np.where(edges, cv2.dilate(steps, np.ones((3, 3), np.uint8)), steps)
     steps = np.where(_noise(shape, 8 * scale, rng) < 2 * scale - 1.2, fattened, steps)
     u, v = np.meshgrid(np.arange(shape[1], dtype=np.float32), np.arange(shape[0], dtype=np.float32))
-    reach = np.where(edges, np.float32(0.9 * scale), np.float32(0.3 * scale))
-    u += reach * _noise(shape, 4 * scale, rng)
-    v += reach * _noise(shape, 4 * scale, rng)
+    jitter = np.where(edges, np.float32(0.9 * scale), np.float32(0.3 * scale))
+    u += jitter * _noise(shape, 4 * scale, rng)
+    v += jitter * _noise(shape, 4 * scale, rng)
     nearest = cv2.remap(steps, u, v, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
     blended = cv2.remap(steps, u, v, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     steps = np.where(np.abs(blended - nearest) < 0.5, blended, nearest)  # no points between two surfaces
@@ -105,7 +111,7 @@ def _kinect(
     steps += device.normal(0, 0.2, 14).astype(np.float32)[band]  # the chip matches in vertical bands
     measured = KINECT_STEPS / np.maximum(np.rint(steps), 1)
     in_range = (measured >= KINECT_RANGE[0]) & (measured <= KINECT_RANGE[1])
-    return measured * (in_range & (trouble < 1) & (depth > 0))
+    return measured * (in_range & (difficulty < 1) & (depth > 0))
 
 
 def _projector_shadow(depth: np.ndarray, focal: float) -> np.ndarray:
@@ -126,8 +132,7 @@ def _blank_border(depth: np.ndarray, device: np.random.Generator) -> None:
 
 def _lidar(
     depth: np.ndarray,
-    reflectance: np.ndarray,
-    glass: np.ndarray,
+    guide: np.ndarray,
     camera: Camera,
     rng: np.random.Generator,
     device: np.random.Generator,
@@ -135,23 +140,27 @@ def _lidar(
     """A phone's depth: a few true ranges that a network makes dense, so it is smooth and has no holes."""
     width = min(camera.width, LIDAR_WIDTH)
     size = (width, max(1, round(camera.height * width / camera.width)))
-    seen = ((depth > 0) & ~glass).astype(np.float32)
-    share, total, guide = (
-        cv2.resize(image, size, interpolation=cv2.INTER_AREA) for image in (seen, depth * seen, reflectance)
-    )
 
     def densify(coarse: np.ndarray, guide: np.ndarray) -> np.ndarray:
         dense = _fill(coarse, guide)
         if min(dense.shape) >= 3:
             dense = cv2.medianBlur(dense, 3)  # thin things melt into what is behind them
         dense = _blur(dense, device.uniform(0.7, 1.3) * width / LIDAR_WIDTH)
-        guessed = np.clip(dense - LIDAR_RANGE, 0, 3)  # past its range, the network has only the picture
-        error = (0.003 + 0.015 * guessed) * _noise(dense.shape, width / 6, rng)
+        extrapolated = np.clip(dense - LIDAR_RANGE, 0, 3)  # past its range, the network has only the picture
+        error = (0.003 + 0.015 * extrapolated) * _noise(dense.shape, width / 6, rng)
         error += 0.0012 * _noise(dense.shape, width / 40, rng) + device.normal(0, 0.003)
         return dense * (1 + error)
 
-    coarse = np.divide(total, share, out=np.zeros_like(total), where=share > 0.5)
-    return _across_seam(densify, camera, coarse, guide)
+    return _across_seam(densify, camera, *_downsampled(depth, guide, size, 0.5))
+
+
+def _downsampled(
+    depth: np.ndarray, guide: np.ndarray, size: tuple[int, int], min_valid: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The mean of the valid depths, where they are more than a fraction of a pixel, and the mean guide."""
+    images = (depth > 0).astype(np.float32), depth, guide
+    valid, total, guide = (cv2.resize(image, size, interpolation=cv2.INTER_AREA) for image in images)
+    return np.divide(total, valid, out=np.zeros_like(total), where=valid > min_valid), guide
 
 
 def _fill(depth: np.ndarray, guide: np.ndarray) -> np.ndarray:
@@ -160,19 +169,14 @@ def _fill(depth: np.ndarray, guide: np.ndarray) -> np.ndarray:
     if holes.all() or not holes.any():
         return depth
     height, width = depth.shape
-    half = ((width + 1) // 2, (height + 1) // 2)
-    share, total, small_guide = (
-        cv2.resize(image, half, interpolation=cv2.INTER_AREA)
-        for image in ((~holes).astype(np.float32), depth, guide)
-    )
-    coarse = _fill(np.divide(total, share, out=np.zeros_like(total), where=share > 0), small_guide)
+    coarse = _fill(*_downsampled(depth, guide, ((width + 1) // 2, (height + 1) // 2), 0))
     filled = np.where(holes, cv2.resize(coarse, (width, height)), depth)
-    _relax(filled, np.ascontiguousarray(guide), np.argwhere(holes))
+    _diffuse(filled, np.ascontiguousarray(guide), np.argwhere(holes))
     return filled
 
 
 @numba.njit(cache=True, fastmath=True)
-def _relax(depth: np.ndarray, guide: np.ndarray, holes: np.ndarray) -> None:
+def _diffuse(depth: np.ndarray, guide: np.ndarray, holes: np.ndarray) -> None:
     height, width = depth.shape
     for sweep in range(8):
         for index in range(len(holes)):

@@ -1,4 +1,4 @@
-"""True optical flow between two views of a still scene."""
+"""Ground-truth optical flow between two views of a still scene."""
 
 import numpy as np
 from scipy.ndimage import map_coordinates
@@ -6,17 +6,26 @@ from scipy.ndimage import map_coordinates
 from wholeroom.cameras import Camera, Panorama, back_project, transform
 from wholeroom.errors import InputError
 
-SAME_SURFACE = 0.01  # depths that differ by less than this share belong to one surface
+SAME_SURFACE = 0.01  # depths that differ by less than this fraction belong to one surface
 
 
 def optical_flow(
     depth: np.ndarray, camera: Camera, second_from_first: np.ndarray, second_depth: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Where each pixel of the first view goes: float32 (H, W, 2) columns and rows, and `valid` (H, W).
+    """The optical flow from the first view to the second.
 
-    Depths are clean, (H, W), in metres. `valid` marks the pixels that the second view sees too. The others
-    still have their flow, unless they have no depth or end up behind the camera: there it is 0. A panorama's
-    flow takes the short way round, so add it to the column modulo the width.
+    Args:
+        depth: The first view's ground-truth depth (H, W), in metres.
+        camera: The camera of both views.
+        second_from_first: The motion (4, 4) between their camera frames, in metres.
+        second_depth: The second view's ground-truth depth (H, W), to test occlusion with.
+
+    Returns:
+        Float32 flow (H, W, 2) in pixels, column first, and the mask (H, W) of the pixels that both views see.
+        Flow is 0 with no depth or behind the second camera. Add a panorama's to the column modulo the width.
+
+    Example:
+        >>> flow, valid = optical_flow(view.depth, camera, np.eye(4), view.depth)
     """
     height, width = camera.height, camera.width
     if not depth.shape == second_depth.shape == (height, width):

@@ -1,5 +1,6 @@
 """A generated room as one binary glTF file."""
 
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -17,22 +18,26 @@ from wholeroom.synth.scene import Scene
 
 
 def write_scene(scene: Scene, path: str | Path) -> None:
-    """Write `scene` as .glb. Each instance is a node named `<id>_<kind>`, with its parts as children."""
+    """Write `scene` to a .glb file at `path`, in metres with y up.
+
+    Each instance is a node named `<id>_<kind>`, with its parts as children.
+
+    Example:
+        >>> write_scene(scene, "room.glb")
+    """
     path = Path(path)
     if path.suffix.lower() != ".glb":
         raise InputError(f"Scenes are written as binary glTF: end {path.name} with .glb.")
     out = trimesh.Scene()
-    materials: dict[Material, PBRMaterial] = {}
+    material_of = cache(_material)
     for number, instance in enumerate(scene.instances, 1):
         asset = instance.asset
         node = f"{number}_{asset.kind}"
         extras = {"class": CLASSES[asset.label]} | ({"credit": asset.credit} if asset.credit else {})
         out.graph.update(node, matrix=Y_UP_FROM_Z_UP @ instance.room_from_asset, metadata=extras)
         for index, part in enumerate(asset.parts):
-            if part.material not in materials:
-                materials[part.material] = _material(part.material)
             name = f"{node}_part{index}"
-            mesh = _mesh(part, materials[part.material])
+            mesh = _mesh(part, material_of(part.material))
             mesh.metadata["class"] = CLASSES[asset.label if part.label is None else part.label]
             out.add_geometry(mesh, node_name=name, geom_name=name, parent_node_name=node)
     with staged(path.parent) as scratch:

@@ -15,8 +15,9 @@ from wholeroom.classes import CEILING, FLOOR, OBJECTS, WALL
 from wholeroom.errors import InputError
 from wholeroom.synth.assets.entry import Y_UP
 from wholeroom.synth.assets.files import MAX_BYTES
-from wholeroom.synth.assets.keywords import HUNG, kinds_named
+from wholeroom.synth.assets.keywords import HUNG, kind_named
 from wholeroom.synth.assets.mesh import Asset, Material, Part
+from wholeroom.synth.assets.shapes import triangulated
 from wholeroom.synth.assets.sizing import check_mesh
 from wholeroom.synth.assets.supports import find_supports
 from wholeroom.synth.kinds import KINDS
@@ -24,8 +25,8 @@ from wholeroom.synth.room_types import ROOM_TYPES
 from wholeroom.synth.scene import Instance, Scene
 
 MAX_OBJECTS = 2000
-WIDEST = 60.0  # metres
-_WIDEST_SCENE = 1000.0  # with the ground outside
+MAX_LENGTH = 60.0  # metres
+_MAX_SPAN = 1000.0  # with the ground outside
 DOORWAY_DEPTH = 0.8
 _GAP = 0.7  # openings in the walls up to twice this wide are closed to find the room
 _SHELL = {"wall": WALL, "floor": FLOOR, "ceiling": CEILING}
@@ -49,6 +50,12 @@ def load(path: Path) -> Scene:
 
     A missing floor or ceiling is taken from the walls' level faces, or else made. Each instance is square to
     the room, with its origin under its own centre.
+
+    Args:
+        path: An OBJ file in metres with y up, whose objects are named by class: "wall.003", "chair_2".
+
+    Example:
+        >>> scene = synth.generate_room(0, plan=load("bedroom9.obj"))  # doctest: +SKIP
     """
     path = Path(path)
     pieces = _read(path)
@@ -56,16 +63,15 @@ def load(path: Path) -> Scene:
     if not len(walls):
         raise InputError(f"{path} has no walls. Name the room's shell 'wall' in its 'o' line.")
     extent = np.ptp(walls, axis=(0, 1))
-    if not 1.8 <= extent[2] <= 12 or extent.max() > WIDEST:
+    if not 1.8 <= extent[2] <= 12 or extent.max() > MAX_LENGTH:
         raise InputError(
             f"The walls of {path} are {extent[2]:.3g} high and {extent[:2].max():.3g} long. Export it in "
-            f"metres with y up; a room may be 1.8 to 12 m high and up to {WIDEST:.0f} m long."
+            f"metres with y up; a room may be 1.8 to 12 m high and up to {MAX_LENGTH:.0f} m long."
         )
-    if (
-        span := np.ptp(np.concatenate([piece.triangles for piece in pieces]), axis=(0, 1)).max()
-    ) > _WIDEST_SCENE:
+    span = np.ptp(np.concatenate([piece.triangles for piece in pieces]), axis=(0, 1)).max()
+    if span > _MAX_SPAN:
         raise InputError(
-            f"{path} spans {span:.3g} m, and the limit is {_WIDEST_SCENE:g} m. Delete what lies far off."
+            f"{path} spans {span:.3g} m, and the limit is {_MAX_SPAN:g} m. Delete what lies far off."
         )
     floor = _level(pieces, "floor", walls[..., 2].min(), max)
     height = _level(pieces, "ceiling", walls[..., 2].max(), min) - floor
@@ -77,8 +83,7 @@ def load(path: Path) -> Scene:
         raise InputError(f"The walls of {path} enclose no room. Close them, or add an object named 'floor'.")
     for kind, z in (("floor", 0.0), ("ceiling", height)):
         if not len(_triangles(pieces, kind)):
-            plan = shapely.constrained_delaunay_triangles(outline.buffer(0.05, join_style="mitre"))
-            corners = shapely.get_coordinates(plan).reshape(-1, 4, 2)[:, :3]
+            corners = triangulated(outline.buffer(0.05, join_style="mitre"))
             pieces.append(_Piece(kind, np.insert(corners, 2, z, axis=2)))
     room_type = next((name for name in ROOM_TYPES if name.split("_")[0] in path.stem.lower()), "living_room")
     doorways = [_doorway(piece.triangles, outline) for piece in pieces if piece.kind == "door"]
@@ -120,19 +125,14 @@ def _read(path: Path) -> list[_Piece]:
 
 def _kind(name: str) -> str:
     words = " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name[:1000])).lower()
-    if words.replace(" ", "_") in KINDS:
-        return words.replace(" ", "_")
-    if words == "furniture":
-        return "cabinet"
-    if kinds := kinds_named(words) or kinds_named(words.removesuffix("s")):
-        return kinds[0]
+    if kind := "cabinet" if words == "furniture" else kind_named(words.replace(" ", "_")):
+        return kind
     return next((kind for kind, names in _SHELL_NAMES if re.search(rf"\b({names})\b", words)), "equipment")
 
 
 def _triangles(pieces: list[_Piece], *kinds: str) -> np.ndarray:
-    return np.concatenate(
-        [np.empty((0, 3, 3))] + [piece.triangles for piece in pieces if piece.kind in kinds]
-    )
+    chosen = [piece.triangles for piece in pieces if piece.kind in kinds]
+    return np.concatenate([np.empty((0, 3, 3)), *chosen])
 
 
 def _normals(triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -178,12 +178,12 @@ def _split_shell(pieces: list[_Piece], height: float) -> list[_Piece]:
             z = piece.triangles[..., 2]
             level = ((z > low) & (z < high)).all(1) & (piece.kind == "wall")
             split += [_Piece(piece.kind, piece.triangles[~level]), _Piece(kind, piece.triangles[level])]
-        if _shadow(_triangles(split, kind)).area > 0.4 * plan.area:  # more than the walls' own ends
+        if _footprint(_triangles(split, kind)).area > 0.4 * plan.area:  # more than the walls' own ends
             pieces = [piece for piece in split if len(piece.triangles)]
     return pieces
 
 
-def _shadow(triangles: np.ndarray, margin: float = 0.002) -> shapely.Geometry:
+def _footprint(triangles: np.ndarray, margin: float = 0.002) -> shapely.Geometry:
     """The plan of some triangles, with a margin so that upright ones have an area."""
     plans = shapely.convex_hull(shapely.multipoints(np.unique(triangles[..., :2].round(4), axis=0)))
     return shapely.union_all(shapely.buffer(plans, margin, cap_style="square", join_style="mitre"))
@@ -198,9 +198,9 @@ def _outline(pieces: list[_Piece]) -> shapely.Polygon:
     """The largest stretch of floor between the walls."""
     shell = _triangles(pieces, "wall", "window")
     standing = (shell[..., 2].min(1) < 1.8) & (shell[..., 2].max(1) > 0.15)
-    walls = _shadow(shell[standing & (np.abs(_normals(shell)[0][:, 2]) < 0.9)])
+    walls = _footprint(shell[standing & (np.abs(_normals(shell)[0][:, 2]) < 0.9)])
     floor = _triangles(pieces, "floor")
-    space = (_shadow(floor, 0.001) if len(floor) else walls.convex_hull).difference(walls)
+    space = (_footprint(floor, 0.001) if len(floor) else walls.convex_hull).difference(walls)
     # Shrinking and growing again drops wall cavities, and the outdoors that a doorway leads to.
     for gap in (_GAP, 0.3):
         core = _largest(space.buffer(-gap, join_style="mitre"))

@@ -1,6 +1,7 @@
 """Photoreal colour: Mitsuba's path tracer, then Open Image Denoise."""
 
 import tempfile
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from wholeroom.cameras import Camera, Panorama, Pinhole, pixel_rays
-from wholeroom.errors import InputError, install_command
+from wholeroom.errors import InputError, requires_extra
 from wholeroom.synth.assets.mesh import Material, Part
 from wholeroom.synth.scene import Light, Scene
 
@@ -22,18 +23,24 @@ _ROOM_FROM_ENVMAP = np.array([[0, 0, 1, 0], [-1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 
 
 
 class PathTracer:
-    """Renders one scene with `samples` paths a pixel, of at most `bounces` bounces each."""
+    """Renders one scene's colour with Mitsuba. It needs the `photoreal` extra.
+
+    Args:
+        scene: The room.
+        samples: Paths a pixel.
+        bounces: The most bounces of a path.
+        denoise: Whether Open Image Denoise cleans the result.
+
+    Example:
+        >>> irradiance = PathTracer(scene, samples=4).irradiance(camera, room_from_camera, rng)
+    """
 
     def __init__(self, scene: Scene, samples: int = 16, *, bounces: int = 6, denoise: bool = True) -> None:
         if samples < 1 or bounces < 1:
-            raise InputError(f"Samples and bounces must be at least 1, not {samples} and {bounces}.")
-        try:
+            raise InputError(f"`samples` and `bounces` must be at least 1, not {samples} and {bounces}.")
+        with requires_extra("photoreal"):
             # By name, because the denoiser ships type stubs that mypy cannot parse.
             mitsuba, mitsuba_oidn = import_module("mitsuba"), import_module("mitsuba_oidn")
-        except ImportError as error:
-            raise InputError(
-                f"Path tracing needs the photoreal extra ({error}): {install_command('photoreal')}"
-            ) from error
         self._mi, self._oidn = mitsuba, mitsuba_oidn
         self._samples = samples
         self._denoiser = mitsuba_oidn.Device(mitsuba_oidn.DeviceType.CPU) if denoise else None
@@ -41,20 +48,16 @@ class PathTracer:
             mitsuba.set_variant(_VARIANT)
         with mitsuba.variant_context(_VARIANT):
             self._scene = _load(mitsuba, scene)
-            self._integrator = mitsuba.load_dict(
-                {
-                    "type": "aov",
-                    "aovs": "albedo:albedo,normal:sh_normal",
-                    "block_size": 32,  # else it, and with it the noise, depends on the number of cores
-                    # Unlike "path", this one lets lamps shine through glass.
-                    "colour": {"type": "volpath", "max_depth": bounces + 1, "rr_depth": 3, "block_size": 32},
-                }
-            )
+            # Unlike "path", this integrator lets lamps shine through glass. The block size is fixed, or it
+            # would depend on the number of cores, and so would the noise.
+            colour = {"type": "volpath", "max_depth": bounces + 1, "rr_depth": 3, "block_size": 32}
+            guides = {"type": "aov", "aovs": "albedo:albedo,normal:sh_normal", "block_size": 32}
+            self._integrator = mitsuba.load_dict(guides | {"colour": colour})
 
     def irradiance(
         self, camera: Camera, room_from_camera: np.ndarray, rng: np.random.Generator
     ) -> np.ndarray:
-        """Linear radiance, float32 (H, W, 3), along `pixel_rays(camera)`."""
+        """The linear image, float32 (H, W, 3), of `camera` at `room_from_camera` (4, 4), in metres."""
         rays = pixel_rays(camera)
         total, weights = np.zeros(rays.shape, np.float32), np.zeros(rays.shape[:2], np.float32)
         for view, camera_from_view in _views(camera):
@@ -84,13 +87,7 @@ class PathTracer:
                 "to_world": mi.ScalarTransform4f(room_from_view @ _MITSUBA_FROM_CAMERA),
                 "film": film,
             }
-            image = mi.render(
-                self._scene,
-                sensor=mi.load_dict(sensor),
-                integrator=self._integrator,
-                spp=self._samples,
-                seed=seed,
-            )
+            image = self._integrator.render(self._scene, mi.load_dict(sensor), seed=seed, spp=self._samples)
             layers = np.nan_to_num(np.array(image, np.float32), posinf=0)
         colour, albedo, normals = (np.ascontiguousarray(layer) for layer in np.split(layers, 3, axis=2))
         if self._denoiser is not None:
@@ -116,27 +113,19 @@ def _views(camera: Camera) -> list[tuple[Pinhole, np.ndarray]]:
 
 def _load(mi: Any, scene: Scene) -> Any:
     # Mitsuba wants some light to aim at, even where all that glows is textured.
-    things: list[Any] = [{"type": "point", "intensity": 0.0, "sampling_weight": 1e-6}]
-    bsdfs: dict[Material, Any] = {}
+    shapes: list[Any] = [{"type": "point", "intensity": 0.0, "sampling_weight": 1e-6}]
+    bsdf_of = cache(lambda material: mi.load_dict(_bsdf(mi, material)))
     for instance in scene.instances:
         for part in instance.parts():
-            if not len(part.faces):
-                continue
-            if part.material not in bsdfs:
-                bsdfs[part.material] = mi.load_dict(_bsdf(mi, part.material))
-            things += _meshes(mi, part, bsdfs[part.material])
+            if len(part.faces):
+                shapes += _meshes(mi, part, bsdf_of(part.material))
     for light in scene.lights:
-        things += _lamps(mi, light)
+        shapes += _lamps(mi, light)
     if scene.outdoors is not None:
-        things.append(
-            {
-                "type": "envmap",
-                "bitmap": mi.Bitmap(np.ascontiguousarray(scene.outdoors, np.float32)),
-                "to_world": mi.ScalarTransform4f(_ROOM_FROM_ENVMAP),
-                "sampling_weight": 0.01,  # walls stop nearly every ray that is aimed at the sky
-            }
-        )
-    named = {f"thing{index:06}": thing for index, thing in enumerate(things)}
+        bitmap = mi.Bitmap(np.ascontiguousarray(scene.outdoors, np.float32))
+        sky = {"type": "envmap", "bitmap": bitmap, "to_world": mi.ScalarTransform4f(_ROOM_FROM_ENVMAP)}
+        shapes.append(sky | {"sampling_weight": 0.01})  # walls stop nearly every ray that is aimed at the sky
+    named = {f"thing{index:06}": thing for index, thing in enumerate(shapes)}
     return mi.load_dict({"type": "scene", **named}, parallel=False)
 
 
@@ -218,14 +207,14 @@ def _lamps(mi: Any, light: Light) -> list[dict[str, Any]]:
     edges = np.array([light.edge_u, light.edge_v], float)
     counts = np.clip(np.ceil(np.linalg.norm(edges, axis=1) / _LAMP_SPACING), 1, 12).astype(int)
     points = light.centre + ((np.indices(counts.tolist()).reshape(2, -1).T + 0.5) / counts - 0.5) @ edges
-    share = np.asarray(light.intensity, float) / len(points)
-    if not share.any():
+    intensity = np.asarray(light.intensity, float) / len(points)
+    if not intensity.any():
         return []
     lamp = {
-        "intensity": {"type": "rgb", "value": (np.pi * share).tolist()},
-        "sampling_weight": float(share.mean()),
+        "intensity": {"type": "rgb", "value": (np.pi * intensity).tolist()},
+        "sampling_weight": float(intensity.mean()),
     }
-    if light.every_way:
+    if light.omnidirectional:
         return [{"type": "point", "position": point.tolist(), **lamp} for point in points]
     # A spot that fades from 25° to 90° is close to a flat light's cosine.
     lamp |= {"type": "spot", "beam_width": 25.0, "cutoff_angle": 90.0}

@@ -1,4 +1,4 @@
-"""How big things are, and how many of them a room holds. `scripts/fit_statistics.py` fits the figures."""
+"""How big things are, and how many of them a room holds. `scripts/fit_statistics.py` fits the models."""
 
 import json
 import math
@@ -13,7 +13,7 @@ from wholeroom.synth.kinds import KINDS, Size
 
 FIGURES = Path(__file__).with_suffix(".json")
 VIEW_AREA = 8.0  # m² of floor that one annotated view covers, roughly
-ROOM_SHARE = 0.5  # the share of variance that all views of one room have in common
+ROOM_VARIANCE = 0.5  # the fraction of the variance that all views of one room have in common
 
 # Most of the annotations' spread in these dimensions is error: bodies and building standards fix them.
 # Largest log spread of width, depth and height.
@@ -31,7 +31,7 @@ _SPREAD_LIMITS = {
     "floor_lamp": (0.17, 0.17, 0.08), "door": (0.06, 0.05, 0.015), "laptop": (0.08, 0.08, 0.08),
     "keyboard": (0.06, 0.08, 0.1), "cup": (0.1, 0.1, 0.15), "bottle": (0.15, 0.15, 0.17),
 }  # fmt: skip
-# Views overlap, and crowded ones see more than their share of the floor.
+# Views overlap, and crowded ones see more of the floor than others.
 # Floor area, m², that each takes to justify.
 _AREA_EACH = {
     "bed": 14, "sofa": 10, "coffee_table": 18, "tv_stand": 22, "night_stand": 6, "island": 25, "fridge": 22,
@@ -41,7 +41,7 @@ _AREA_EACH = {
 
 
 @cache
-def _figures() -> dict:
+def _fitted() -> dict:
     return json.loads(FIGURES.read_text(encoding="utf-8"))
 
 
@@ -56,7 +56,7 @@ def _mixing(correlation: np.ndarray) -> np.ndarray:
 def _size_model(kind: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Median, log spread and mixing matrix."""
     usual, limit = np.array(KINDS[kind].size), np.array(_SPREAD_LIMITS.get(kind, _FREE))
-    fitted = _figures()["sizes"].get(kind)
+    fitted = _fitted()["sizes"].get(kind)
     if fitted is None:
         return usual, np.minimum(0.16, limit), _mixing(0.6 + 0.4 * np.eye(3))
     # Annotated boxes are loose, so the median goes half way to them, and by one spread at the most.
@@ -65,7 +65,13 @@ def _size_model(kind: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def sample_size(kind: str, rng: np.random.Generator) -> Size:
-    """Width, depth and height in metres, from a correlated log-normal cut at two standard deviations."""
+    """Draw the width, depth and height in metres of a `kind` in `KINDS`.
+
+    The distribution is a correlated log-normal, cut at two standard deviations.
+
+    Example:
+        >>> width, depth, height = sample_size("sofa", rng)
+    """
     median, spread, mixing = _size_model(kind)
     while np.abs(score := mixing @ rng.standard_normal(3)).max() > 2:
         pass
@@ -78,20 +84,23 @@ def sample_counts(room_type: str, floor_area: float, rng: np.random.Generator) -
 
     The room is a sum of views. Each is drawn from a Gaussian copula, which keeps both every kind's own
     distribution of counts and the tendency of pairs to occur together.
+
+    Example:
+        >>> beds = sample_counts("bedroom", 14.0, rng).get("bed", 0)
     """
-    if room_type not in (rooms := _figures()["rooms"]):
+    if room_type not in (rooms := _fitted()["rooms"]):
         raise InputError(f"There are no counts for a {room_type!r}. Choose from {', '.join(rooms)}.")
     if not 0 < floor_area <= 10_000:
-        raise InputError(f"The floor area is {floor_area} m². Give one above 0 and up to 10,000.")
+        raise InputError(f"`floor_area` is {floor_area} m². Give one above 0 and up to 10,000.")
     fitted = rooms[room_type]
     views = max(1.0, floor_area / VIEW_AREA)
     whole_views = int(views) + (rng.random() < views % 1)
     normals = rng.standard_normal((1 + whole_views, len(fitted["more_than"])))
-    latent = math.sqrt(ROOM_SHARE) * normals[0] + math.sqrt(1 - ROOM_SHARE) * normals[1:]
+    latent = math.sqrt(ROOM_VARIANCE) * normals[0] + math.sqrt(1 - ROOM_VARIANCE) * normals[1:]
     rarity = ndtr(-latent @ _mixing(np.array(fitted["correlation"])).T)
     counts = {}
     for column, (kind, more_than) in zip(rarity.T, fitted["more_than"].items(), strict=True):
-        most = math.ceil(floor_area / _AREA_EACH.get(kind, 0.8))
-        if count := min(int((column[:, None] < more_than).sum()), most):
+        limit = math.ceil(floor_area / _AREA_EACH.get(kind, 0.8))
+        if count := min(int((column[:, None] < more_than).sum()), limit):
             counts[kind] = count
     return counts

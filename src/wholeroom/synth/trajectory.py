@@ -19,9 +19,9 @@ MAX_SECONDS = 3600.0
 _CELL = 0.04  # metres
 _STEP = 0.25  # seconds between control points
 _LEAD = 1.0  # seconds of motion before 0 and after the end, so that a shutter may straddle either
-_KEEP = MARGIN + 0.1  # for control points: the spline cuts corners between them, and cells are coarse
+_CLEARANCE = MARGIN + 0.1  # for control points: the spline cuts corners between them, and cells are coarse
 _KNEE = 0.35  # a walker steps over lower things
-_TURN = np.radians(30)  # a second, at the most
+_MAX_TURN = np.radians(30)  # a second, at the most
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,28 +43,40 @@ class Trajectory:
 def random_trajectory(
     scene: Scene, rng: np.random.Generator, *, seconds: float, heights: tuple[float, float] = (1.2, 1.7)
 ) -> Trajectory:
-    """A stroll through `scene` that looks at its furniture, with the camera between `heights` metres."""
+    """Draw the smooth path of a hand-held camera that moves through a room and looks at its furniture.
+
+    Args:
+        scene: The room.
+        rng: The source of randomness.
+        seconds: How long the path lasts, up to an hour.
+        heights: The camera's lowest and highest position above the floor, in metres.
+
+    Example:
+        >>> synth.random_trajectory(scene, rng, seconds=10).room_from_camera(1 / 30).shape
+        (4, 4)
+    """
     if not 0 < seconds <= MAX_SECONDS:
-        raise InputError(f"A trajectory lasts more than 0 and at most {MAX_SECONDS:g} s, not {seconds}.")
+        raise InputError(f"`seconds` must be above 0 and at most {MAX_SECONDS:g}, not {seconds}.")
     low, high = heights[0], min(heights[1], scene.height - MARGIN)
     if not 0 < low <= high:
         raise InputError(
-            f"Camera heights {heights} do not fit a room {scene.height:.2f} m high. "
+            f"`heights` of {heights} do not fit a room {scene.height:.2f} m high. "
             f"Give (lowest, highest), above 0 and under {scene.height - MARGIN:.2f} m."
         )
     count = int(np.ceil((seconds + 2 * _LEAD) / _STEP)) + 1
     plan = _free_space(scene, low, high)
-    xy = _stroll(plan, count, rng)
-    z = (low + high) / 2 + (high - low) / 2 * np.tanh(rng.normal(0, 0.5) + 0.5 * _drift(count, 3.0, rng))
+    xy = _positions(plan, count, rng)
+    level = np.tanh(rng.normal(0, 0.5) + 0.5 * _smooth_noise(count, 3.0, rng))
+    z = (low + high) / 2 + (high - low) / 2 * level
     positions = np.column_stack([xy, z])
-    points = np.column_stack([positions, _gaze(scene, plan, positions, rng)])
+    points = np.column_stack([positions, _orientations(scene, plan, positions, rng)])
     # Three equal control points at each end bring the camera to rest without a jolt.
     points = np.pad(points, ((2, 2), (0, 0)), mode="edge")
     return Trajectory(seconds, BSpline((np.arange(len(points) + 4) - 4) * _STEP - _LEAD, points, 3))
 
 
 @dataclass(frozen=True, eq=False)
-class _Plan:
+class _OccupancyMap:
     """The floor in square cells, indexed by x and then y."""
 
     corner: np.ndarray  # the centre of cell (0, 0)
@@ -77,20 +89,20 @@ class _Plan:
         return tuple(np.clip(index, 0, np.array(self.free.shape) - 1).T)
 
 
-def _free_space(scene: Scene, low: float, high: float) -> _Plan:
+def _free_space(scene: Scene, low: float, high: float) -> _OccupancyMap:
     """Where a person can walk; in a cramped room, wherever the camera alone fits."""
-    plan = _plan(scene, max(0.05, min(_KNEE, low - MARGIN)), high + MARGIN)
+    plan = _occupancy_map(scene, max(0.05, min(_KNEE, low - MARGIN)), high + MARGIN)
     if plan.free.sum() * _CELL**2 < 0.5:
-        plan = _plan(scene, max(0.05, low - MARGIN), high + MARGIN)
+        plan = _occupancy_map(scene, max(0.05, low - MARGIN), high + MARGIN)
     if not plan.free.any():
         raise InputError(
-            f"The room has no free space {2 * _KEEP:.1f} m across for a camera {low:g} to {high:g} m high. "
-            "Use a larger plan, less furniture or other heights."
+            f"The room has no free space {2 * _CLEARANCE:.1f} m across, {low:g} to {high:g} m high. "
+            "Use a larger plan, less furniture or other `heights`."
         )
     return plan
 
 
-def _plan(scene: Scene, bottom: float, top: float) -> _Plan:
+def _occupancy_map(scene: Scene, bottom: float, top: float) -> _OccupancyMap:
     """The plan of everything that reaches between two heights."""
     corner = scene.outline.min(0) - 2 * _CELL
     shape = np.ceil((scene.outline.max(0) - corner) / _CELL).astype(int) + 3
@@ -103,7 +115,7 @@ def _plan(scene: Scene, bottom: float, top: float) -> _Plan:
     open_floor = indoors.copy()
     cv2.polylines(open_floor, [pixels(scene.outline)], True, 0)
     for instance in scene.instances:
-        triangles = np.concatenate([part.vertices[part.faces] for part in instance.parts()])
+        triangles = instance.triangles()
         under, over = triangles[..., 2].max(1) <= bottom, triangles[..., 2].min(1) >= top
         if over.all():
             continue
@@ -115,29 +127,29 @@ def _plan(scene: Scene, bottom: float, top: float) -> _Plan:
             cv2.fillConvexPoly(open_floor, outline, 0)
 
     clearance = ndimage.distance_transform_edt(open_floor) * _CELL
-    areas, _ = ndimage.label(clearance >= _KEEP)
+    areas, _ = ndimage.label(clearance >= _CLEARANCE)
     largest = 1 + np.bincount(areas.ravel(), minlength=2)[1:].argmax()
-    return _Plan(corner, indoors > 0, clearance, areas == largest)
+    return _OccupancyMap(corner, indoors > 0, clearance, areas == largest)
 
 
-def _stroll(plan: _Plan, count: int, rng: np.random.Generator) -> np.ndarray:
+def _positions(plan: _OccupancyMap, count: int, rng: np.random.Generator) -> np.ndarray:
     """Control points (count, 2) along shortest routes between random places, which shun obstacles."""
     places = plan.corner + np.argwhere(plan.free) * _CELL
     if len(places) == 1:
         return np.repeat(places, count, 0)
-    roominess = np.minimum(plan.clearance[plan.free], 0.8)
+    clearance = np.minimum(plan.clearance[plan.free], 0.8)
     a, b = KDTree(places).query_pairs(1.5 * _CELL, output_type="ndarray").T
-    costs = np.linalg.norm(places[a] - places[b], axis=1) / (roominess[a] + roominess[b])
+    costs = np.linalg.norm(places[a] - places[b], axis=1) / (clearance[a] + clearance[b])
     graph = sparse.csr_matrix((costs, (a, b)), shape=(len(places),) * 2)
 
     # Small rooms are filmed slowly, rather than paced up and down.
     pace = min(rng.uniform(0.2, 0.35), np.ptp(places, axis=0).max() / 5)
-    travelled = np.cumsum(pace * (1 + 0.4 * np.tanh(_drift(count, 2.0, rng))) * _STEP)
-    route = [int(rng.choice(len(places), p=roominess / roominess.sum()))]
+    travelled = np.cumsum(pace * (1 + 0.4 * np.tanh(_smooth_noise(count, 2.0, rng))) * _STEP)
+    route = [int(rng.choice(len(places), p=clearance / clearance.sum()))]
     while (len(route) - 1) * _CELL < travelled[-1]:
         distances, previous = dijkstra(graph, directed=False, indices=route[-1], return_predecessors=True)
-        appeal = distances * roominess**2
-        leg = [int(rng.choice(len(places), p=appeal / appeal.sum()))]
+        weights = distances * clearance**2
+        leg = [int(rng.choice(len(places), p=weights / weights.sum()))]
         while previous[leg[-1]] != route[-1]:
             leg.append(previous[leg[-1]])
         route += leg[::-1]
@@ -148,37 +160,39 @@ def _stroll(plan: _Plan, count: int, rng: np.random.Generator) -> np.ndarray:
     for _ in range(12):  # round the corners, as far as there is room
         rounded = ndimage.convolve1d(xy, [0.25, 0.5, 0.25], axis=0, mode="nearest")
         xy = np.where(plan.free[plan.cells(rounded)][:, None], rounded, xy)
-    swayed = xy + 0.006 * np.column_stack([_drift(count, 0.25, rng), _drift(count, 0.25, rng)])
+    swayed = xy + 0.006 * np.column_stack([_smooth_noise(count, 0.25, rng), _smooth_noise(count, 0.25, rng)])
     return np.where(plan.free[plan.cells(swayed)][:, None], swayed, xy)
 
 
-def _gaze(scene: Scene, plan: _Plan, positions: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _orientations(
+    scene: Scene, plan: _OccupancyMap, positions: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
     """Yaw, pitch and roll (N, 3) that turn from one thing to the next at a hand's pace."""
-    targets, sizes = _sights(scene)
+    targets, sizes = _look_at_targets(scene)
     angles = np.zeros((len(positions), 2))
-    target, patience = 0, 0.0
+    target, dwell = 0, 0.0
     for index, position in enumerate(positions):
         offsets = targets - position
         distances = np.hypot(offsets[:, 0], offsets[:, 1])
         bearings = np.arctan2(offsets[:, 1], offsets[:, 0])
         yaw = angles[index - 1, 0] if index else rng.uniform(-np.pi, np.pi)
         turns = (bearings - yaw + np.pi) % (2 * np.pi) - np.pi
-        if patience <= 0 or distances[target] < 1.0:
+        if dwell <= 0 or distances[target] < 1.0:
             lines = position[:2] + np.linspace(0, 0.9, 16)[:, None, None] * offsets[:, :2]
             in_sight = plan.indoors[plan.cells(lines.reshape(-1, 2))].reshape(16, -1).all(0)
-            appeal = sizes * np.minimum(distances, 2.5) ** 4 * np.exp(-np.abs(turns) / 2) * in_sight + 1e-9
-            target, patience = int(rng.choice(len(targets), p=appeal / appeal.sum())), rng.uniform(2.5, 5)
-        patience -= _STEP
+            weights = sizes * np.minimum(distances, 2.5) ** 4 * np.exp(-np.abs(turns) / 2) * in_sight + 1e-9
+            target, dwell = int(rng.choice(len(targets), p=weights / weights.sum())), rng.uniform(2.5, 5)
+        dwell -= _STEP
         pitch = np.clip(np.arctan2(offsets[target, 2], distances[target]), -0.6, 0.25)
-        limit = _TURN * _STEP if index else np.pi
+        limit = _MAX_TURN * _STEP if index else np.pi
         angles[index] = yaw + np.clip(turns[target], -limit, limit), pitch
     angles = ndimage.gaussian_filter1d(angles, 0.7 / _STEP, axis=0, mode="nearest")
-    roll = np.radians(1.5) * _drift(len(angles), 2.0, rng)
+    roll = np.radians(1.5) * _smooth_noise(len(angles), 2.0, rng)
     tremor = np.radians(0.3) * rng.standard_normal((len(angles), 3))
     return np.column_stack([angles, roll]) + tremor
 
 
-def _sights(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
+def _look_at_targets(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
     """Points worth looking at (N, 3), and how much (N,). A bare room still has its corners."""
     points = [np.append(corner, 1.0) for corner in scene.outline]
     sizes = [0.1] * len(points)
@@ -189,7 +203,7 @@ def _sights(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
     return np.array(points), np.array(sizes)
 
 
-def _drift(count: int, seconds: float, rng: np.random.Generator) -> np.ndarray:
+def _smooth_noise(count: int, seconds: float, rng: np.random.Generator) -> np.ndarray:
     """Smooth noise of unit variance that changes over about `seconds`."""
     sigma = seconds / _STEP
     pad = int(4 * sigma) + 1

@@ -19,10 +19,16 @@ _ENTRIES = ("rgb", "depth", "rgb.txt", "depth.txt", "groundtruth.txt", "camera.t
 def write_tum(
     folder: str | Path, frames: Iterable[tuple[float, np.ndarray, np.ndarray, np.ndarray]], camera: Camera
 ) -> None:
-    """Write frames of (seconds, uint8 RGB, depth in metres, world_from_camera), holding one at a time.
+    """Write a sequence, holding one frame in memory at a time. It appears only once it is whole.
 
-    Coarser depth of the same view, such as a phone's, is enlarged to the camera's size. Depth past the
-    format's 13.1 m is written as missing. The sequence appears in `folder` only once it is whole.
+    Args:
+        folder: Where to write. It must not hold a sequence already.
+        frames: Each is the time in seconds, uint8 RGB (H, W, 3), depth in metres and `world_from_camera`
+            (4, 4). Smaller depth is enlarged to (H, W), and depth past the format's 13.1 m is missing.
+        camera: The pinhole camera of the RGB images.
+
+    Example:
+        >>> write_tum("sequence", [(0.0, rgb, view.depth, room_from_camera)], camera)
     """
     folder = Path(folder)
     if not isinstance(camera, Pinhole):

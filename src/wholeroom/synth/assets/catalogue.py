@@ -15,12 +15,12 @@ from wholeroom.synth.assets.entry import Entry
 from wholeroom.synth.assets.finishes import CHINA, Finishes
 from wholeroom.synth.assets.importing import UNPAINTED, stretch
 from wholeroom.synth.assets.keywords import THIN
-from wholeroom.synth.assets.mesh import Asset, Material, Part, Support
+from wholeroom.synth.assets.mesh import Asset, Material, Part
 from wholeroom.synth.kinds import KINDS, Size
 from wholeroom.synth.statistics import sample_size
 
 MAX_STRETCH = 1.33
-ENOUGH_MODELS = 8  # a kind with fewer gets less than its share, or the same few would be in every room
+MIN_MODELS = 8  # a kind with fewer is drawn less often, or the same few would be in every room
 MAX_TRIES = 12
 # Seats, mattresses and worktops are at the right height whatever rises behind them.
 _OWN_HEIGHT = {"bed", "sofa", "armchair", "chair", "office_chair", "toilet", "bathtub", "vanity", "desk"}
@@ -31,15 +31,23 @@ _TRUE_COLOURS = {
 
 
 class Catalogue:
-    """Draws assets. Each path is a `.sh3f` library, a folder of them, or a folder of class folders.
+    """The source of furniture: the built-in parametric models, mixed with any libraries.
 
-    `library_share` is the chance of a library's model in place of a built-in one. `skipped` names the broken
-    models met so far, with the reasons; it has no influence on what is drawn.
+    Args:
+        paths: Each is a `.sh3f` library, a folder of them, or a folder of class folders.
+        library_share: The probability of a library's model in place of a built-in one.
+
+    Attributes:
+        skipped: The broken models met so far, with the reasons. It has no influence on what is drawn.
+
+    Example:
+        >>> Catalogue().draw("sofa", rng, Finishes(rng)).kind
+        'sofa'
     """
 
     def __init__(self, paths: Sequence[Path] = (), *, library_share: float = 0.5) -> None:
         if not 0 <= library_share <= 1:
-            raise InputError(f"The library share is {library_share}. Give a number from 0 to 1.")
+            raise InputError(f"`library_share` is {library_share}. Give a number from 0 to 1.")
         self.library_share = library_share
         self.skipped: dict[str, str] = {}
         self._broken: dict[Entry, str] = {}
@@ -51,20 +59,27 @@ class Catalogue:
     def draw(
         self, kind: str, rng: np.random.Generator, finishes: Finishes, size: Size | None = None
     ) -> Asset:
-        """An asset of a kind. A size fixes its footprint, and its height unless that is a backrest's."""
+        """Draw one asset.
+
+        Args:
+            kind: A key of `KINDS`.
+            rng: Picks the model and its size.
+            finishes: The room's materials.
+            size: Width, depth and height in metres. It fixes the footprint, and any height but a backrest's.
+        """
         entries = self._entries.get(kind, [])
         library = self.library_share * len(entries)
-        built_in = (1 - self.library_share) * max(len(entries), ENOUGH_MODELS)
+        built_in = (1 - self.library_share) * max(len(entries), MIN_MODELS)
         if library and rng.random() * (library + built_in) < library:
             if size is not None:
-                entries = [one for one in entries if not one.size or _modest(kind, one.size, size)]
+                entries = [one for one in entries if not one.size or _may_stretch(kind, one.size, size)]
             for index in rng.permutation(len(entries))[:MAX_TRIES]:
                 entry = entries[index]
                 model = self._load(entry)
                 scale = None if model is None else _scale(entry, model, size, rng)
                 if model is not None and scale is not None:
                     parts = [stretch(part, scale) for part in _repainted(model, rng, finishes)]
-                    supports = tuple(_stretched(support, scale) for support in model.supports)
+                    supports = tuple(support.scaled(scale) for support in model.supports)
                     return Asset(kind, model.label, tuple(parts), supports, entry.credit)
         return parametric.build(kind, sample_size(kind, rng) if size is None else size, rng, finishes)
 
@@ -103,7 +118,7 @@ class Catalogue:
         return entries
 
 
-def _modest(kind: str, own: Size, wanted: Size) -> bool:
+def _may_stretch(kind: str, own: Size, wanted: Size) -> bool:
     """Whether a model of its own size still looks right at the wanted one."""
     ratios = [max(a, THIN) / max(b, THIN) for a, b in zip(own, wanted, strict=True)]
     return all(1 / MAX_STRETCH <= ratio <= MAX_STRETCH for ratio in ratios[: 3 - (kind in _OWN_HEIGHT)])
@@ -123,15 +138,9 @@ def _scale(entry: Entry, model: Asset, size: Size | None, rng: np.random.Generat
             return None
     if size is None:
         return scale
-    if model.size[:2].min() < 1e-4 or not _modest(entry.kind, tuple(own * scale), size):
+    if model.size[:2].min() < 1e-4 or not _may_stretch(entry.kind, tuple(own * scale), size):
         return None
     return np.append(size[:2] / own[:2], scale[2] if entry.kind in _OWN_HEIGHT else size[2] / own[2])
-
-
-def _stretched(support: Support, scale: np.ndarray) -> Support:
-    x, y, z = scale.tolist()
-    centre = (support.centre[0] * x, support.centre[1] * y, support.centre[2] * z)
-    return Support(centre, support.width * x, support.depth * y, support.headroom * z)
 
 
 def _repainted(model: Asset, rng: np.random.Generator, finishes: Finishes) -> list[Part]:
@@ -180,8 +189,6 @@ def _main_material(asset: Asset) -> Material:
     def area(part: Part) -> float:
         step = 1 + len(part.faces) // 500  # a sample is enough
         a, b, c = part.vertices[part.faces[::step].T]
-        return (
-            0.0 if part.material.glass else step * float(np.linalg.norm(np.cross(b - a, c - a), axis=1).sum())
-        )
+        return step * float(np.linalg.norm(np.cross(b - a, c - a), axis=1).sum())
 
-    return max(asset.parts, key=area).material
+    return max(asset.parts, key=lambda part: 0.0 if part.material.glass else area(part)).material

@@ -4,7 +4,6 @@ import hashlib
 import posixpath
 import zipfile
 from pathlib import Path
-from typing import Protocol
 
 from wholeroom._runtime.paths import name_on_disk
 from wholeroom.capture.formats.arrays import list_zip
@@ -13,21 +12,9 @@ from wholeroom.errors import InputError
 MAX_BYTES = 64 << 20  # of one file, once expanded
 
 
-class Files(Protocol):
-    path: Path
-
-    def read(self, name: str) -> bytes: ...
-
-    def may_name(self, mesh: str, name: str) -> bool:
-        """Whether a mesh may have this file for its material, texture or buffer."""
-
-    def fingerprint(self, name: str) -> str:
-        """Changes with the file's content; empty for one that cannot be read."""
-
-
-def _check_size(name: str, size: int, most_bytes: int) -> None:
-    if size > most_bytes:
-        raise InputError(f"{name} is {size / 2**20:.1f} MB, and the limit is {most_bytes >> 20} MB")
+def _check_size(name: str, size: int, max_bytes: int) -> None:
+    if size > max_bytes:
+        raise InputError(f"{name} is {size / 2**20:.1f} MB, and the limit is {max_bytes >> 20} MB")
 
 
 class Archive:
@@ -36,18 +23,20 @@ class Archive:
         self._members = list_zip(path)
 
     def may_name(self, mesh: str, name: str) -> bool:
+        """Whether a mesh may have this file for its material, texture or buffer."""
         return True  # an archive holds nothing but its members
 
-    def read(self, name: str, most_bytes: int | None = None) -> bytes:
+    def read(self, name: str, max_bytes: int | None = None) -> bytes:
         member = self._members.get(posixpath.normpath(name))
         if member is None:
             raise InputError(f"{name} is missing")
-        _check_size(name, member.file_size, most_bytes or MAX_BYTES)
+        _check_size(name, member.file_size, max_bytes or MAX_BYTES)
         # Opened anew, because forked workers would share one handle's position.
         with zipfile.ZipFile(self.path) as archive, archive.open(member.filename) as stream:
             return stream.read(member.file_size)
 
     def fingerprint(self, name: str) -> str:
+        """Changes with the file's content; empty for a file that cannot be read."""
         member = self._members.get(posixpath.normpath(name))
         return "" if member is None else f"{member.CRC:08x}-{member.file_size}"
 
@@ -75,3 +64,6 @@ class Folder:
             return hashlib.sha256(self.read(name)).hexdigest()
         except (InputError, OSError):
             return ""
+
+
+Files = Archive | Folder

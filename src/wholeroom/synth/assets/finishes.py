@@ -14,35 +14,15 @@ BUILDING_REPEAT = 2.0  # metres of wall, floor or ceiling that one texture cover
 
 # Palettes, in sRGB. A colour listed twice is twice as likely.
 WHITES = (0xEEECE6, 0xF0EFEC, 0xE9E4D6, 0xE4E4E2)
-PAINTS = (
-    *WHITES * 3,
-    0xE6DCC3,
-    0xDDD0B4,
-    0xD8CDBD,
-    0xE8DDB0,
-    0xC9C9C6,
-    0xC3D0D8,
-    0xC5CFB8,
-    0xCDB594,
-    0xE0C8BC,
-)
+TINTS = (0xE6DCC3, 0xDDD0B4, 0xD8CDBD, 0xE8DDB0, 0xC9C9C6, 0xC3D0D8, 0xC5CFB8, 0xCDB594, 0xE0C8BC)
+PAINTS = WHITES * 3 + TINTS
 WOODS = (0xD9B98A, 0xCBA06A, 0xBE8B50, 0xB07840, 0x96602F, 0x80492A, 0x6B3523, 0x593A28, 0x40291E, 0x2E221D)
 UPHOLSTERY = (
     0xC9BBA2, 0xB5A284, 0xDAD3C3, 0x8F7B60, 0x6B5340, 0x48362B, 0x8B8984, 0x5C5C5E, 0x333336, 0x252426,
     0x343F58, 0x6E2C2C, 0x656A4E, 0xA39785,
 )  # fmt: skip
-LINENS = (
-    *WHITES * 2,
-    0xD9CDB4,
-    0xB7C4D6,
-    0x7F95B5,
-    0x39456A,
-    0xA9A9AB,
-    0xD8B4B8,
-    0x7C2F35,
-    0x5E4838,
-    0xA6B397,
-)
+DYES = (0xD9CDB4, 0xB7C4D6, 0x7F95B5, 0x39456A, 0xA9A9AB, 0xD8B4B8, 0x7C2F35, 0x5E4838, 0xA6B397)
+LINENS = WHITES * 2 + DYES
 LEATHERS = (0x232122, 0x232122, 0x3B2820, 0x563424, 0x84532F, 0xD5CAB4, 0x5C2422)
 PLASTICS = (0x202022, 0x202022, 0x2E2F32, 0x66686B, 0xB4B5B5, 0xD5D0C0, 0xE8E8E6, 0xE8E8E6)
 CARPETS = (0xB9AB94, 0xC8BDA8, 0x9C8E78, 0x8A8884, 0x626468, 0x566075, 0x75624F, 0xA8A39A)
@@ -76,9 +56,11 @@ class Fronts(NamedTuple):
 
 
 class Finishes:
-    """Methods draw a fresh material at each call; attributes are shared by the whole room.
+    """One room's materials. Methods draw a fresh one at each call; attributes are shared by the whole room.
 
-    `pictures` are the user's own textures, uint8 (256, 256, 3).
+    Args:
+        rng: Seeds the choices.
+        pictures: Textures of your own to mix in, each uint8 (256, 256, 3).
     """
 
     def __init__(self, rng: np.random.Generator, pictures: Sequence[np.ndarray] = ()) -> None:
@@ -89,9 +71,8 @@ class Finishes:
         self._upholstery = [self._new_upholstery() for _ in range(3)]
         self._trim = self._woods[0] if self._chance(0.18) else self.tinted(None, WHITES, 0.2)
         self.kitchen = self.fronts(self.tinted(None, WHITES, 0.25) if self._chance(0.4) else self.wood())
-        self.worktop = self.tinted(
-            pick(self._rng, ("granite", "granite", "marble", "plaster")), (*STONES, 0x38363A, 0x7A6650), 0.35
-        )
+        stone = pick(self._rng, ("granite", "granite", "marble", "plaster"))
+        self.worktop = self.tinted(stone, (*STONES, 0x38363A, 0x7A6650), 0.35)
         self.white_goods = pick(self._rng, (WHITE, WHITE, STEEL, STEEL, BLACK, plain(0xE2DAC4, 0.25)))
 
     def _chance(self, probability: float) -> bool:
@@ -105,7 +86,7 @@ class Finishes:
             self._textures[family] = self._rng.integers(choices, size=count).tolist()
         return texture(family, pick(self._rng, self._textures[family]))
 
-    def _or_users(self, material: Material, probability: float) -> Material:
+    def _or_picture(self, material: Material, probability: float) -> Material:
         if len(self._pictures) and self._chance(probability):
             return Material((0.85, 0.85, 0.85), pick(self._rng, self._pictures), material.gloss)
         return material
@@ -122,7 +103,7 @@ class Finishes:
     def printed(self, family: str, gloss: float = 0.0, emission: float = 0.0) -> Material:
         """A texture in its own colours."""
         material = Material((0.9, 0.9, 0.9), self._texture(family), gloss, emission)
-        return self._or_users(material, 0.5) if family == "art" else material
+        return self._or_picture(material, 0.5) if family == "art" else material
 
     def wood(self) -> Material:
         return self._woods[pick(self._rng, (0, 0, 0, 1, 1, 2))]
@@ -141,15 +122,14 @@ class Finishes:
 
     def fronts(self, material: Material) -> Fronts:
         panel = pick(self._rng, ("flat", "flat", "shaker", "shaker", "raised"))
-        return Fronts(
-            material, panel, pick(self._rng, ("knob", "knob", "bar", "bar", "bar", "none")), self.metal()
-        )
+        handle = pick(self._rng, ("knob", "knob", "bar", "bar", "bar", "none"))
+        return Fronts(material, panel, handle, self.metal())
 
     def _new_upholstery(self) -> Material:
         if self._chance(0.25):
             return self.tinted("creased", LEATHERS, 0.3)
         if self._chance(0.13):
-            return self._or_users(self.printed(pick(self._rng, PATTERNS[:5])), 0.4)
+            return self._or_picture(self.printed(pick(self._rng, PATTERNS[:5])), 0.4)
         family = pick(self._rng, ("weave", "weave", "creased", "creased", "damask"))
         return self.tinted(family, UPHOLSTERY if self._chance(0.88) else None)
 
@@ -159,7 +139,7 @@ class Finishes:
     def cloth(self, patterned: float = 0.35, bold: float = 0.25) -> Material:
         """Bedding, curtains, cushions and clothes."""
         if self._chance(patterned):
-            return self._or_users(self.printed(pick(self._rng, PATTERNS)), 0.3)
+            return self._or_picture(self.printed(pick(self._rng, PATTERNS)), 0.3)
         family = pick(self._rng, ("creased", "creased", "creased", "weave", "damask"))
         return self.tinted(family, None if self._chance(bold) else LINENS + UPHOLSTERY[3:12])
 
@@ -172,26 +152,19 @@ class Finishes:
         if room_type in PUBLIC and self._chance(0.15):
             return self.tinted("blocks", PAINTS, 0.1)
         if self._chance(0.85):
-            return self._or_users(self.tinted("plaster", PAINTS if self._chance(0.9) else None), 0.1)
-        family, palette = pick(
-            self._rng,
-            (
-                ("wallpaper", PAINTS),
-                ("wallpaper", PAINTS),
-                ("brick", (0xA8624A, 0xB58A6A)),
-                ("panelling", WOODS[:7]),
-            ),
-        )
-        return self._or_users(self.tinted(family, palette), 0.4)
+            return self._or_picture(self.tinted("plaster", PAINTS if self._chance(0.9) else None), 0.1)
+        wallpaper, brick = ("wallpaper", PAINTS), ("brick", (0xA8624A, 0xB58A6A))
+        family, palette = pick(self._rng, (wallpaper, wallpaper, brick, ("panelling", WOODS[:7])))
+        return self._or_picture(self.tinted(family, palette), 0.4)
 
     def floor(self, room_type: str) -> Material:
         choices = (
             ("planks", WOODS[:8], 0.3), ("parquet", WOODS[:6], 0.3), ("carpet", CARPETS, 0.0),
             ("floor_tiles", STONES, 0.3), ("marble", STONES, 0.3),
         )  # fmt: skip
-        odds = (0.12, 0.02, 0.42, 0.3, 0.14) if room_type in PUBLIC else (0.5, 0.09, 0.33, 0.06, 0.02)
+        dry = (0.12, 0.02, 0.42, 0.3, 0.14) if room_type in PUBLIC else (0.5, 0.09, 0.33, 0.06, 0.02)
         wet = {"kitchen": (0.28, 0.03, 0, 0.57, 0.12), "bathroom": (0.04, 0, 0, 0.84, 0.12)}
-        return self._or_users(self.tinted(*choices[self._rng.choice(5, p=wet.get(room_type, odds))]), 0.15)
+        return self._or_picture(self.tinted(*choices[self._rng.choice(5, p=wet.get(room_type, dry))]), 0.15)
 
     def ceiling(self, room_type: str) -> Material:
         tiled = room_type in PUBLIC and self._chance(0.7)

@@ -5,8 +5,7 @@ from pathlib import Path
 from wholeroom._runtime.paths import name_as_text
 from wholeroom.synth.assets.entry import Y_UP, Z_UP, Entry, Rotation
 from wholeroom.synth.assets.files import Folder
-from wholeroom.synth.assets.keywords import kinds_named
-from wholeroom.synth.kinds import KINDS
+from wholeroom.synth.assets.keywords import kind_named
 
 SUFFIXES = (".obj", ".off", ".gltf", ".glb")
 _UNKNOWN_KIND = "the folder's name is not a kind of indoor object"
@@ -24,14 +23,6 @@ SHAPENET_V1: Rotation = ((0, 0, -1), (-1, 0, 0), (0, 1, 0))  # y up, front +x
 SHAPENET_V2: Rotation = ((-1, 0, 0), (0, 0, 1), (0, 1, 0))  # y up, front -z
 
 
-def _kind(name: str) -> str | None:
-    if name.lower() in KINDS:
-        return name.lower()
-    words = name.replace("_", " ")
-    kinds = kinds_named(words) or kinds_named(words.removesuffix("s"))
-    return SYNSETS.get(name) or (kinds[0] if kinds else None)
-
-
 def _rotation(path: Path, class_name: str) -> Rotation:
     if class_name in SYNSETS and path.suffix == ".obj":
         return SHAPENET_V1 if path.name == "model.obj" else SHAPENET_V2
@@ -42,7 +33,7 @@ def list_entries(root: Path, skipped: dict[str, str]) -> list[Entry]:
     """Every mesh below a class folder of `root`. Folders of no known class are added to `skipped`."""
     files, entries = Folder(root), []
     for folder in sorted(path for path in root.iterdir() if path.is_dir()):
-        kind = _kind(folder.name)
+        kind = SYNSETS.get(folder.name) or kind_named(folder.name)
         meshes = (path for path in folder.rglob("*") if path.suffix.lower() in SUFFIXES)
         if kind is None:
             if any(meshes):

@@ -25,7 +25,7 @@ _LAMPS = ("ceiling_lamp", "table_lamp", "floor_lamp")
 _NEVER_GLASS = ("curtain", "blind", "plant", "pot_plant", "sofa", "bed", *_LAMPS)
 
 
-class _Neighbours(trimesh.resolvers.Resolver):
+class _Resolver(trimesh.resolvers.Resolver):
     """Hands trimesh the materials and textures that a mesh names, and notes which they were."""
 
     def __init__(self, entry: Entry, used: set[str]) -> None:
@@ -45,7 +45,7 @@ class _Neighbours(trimesh.resolvers.Resolver):
     def keys(self) -> list[str]:
         return []
 
-    def namespaced(self, namespace: str) -> "_Neighbours":
+    def namespaced(self, namespace: str) -> "_Resolver":
         return self
 
     def write(self, name: str, data: Any) -> None:
@@ -60,7 +60,7 @@ def convert(entry: Entry, used: set[str]) -> Asset:
     """Read a model at its library's size, or as big as its kind. The other files read are added to `used`."""
     with warnings.catch_warnings(action="ignore"):  # a damaged file's numbers overflow in many places
         asset = _convert(entry, used)
-    if not all(np.isfinite(part.vertices).all() for part in asset.parts):
+    if not np.isfinite(asset.bounds).all():
         raise InputError("its vertices are not finite")
     return asset
 
@@ -109,7 +109,7 @@ def _read(entry: Entry, used: set[str]) -> list[Part]:
     if file_type in ("obj", "off"):
         data = _utf8(data)
     check_mesh(data, file_type)
-    scene = trimesh.load_scene(io.BytesIO(data), file_type, _Neighbours(entry, used), process=False)
+    scene = trimesh.load_scene(io.BytesIO(data), file_type, _Resolver(entry, used), process=False)
     placed = [(scene.geometry[name], pose) for pose, name in map(scene.graph.get, scene.graph.nodes_geometry)]
     placed = [(mesh, pose) for mesh, pose in placed if isinstance(mesh, trimesh.Trimesh) and len(mesh.faces)]
     if not placed:

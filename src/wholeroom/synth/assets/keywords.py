@@ -91,7 +91,7 @@ HUNG = frozenset({
 THIN = 0.15  # metres; below it, the ratio of two dimensions says little
 
 
-def _misfit(kind: str, size: Size) -> float:
+def _size_ratio(kind: str, size: Size) -> float:
     """The largest factor between the size and the kind's usual one."""
     ratio = np.maximum(size, THIN / 2) / np.maximum(KINDS[kind].size, THIN / 2)
     return float(np.exp(np.abs(np.log(ratio)).max()))
@@ -102,6 +102,15 @@ def kinds_named(name: str) -> list[str] | None:
     return next((kinds for pattern, kinds in _PATTERNS if pattern.search(name.lower())), None)
 
 
+def kind_named(name: str) -> str | None:
+    """The kind that a folder or an object is named after, exactly or by a keyword, singular or plural."""
+    if name.lower() in KINDS:
+        return name.lower()
+    words = name.replace("_", " ")
+    kinds = kinds_named(words) or kinds_named(words.removesuffix("s"))
+    return kinds[0] if kinds else None
+
+
 def classify(name: str, size: Size, *, raised: bool = False) -> str | None:
     """The kind of a model, or None if no room should have it. `raised` models hang above the floor."""
     kinds = kinds_named(name)
@@ -110,9 +119,9 @@ def classify(name: str, size: Size, *, raised: bool = False) -> str | None:
     if raised and kinds:
         hung = {"cabinet": "wall_cabinet", "bookshelf": "wall_shelf", "table_lamp": "ceiling_lamp"}
         kinds = [hung.get(kind, kind) for kind in kinds]
-    fitting = [kind for kind in kinds or () if (kind in HUNG or not raised) and _misfit(kind, size) < 3]
+    fitting = [kind for kind in kinds or () if (kind in HUNG or not raised) and _size_ratio(kind, size) < 3]
     if fitting:
-        return min(fitting, key=lambda kind: _misfit(kind, size))
+        return min(fitting, key=lambda kind: _size_ratio(kind, size))
     # What is left can only pass as "objects": a chair of an odd size must not teach that class.
     if raised or any(kind in HUNG or KINDS[kind].label != KINDS["toy"].label for kind in kinds or ()):
         return None

@@ -41,6 +41,11 @@ class Support:
     depth: float
     headroom: float = 1.0
 
+    def scaled(self, scale: np.ndarray, offset: np.ndarray | float = 0.0) -> "Support":
+        """Stretched along x, y and z, and then moved."""
+        x, y, z = (scale * self.centre + offset).tolist()
+        return Support((x, y, z), *(scale * (self.width, self.depth, self.headroom)).tolist())
+
 
 @dataclass(frozen=True, eq=False)
 class Asset:

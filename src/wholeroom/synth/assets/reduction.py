@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from wholeroom.synth.assets.mesh import Part
+from wholeroom.synth.assets.shapes import submesh
 
 
 def reduce(parts: list[Part], budget: int) -> list[Part]:
@@ -27,11 +28,4 @@ def _clustered(part: Part, cell: float) -> Part:
     alive = np.flatnonzero((a < b) & (b < c))
     _, first = np.unique(np.ravel_multi_index((a[alive], b[alive], c[alive]), [len(centres)] * 3), True)
     # Corners move to their cluster's centre but keep their own normal and uv, so creases and seams survive.
-    kept, faces = np.unique(part.faces[alive[first]], return_inverse=True)
-    return replace(
-        part,
-        vertices=centres[cluster[kept]].astype(np.float32),
-        faces=faces.reshape(-1, 3).astype(np.int32),
-        uv=part.uv[kept],
-        normals=None if part.normals is None else part.normals[kept],
-    )
+    return submesh(replace(part, vertices=centres[cluster].astype(np.float32)), alive[first])

@@ -1,4 +1,4 @@
-"""One room's supply of assets."""
+"""Random assets and random choices for one room."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,7 @@ from wholeroom.synth.statistics import sample_size
 
 
 @dataclass(frozen=True)
-class Stock:
+class AssetSampler:
     catalogue: Catalogue
     finishes: Finishes
     rng: np.random.Generator
@@ -30,5 +30,5 @@ class Stock:
         return bool(self.rng.random() < probability)
 
     def pick(self, weights: dict[str, float]) -> str:
-        shares = np.array(list(weights.values()), float)
-        return str(self.rng.choice(list(weights), p=shares / shares.sum()))
+        p = np.array(list(weights.values()), float)
+        return str(self.rng.choice(list(weights), p=p / p.sum()))

@@ -1,14 +1,16 @@
 """Mesh primitives. Lengths are metres, and textures repeat every metre unless a patch of one is asked for."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
+import shapely
 from numpy.typing import ArrayLike
 
 from wholeroom.synth.assets.mesh import Material, Part
 
+Span = tuple[float, float]  # low and high, along one axis
 Patch = tuple[float, float, float, float]  # left, bottom, right and top of a piece of texture
 WHOLE: Patch = (0.002, 0.002, 0.998, 0.998)
 
@@ -23,7 +25,7 @@ _CUBE = np.array(
 ).reshape(24, 3)  # fmt: skip
 _CUBE_AXES = np.repeat([[0, 2], [0, 2], [1, 2], [1, 2], [0, 1], [0, 1]], 4, 0)
 _CUBE_ROWS = np.arange(24)[:, None]
-_CUBE_FACES = (4 * np.arange(6)[:, None, None] + [[0, 1, 2], [0, 2, 3]]).reshape(12, 3).astype(np.int32)
+CUBE_FACES = (4 * np.arange(6)[:, None, None] + [[0, 1, 2], [0, 2, 3]]).reshape(12, 3).astype(np.int32)
 
 
 def _corners(patch: Patch, faces: int = 1) -> np.ndarray:
@@ -43,22 +45,34 @@ def box(low: ArrayLike, high: ArrayLike, material: Material, patch: Patch | None
     size = np.asarray(high, np.float32) - start
     vertices = start + _CUBE * size
     if patch:
-        return Part(vertices, _CUBE_FACES, _corners(patch, 6), material)
+        return Part(vertices, CUBE_FACES, _corners(patch, 6), material)
     axes = _CUBE_AXES[:, ::-1] if size[2] > max(size[0], size[1]) else _CUBE_AXES
-    return Part(vertices, _CUBE_FACES, vertices[_CUBE_ROWS, axes], material)
+    return Part(vertices, CUBE_FACES, vertices[_CUBE_ROWS, axes], material)
 
 
 def quad(corners: ArrayLike, material: Material, patch: Patch = WHOLE) -> Part:
     """Four corners, anticlockwise from the bottom left."""
-    return Part(np.asarray(corners, np.float32), _CUBE_FACES[:2], _corners(patch), material)
+    return Part(np.asarray(corners, np.float32), CUBE_FACES[:2], _corners(patch), material)
+
+
+def upright_corners(x: Span, y: float, z: Span) -> list[tuple]:
+    return [(x[0], y, z[0]), (x[1], y, z[0]), (x[1], y, z[1]), (x[0], y, z[1])]
+
+
+def level_corners(x: Span, y: Span, z: float) -> list[tuple]:
+    return [(x[0], y[0], z), (x[1], y[0], z), (x[1], y[1], z), (x[0], y[1], z)]
+
+
+def frustum(rim: list[tuple], core: list[tuple], material: Material, patch: Patch = WHOLE) -> list[Part]:
+    """The four sloping sides between the corners of two rectangles."""
+    return [quad([rim[i - 1], rim[i], core[i], core[i - 1]], material, patch) for i in range(4)]
 
 
 @lru_cache(maxsize=256)
 def _grid_faces(rows: int, columns: int) -> np.ndarray:
     first = (np.arange(rows - 1)[:, None] * columns + np.arange(columns - 1)).reshape(-1, 1, 1)
-    return (
-        (first + np.array([[0, 1, columns + 1], [0, columns + 1, columns]])).reshape(-1, 3).astype(np.int32)
-    )
+    faces = first + np.array([[0, 1, columns + 1], [0, columns + 1, columns]])
+    return faces.reshape(-1, 3).astype(np.int32)
 
 
 def _steps(points: np.ndarray) -> np.ndarray:
@@ -147,10 +161,8 @@ def wrinkles(x: np.ndarray, y: np.ndarray, rng: np.random.Generator, wavelength:
     total = np.zeros(np.broadcast_shapes(x.shape, y.shape))
     for angle, stretch, a, b, c in rng.uniform((0, 0.6, 0, 0, 0), (np.pi, 1.8, 7, 7, 7), (5, 5)):
         rate = np.pi / (wavelength * stretch)
-        along, across = (
-            rate * (x * np.cos(angle) + y * np.sin(angle)),
-            rate * (y * np.cos(angle) - x * np.sin(angle)),
-        )
+        along = rate * (x * np.cos(angle) + y * np.sin(angle))
+        across = rate * (y * np.cos(angle) - x * np.sin(angle))
         ridge = (1 - np.abs(np.sin(along + a + 0.7 * np.sin(0.8 * across + b)))) ** 1.5
         total += ridge * (0.5 + 0.5 * np.sin(0.6 * across + 0.5 * along + c))
     return total / 1.6
@@ -193,21 +205,27 @@ def drape(
     bend = np.minimum(distance / radius, np.pi / 2)
     fall = (distance - bend * radius) * hem
     phase = 17 * (resting[..., 0] + resting[..., 1]) + 4 * np.arctan2(outward[..., 1], outward[..., 0])
-    folds = (
-        0.045 * np.minimum(fall / 0.35, 1) * (0.5 + 0.5 * np.sin(phase + 2 * np.sin(0.37 * phase + top * 90)))
-    )
+    wave = 0.5 + 0.5 * np.sin(phase + 2 * np.sin(0.37 * phase + top * 90))
+    folds = 0.045 * np.minimum(fall / 0.35, 1) * wave
     lift = rumple * (wrinkles(x, y, rng, 0.7) + 0.6 * wrinkles(x, y, rng, 0.28))
     reach = (radius + 0.4 * lift) * np.sin(bend) + folds
     z = top + (radius + lift) * np.cos(bend) - radius - fall
     return sheet(np.dstack([resting + outward * reach[..., None], np.maximum(z, 0.01)]), material, uv)
 
 
+def submesh(part: Part, chosen: np.ndarray) -> Part:
+    """The `chosen` faces, with only the vertices that they use."""
+    used, faces = np.unique(part.faces[chosen], return_inverse=True)
+    faces = faces.reshape(-1, 3).astype(np.int32)
+    normals = None if part.normals is None else part.normals[used]
+    return replace(part, vertices=part.vertices[used], faces=faces, uv=part.uv[used], normals=normals)
+
+
 def overlay(part: Part, covered: np.ndarray, thickness: float, material: Material) -> Part:
     """A second layer of cloth that follows a smooth `part` over its `covered` vertices."""
     assert part.normals is not None
-    used, faces = np.unique(part.faces[covered[part.faces].all(1)], return_inverse=True)
-    vertices = part.vertices[used] + thickness * part.normals[used]
-    return Part(vertices, faces.reshape(-1, 3).astype(np.int32), part.uv[used], material, part.normals[used])
+    lifted = replace(part, vertices=part.vertices + thickness * part.normals, material=material)
+    return submesh(lifted, covered[part.faces].all(1))
 
 
 def dented(part: Part, depth: float, rng: np.random.Generator) -> Part:
@@ -226,9 +244,8 @@ def heap(width: float, depth: float, height: float, material: Material, rng: np.
     rim = 0.8 + 0.12 * np.sin(3 * angle + rng.uniform(0, 7)) + 0.08 * np.sin(5 * angle + rng.uniform(0, 7))
     x, y = width / 2 * out * rim * np.cos(angle), depth / 2 * out * rim * np.sin(angle)
     z = np.sqrt(1 - out**4) * (0.35 + wrinkles(x, y, rng, 0.45 * max(width, depth)))
-    return sheet(
-        np.dstack([x, y, z * height / z.max()])[::-1], material, np.dstack([x, y])[::-1], closed=True
-    )
+    points = np.dstack([x, y, z * height / z.max()])[::-1]
+    return sheet(points, material, points[..., :2], closed=True)
 
 
 def transformed(part: Part, linear: np.ndarray, offset: ArrayLike = (0, 0, 0)) -> Part:
@@ -243,29 +260,24 @@ def merged(parts: Iterable[Part]) -> tuple[Part, ...]:
     groups: dict[tuple, list[Part]] = {}
     for part in parts:
         look = part.material
-        key = (
-            look.colour,
-            id(look.texture),
-            look.gloss,
-            look.emission,
-            look.glass,
-            part.label,
-            part.normals is None,
+        material = look.colour, id(look.texture), look.gloss, look.emission, look.glass
+        groups.setdefault((material, part.label, part.normals is None), []).append(part)
+    return tuple(map(concatenated, groups.values()))
+
+
+def concatenated(parts: Sequence[Part]) -> Part:
+    """One mesh, with the first part's material and class. Flat parts among smooth ones get zero normals."""
+    starts = np.cumsum([0] + [len(part.vertices) for part in parts[:-1]])
+    vertices = np.concatenate([part.vertices for part in parts])
+    faces = np.concatenate([p.faces + start for p, start in zip(parts, starts, strict=True)], dtype=np.int32)
+    uv, normals = np.concatenate([part.uv for part in parts]), None
+    if any(part.normals is not None for part in parts):
+        normals = np.concatenate(
+            [np.zeros_like(p.vertices) if p.normals is None else p.normals for p in parts]
         )
-        groups.setdefault(key, []).append(part)
-    result = []
-    for group in groups.values():
-        starts = np.cumsum([0] + [len(part.vertices) for part in group[:-1]])
-        normals = [part.normals for part in group if part.normals is not None]
-        result.append(
-            replace(
-                group[0],
-                vertices=np.concatenate([part.vertices for part in group]),
-                faces=np.concatenate([p.faces + s for p, s in zip(group, starts, strict=True)]).astype(
-                    np.int32
-                ),
-                uv=np.concatenate([part.uv for part in group]),
-                normals=np.concatenate(normals) if normals else None,
-            )
-        )
-    return tuple(result)
+    return replace(parts[0], vertices=vertices, faces=faces, uv=uv, normals=normals)
+
+
+def triangulated(polygon: shapely.Polygon) -> np.ndarray:
+    """The triangles (F, 3, 2) that tile a polygon."""
+    return shapely.get_coordinates(shapely.constrained_delaunay_triangles(polygon)).reshape(-1, 4, 2)[:, :3]

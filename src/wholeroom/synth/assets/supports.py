@@ -79,17 +79,17 @@ def _levels(triangles: np.ndarray) -> list[float]:
     return levels
 
 
-def _largest_rectangle(mask: np.ndarray, least: int) -> tuple[slice, slice] | None:
-    """The largest block of True with both sides at least `least` long."""
+def _largest_rectangle(mask: np.ndarray, min_side: int) -> tuple[slice, slice] | None:
+    """The largest block of True with both sides at least `min_side` long."""
     rows = np.arange(len(mask))[:, None]
     runs = rows - np.maximum.accumulate(np.where(mask, -1, rows), axis=0)  # of True, ending at each row
     best, best_area = None, 0
     for columns in range(1, mask.shape[1] + 1):
         row, column = np.unravel_index(runs.argmax(), runs.shape)
         run = runs[row, column]
-        if run < least:
+        if run < min_side:
             break
-        if columns >= least and run * columns > best_area:
+        if columns >= min_side and run * columns > best_area:
             best, best_area = (slice(row - run + 1, row + 1), slice(column, column + columns)), run * columns
         runs = np.minimum(runs[:, :-1], runs[:, 1:])
     return best

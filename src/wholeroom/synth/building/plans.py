@@ -6,11 +6,12 @@ import numpy as np
 import shapely
 from numpy.typing import ArrayLike
 
+from wholeroom.cameras import transform
 from wholeroom.errors import InputError
 from wholeroom.synth.room_types import PUBLIC, ROOM_TYPES, TYPES
 from wholeroom.synth.spatial.boxes import pose
 
-LONGEST_SIDE = 30.0  # metres; the 2 cm truth of a larger room would not fit in a worker's memory
+MAX_SIDE = 30.0  # metres; the 2 cm ground truth of a larger room would not fit in a worker's memory
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,11 @@ class Wall:
     def at(self, along: float, out: float, z: float = 0.0, yaw: float = 0.0) -> np.ndarray:
         """The pose of something `out` metres into the room, with its back to the wall."""
         return self.room_from_wall @ pose(along, -out, yaw, z)
+
+    def rectangle(self, left: float, right: float, near: float, far: float) -> np.ndarray:
+        """The corners (4, 2) in the room frame of a floor rectangle in the wall's."""
+        corners = [(left, near, 0), (right, near, 0), (right, far, 0), (left, far, 0)]
+        return transform(self.room_from_wall, np.array(corners, float))[:, :2]
 
 
 def walls_of(outline: np.ndarray) -> list[Wall]:
@@ -57,22 +63,18 @@ def random_outline(room_type: str, rng: np.random.Generator) -> np.ndarray:
     return outline if rng.random() < 0.5 else (outline * [-1, 1] + [x, 0])[::-1].copy()
 
 
-def own_outline(corners: ArrayLike) -> np.ndarray:
+def checked_outline(corners: ArrayLike) -> np.ndarray:
     """A user's polygon (N, 2), checked, anticlockwise, and with its longest wall turned along an axis."""
     points = np.asarray(corners, float)
     if points.ndim != 2 or points.shape[1] != 2 or len(points) < 3 or not np.isfinite(points).all():
-        raise InputError(
-            f"a plan needs at least three corners as x, y in metres; got an array of {points.shape}"
-        )
+        raise InputError(f"`plan` needs at least three corners as x, y in metres; got {points.shape}")
     polygon = shapely.Polygon(points)
     if not polygon.is_valid:
+        reason = shapely.is_valid_reason(polygon)
+        raise InputError(f"the plan is not a simple polygon ({reason}); list its corners in order")
+    if (side := np.ptp(points, axis=0).max()) > MAX_SIDE:
         raise InputError(
-            f"the plan is not a simple polygon ({shapely.is_valid_reason(polygon)}); "
-            "list its corners in order"
-        )
-    if (side := np.ptp(points, axis=0).max()) > LONGEST_SIDE:
-        raise InputError(
-            f"the plan is {side:g} m across and the limit is {LONGEST_SIDE:g} m; give its corners in metres"
+            f"the plan is {side:g} m across and the limit is {MAX_SIDE:g} m; give its corners in metres"
         )
     outline = np.array(shapely.orient_polygons(polygon.simplify(1e-3)).exterior.coords[:-1])
     longest = max(walls_of(outline), key=lambda wall: wall.length).room_from_wall

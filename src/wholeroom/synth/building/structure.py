@@ -11,13 +11,13 @@ from wholeroom.classes import CEILING, OBJECTS, WALL
 from wholeroom.synth.assets import shapes
 from wholeroom.synth.assets.finishes import BUILDING_REPEAT
 from wholeroom.synth.assets.mesh import Asset, Material, Part
-from wholeroom.synth.assets.sampler import Stock
+from wholeroom.synth.assets.sampler import AssetSampler
 from wholeroom.synth.building.plans import Wall
 from wholeroom.synth.room_types import PUBLIC
 from wholeroom.synth.scene import Instance, Scene
-from wholeroom.synth.spatial.boxes import BOTTOM, box_of, deepest_overlap, obstacles, pose
+from wholeroom.synth.spatial.boxes import BOTTOM, UNIT_CUBE, box_of, deepest_overlap, obstacles, pose
 
-SLAB = 0.035  # thickness of floor, walls and ceiling: one or two voxels of truth
+SLAB = 0.035  # thickness of floor, walls and ceiling: one or two voxels of ground truth
 _HEADROOM = 2.12  # above the doors
 _BOX_FACES = ((0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3))
 
@@ -26,53 +26,51 @@ def block(
     low: tuple[float, ...], high: tuple[float, ...], material: Material, label: int | None = None
 ) -> Part:
     """A box whose texture continues from block to block."""
-    eight = np.array(
-        [(x, y, z) for x in (low[0], high[0]) for y in (low[1], high[1]) for z in (low[2], high[2])]
-    )
+    eight = np.where(UNIT_CUBE, high, low)
     vertices = eight[list(_BOX_FACES)]
-    uv = (
-        np.concatenate([np.delete(side, index // 2, 1) for index, side in enumerate(vertices)])
-        / BUILDING_REPEAT
-    )
-    faces = (np.arange(6)[:, None, None] * 4 + [[0, 1, 2], [0, 2, 3]]).reshape(-1, 3)
-    return Part(
-        vertices.reshape(-1, 3).astype("f4"), faces.astype("i4"), uv.astype("f4"), material, label=label
-    )
+    uv = np.concatenate([np.delete(side, index // 2, 1) for index, side in enumerate(vertices)])
+    uv = (uv / BUILDING_REPEAT).astype("f4")
+    return Part(vertices.reshape(-1, 3).astype("f4"), shapes.CUBE_FACES, uv, material, label=label)
 
 
 def add_structure(
-    scene: Scene, walls: list[Wall], blank: list[bool], paint: Material, ceiling: Material, stock: Stock
+    scene: Scene,
+    walls: list[Wall],
+    blank: list[bool],
+    paint: Material,
+    ceiling: Material,
+    sampler: AssetSampler,
 ) -> None:
     """`blank` tells the walls with no opening. As in the benchmark, free columns and pipes are objects."""
-    rng, height, plan = stock.rng, scene.height, shapely.Polygon(scene.outline)
+    rng, height, plan = sampler.rng, scene.height, shapely.Polygon(scene.outline)
     public = scene.room_type in PUBLIC
     for wall, is_blank in zip(walls, blank, strict=True):
-        if is_blank and wall.length > 2.5 and stock.chance(0.15):
+        if is_blank and wall.length > 2.5 and sampler.chance(0.15):
             width, depth = rng.uniform(0.25, 0.7), rng.uniform(0.1, 0.3)
             along = rng.choice([width / 2, rng.uniform(width, wall.length - width)])
             _add(scene, "column", WALL, [_post(width, depth, height, paint)], wall.at(along, depth / 2))
-        if wall.length > 1 and stock.chance(0.12 if public else 0.03):
+        if wall.length > 1 and sampler.chance(0.12 if public else 0.03):
             radius = rng.uniform(0.02, 0.08)
-            pipe = shapes.tube([(0, 0, 0), (0, 0, height)], radius, _pipe_paint(paint, stock), 10)
+            pipe = shapes.tube([(0, 0, 0), (0, 0, height)], radius, _pipe_paint(paint, sampler), 10)
             _add(scene, "pipe", OBJECTS, [pipe], wall.at(rng.uniform(0.2, wall.length - 0.2), radius + 0.03))
-    if plan.area > 26 and stock.chance(0.4):
+    if plan.area > 26 and sampler.chance(0.4):
         x, y = np.array(plan.centroid.coords[0]) + rng.uniform(-1.2, 1.2, 2)
         side = rng.uniform(0.25, 0.5)
         _add(scene, "column", OBJECTS, [_post(side, side, height, paint)], pose(x, y, 0))
     if (spare := height - _HEADROOM) < 0.15:
         return
-    style = stock.pick({"flat": 5, "bulkhead": 2.5, "joists": 0.7, "slope": 0.8, "ducts": 1.5 * public})
+    style = sampler.pick({"flat": 5, "bulkhead": 2.5, "joists": 0.7, "slope": 0.8, "ducts": 1.5 * public})
     for index in rng.permutation(len(walls))[: 1 if style == "joists" else 2]:
         wall = walls[index]
         if style == "bulkhead":
-            _bulkhead(scene, wall, rng.uniform(0.12, min(spare, 0.6)), paint, ceiling, stock)
+            _bulkhead(scene, wall, rng.uniform(0.12, min(spare, 0.6)), paint, ceiling, sampler)
         elif style == "joists":
-            _joists(scene, wall, rng.uniform(0.1, min(spare, 0.3)), ceiling, stock)
+            _joists(scene, wall, rng.uniform(0.1, min(spare, 0.3)), ceiling, sampler)
         elif style == "slope":
             _slope(scene, wall, rng.uniform(0.6, 1) * min(spare, 1.4), rng.uniform(0.8, 2.2), ceiling)
         elif style == "ducts":
             radius = rng.uniform(0.03, min(spare / 2 - 0.02, 0.2))
-            duct = shapes.tube([(0, 0, 0), (wall.length, 0, 0)], radius, _pipe_paint(ceiling, stock), 10)
+            duct = shapes.tube([(0, 0, 0), (wall.length, 0, 0)], radius, _pipe_paint(ceiling, sampler), 10)
             _add(scene, "duct", OBJECTS, [duct], wall.at(0, rng.uniform(0.3, 2.5), height - radius - 0.03))
 
 
@@ -80,17 +78,17 @@ def _post(width: float, depth: float, height: float, paint: Material) -> Part:
     return block((-width / 2, -depth / 2, 0), (width / 2, depth / 2, height), paint)
 
 
-def _pipe_paint(background: Material, stock: Stock) -> Material:
-    return background if stock.chance(0.5) else stock.finishes.metal()
+def _pipe_paint(background: Material, sampler: AssetSampler) -> Material:
+    return background if sampler.chance(0.5) else sampler.finishes.metal()
 
 
 def _bulkhead(
-    scene: Scene, wall: Wall, drop: float, paint: Material, ceiling: Material, stock: Stock
+    scene: Scene, wall: Wall, drop: float, paint: Material, ceiling: Material, sampler: AssetSampler
 ) -> None:
     """A beam or a lowered part of the ceiling. Its underside is ceiling and its sides are wall."""
-    width, out = stock.rng.uniform(0.2, 0.6), stock.rng.choice([0, 0, stock.rng.uniform(1, 2.5)])
-    if not out and stock.chance(0.4):
-        width = stock.rng.uniform(0.6, 1.6)
+    width, out = sampler.rng.uniform(0.2, 0.6), sampler.rng.choice([0, 0, sampler.rng.uniform(1, 2.5)])
+    if not out and sampler.chance(0.4):
+        width = sampler.rng.uniform(0.6, 1.6)
     parts = [
         block((0, -width, 0.005), (wall.length, 0, drop), paint),
         block((0, 0.002 - width, 0), (wall.length, -0.002, SLAB), ceiling, CEILING),
@@ -98,11 +96,10 @@ def _bulkhead(
     _add(scene, "beam", WALL, parts, wall.at(0, out, scene.height - drop))
 
 
-def _joists(scene: Scene, wall: Wall, drop: float, ceiling: Material, stock: Stock) -> None:
-    width, pitch = stock.rng.uniform(0.06, 0.25), stock.rng.uniform(0.6, 1.8)
-    joist = block(
-        (0, -width, 0), (wall.length, 0, drop), stock.finishes.wood() if stock.chance(0.4) else ceiling
-    )
+def _joists(scene: Scene, wall: Wall, drop: float, ceiling: Material, sampler: AssetSampler) -> None:
+    width, pitch = sampler.rng.uniform(0.06, 0.25), sampler.rng.uniform(0.6, 1.8)
+    material = sampler.finishes.wood() if sampler.chance(0.4) else ceiling
+    joist = block((0, -width, 0), (wall.length, 0, drop), material)
     for out in np.arange(pitch / 2, np.ptp(scene.outline, axis=0).max(), pitch):
         _add(scene, "beam", CEILING, [joist], wall.at(0, out, scene.height - drop))
 
@@ -119,9 +116,7 @@ def _add(scene: Scene, kind: str, label: int, parts: list[Part], room_from_asset
     instance = Instance(Asset(kind, label, tuple(parts)), room_from_asset, "building")
     box = box_of(instance)
     footprint = shapely.MultiPoint(transform(room_from_asset, parts[0].vertices)[:, :2]).convex_hull
-    in_the_way = box[BOTTOM] < 2 and any(
-        footprint.intersects(shapely.Polygon(quad)) for quad in scene.doorways
-    )
+    in_the_way = box[BOTTOM] < 2 and any(map(footprint.intersects, map(shapely.Polygon, scene.doorways)))
     inside = shapely.Polygon(scene.outline).buffer(0.03).contains(footprint)
     if inside and not in_the_way and not deepest_overlap(box, obstacles(scene)):
         scene.instances.append(instance)

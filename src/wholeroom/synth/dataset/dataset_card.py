@@ -1,4 +1,4 @@
-"""A data set's card and contact sheet."""
+"""The dataset card, README.md, and the contact sheet."""
 
 import json
 import os
@@ -21,7 +21,7 @@ _COUNTED_FRAMES = 200
 _SHEET = "contact_sheet.jpg"
 
 
-def write_card(folder: Path, settings: Settings, unlisted: dict[str, str]) -> dict[str, str]:
+def write_dataset_card(folder: Path, settings: Settings, unlisted: dict[str, str]) -> dict[str, str]:
     """Write README.md and contact_sheet.jpg. Returns the assets that were skipped, `unlisted` among them."""
     # There may be millions, so only names are kept.
     frames, rooms, skipped, credits, types = [], [], dict(unlisted), set(), Counter[str]()
@@ -36,12 +36,10 @@ def write_card(folder: Path, settings: Settings, unlisted: dict[str, str]) -> di
         credits.update(room["credits"])
         types[room["room_type"]] += 1
     frames.sort()
-    counted, shown = (
-        [folder / name for name in _spread(frames, most)] for most in (_COUNTED_FRAMES, _SHEET_FRAMES)
-    )
-    pixels = np.sum(
-        [np.bincount(np.array(Image.open(f / "labels.png")).ravel(), minlength=12) for f in counted], 0
-    )
+    counted = _evenly_spaced(folder, frames, _COUNTED_FRAMES)
+    labels = (np.array(Image.open(frame / "labels.png")).ravel() for frame in counted)
+    pixels = np.sum([np.bincount(image, minlength=len(CLASSES)) for image in labels], 0)
+    percentages = dict(zip(CLASSES, 100 * pixels / pixels.sum(), strict=True))
     lines = [
         "# Generated rooms\n",
         f"{len(frames)} frames of {len(rooms)} rooms, made by `wholeroom synth` with seed {settings.seed}.",
@@ -50,21 +48,18 @@ def write_card(folder: Path, settings: Settings, unlisted: dict[str, str]) -> di
         "| Room type | Rooms |\n| --- | --- |",
         *(f"| {name} | {count} |" for name, count in types.most_common()),
         f"\n| Class | Share of pixels in {len(counted)} frames |\n| --- | --- |",
-        *(
-            f"| {name} | {100 * count / pixels.sum():.1f}% |"
-            for name, count in zip(CLASSES, pixels, strict=True)
-        ),
+        *(f"| {name} | {percentage:.1f}% |" for name, percentage in percentages.items()),
         "\n## Credits\n",
         "Object counts and sizes are fitted to SUN RGB-D (Song et al. 2015).",
         *(["These models appear, under their own licences:\n"] if credits else []),
-        *(f"- {_as_text(credit)}" for credit in sorted(credits)),
+        *(f"- {_escaped(credit)}" for credit in sorted(credits)),
         *(["\n## Skipped assets\n"] if skipped else []),
-        *(f"- {_as_text(name)}: {_as_text(reason)}" for name, reason in sorted(skipped.items())),
+        *(f"- {_escaped(name)}: {_escaped(reason)}" for name, reason in sorted(skipped.items())),
     ]
     with staged(folder) as scratch:
         if not (folder / "README.md").exists() or is_ours(folder / "README.md", "made by `wholeroom synth`"):
             (scratch / "README.md").write_text("\n".join(lines) + "\n", encoding="utf-8")
-        contact_sheet(shown).save(scratch / _SHEET, quality=88)
+        contact_sheet(_evenly_spaced(folder, frames, _SHEET_FRAMES)).save(scratch / _SHEET, quality=88)
         if os.path.lexists(folder / _SHEET) and not _is_sheet(folder / _SHEET, like=scratch / _SHEET):
             (scratch / _SHEET).unlink()
     return skipped
@@ -80,7 +75,7 @@ def _is_sheet(path: Path, like: Path) -> bool:
         return False
 
 
-def contact_sheet(frames: Sequence[Path], *, labels: bool = True) -> Image.Image:
+def contact_sheet(frames: Sequence[Path]) -> Image.Image:
     """Frame folders' colour images in rows, each with its classes in a corner."""
     width, height = Image.open(frames[0] / "rgb.jpg").size
     tile = (_TILE_WIDTH, max(_TILE_WIDTH * height // width, 3))
@@ -89,9 +84,8 @@ def contact_sheet(frames: Sequence[Path], *, labels: bool = True) -> Image.Image
     for index, frame in enumerate(frames):
         corner = (index % columns * tile[0], index // columns * tile[1])
         sheet.paste(Image.open(frame / "rgb.jpg").resize(tile, Image.Resampling.LANCZOS), corner)
-        if labels:
-            classes = np.array(COLOURS, np.uint8)[np.array(Image.open(frame / "labels.png"))]
-            sheet.paste(Image.fromarray(classes).resize((tile[0] // 3, tile[1] // 3)), corner)
+        classes = np.array(COLOURS, np.uint8)[np.array(Image.open(frame / "labels.png"))]
+        sheet.paste(Image.fromarray(classes).resize((tile[0] // 3, tile[1] // 3)), corner)
     return sheet
 
 
@@ -101,10 +95,10 @@ def names_in(folder: Path) -> Iterator[str]:
         yield from (entry.name for entry in entries)
 
 
-def _spread(frames: list[str], most: int) -> list[str]:
-    return frames[:: max(len(frames) // most, 1)][:most]
+def _evenly_spaced(folder: Path, frames: list[str], count: int) -> list[Path]:
+    return [folder / name for name in frames[:: max(len(frames) // count, 1)][:count]]
 
 
-def _as_text(words: str) -> str:
+def _escaped(words: str) -> str:
     """Other people's words, with nothing in them that Markdown would act on."""
     return re.sub(r"([\\`*_\[\]<>&#!|])", r"\\\1", " ".join(words.split()))

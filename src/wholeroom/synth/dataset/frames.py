@@ -1,8 +1,9 @@
-"""Photograph one room: stills, stereo pairs or a trajectory, through the sensors, into frame folders."""
+"""Render one room through the sensor models into frame folders: stills, stereo pairs or a sequence."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -18,26 +19,32 @@ from wholeroom.synth.render.renderer import Renderer, View
 from wholeroom.synth.render.viewpoints import random_viewpoint
 from wholeroom.synth.scene import Scene
 from wholeroom.synth.spatial.boxes import pose
-from wholeroom.synth.spatial.voxels import room_cells
+from wholeroom.synth.spatial.voxels import voxelise_scene
 from wholeroom.synth.trajectory import random_trajectory
 from wholeroom.synth.tum import write_tum
 
 DEFAULT_SIZE = (448, 336)
-_SUB_FRAMES = (-1 / 3, 1 / 3)  # of the shutter time, besides its middle, where the truth is taken
+_SUB_FRAMES = (0, -1 / 3, 1 / 3)  # of the shutter time, from its middle
 
 
-class Shoot:
+class _Devices(NamedTuple):
+    camera: Camera
+    colour: ColourCamera
+    sensor: str
+    serial: int | None = None  # keeps the depth sensor's calibration errors from frame to frame
+
+
+class FrameWriter:
     """`camera` None draws a field of view for each still, or one for a whole trajectory."""
 
     def __init__(
         self, scene: Scene, camera: Camera | None, settings: Settings, rng: np.random.Generator
     ) -> None:
         self._scene, self._camera, self._settings, self._rng = scene, camera, settings, rng
-        self._renderer = Renderer(
-            scene, shadows="shadows" not in settings.without, textures="textures" not in settings.without
-        )
+        shadows, textures = (name not in settings.without for name in ("shadows", "textures"))
+        self._renderer = Renderer(scene, shadows=shadows, textures=textures)
         self._path_tracer = PathTracer(scene, settings.samples) if settings.samples else None
-        self._cells = room_cells(scene)
+        self._voxels = voxelise_scene(scene)
 
     def write(self, folder: Path, name: str) -> None:
         """Write the folders `<name>_view000` and on, and `<name>_tum` if it is asked for."""
@@ -54,69 +61,52 @@ class Shoot:
             pass
 
     def _draw_camera(self) -> Camera:
-        return self._camera or Pinhole.from_fov(
-            self._rng.triangular(50, 58, 100), *self._settings.size or DEFAULT_SIZE
-        )
+        size = self._settings.size or DEFAULT_SIZE
+        return self._camera or Pinhole.from_fov(self._rng.triangular(50, 58, 100), *size)
 
-    def _draw_devices(self) -> tuple[str, ColourCamera]:
+    def _draw_devices(self, camera: Camera) -> _Devices:
         sensor, colour = str(self._rng.choice(self._settings.sensors)), ColourCamera.random(self._rng)
         if "camera" in self._settings.without:
             colour = ColourCamera(shot_noise=0, read_noise=0, blur=0, vignetting=0)
-        return sensor, replace(colour, vignetting=0) if isinstance(self._camera, Panorama) else colour
+        return _Devices(
+            camera, replace(colour, vignetting=0) if isinstance(camera, Panorama) else colour, sensor
+        )
 
     def _still(self, folder: Path) -> None:
         camera = self._draw_camera()
         room_from_camera = random_viewpoint(self._scene, self._renderer, camera, self._rng)
-        self._frame(folder, camera, lambda _: room_from_camera, (), *self._draw_devices())
+        self._frame(folder, self._draw_devices(camera), [room_from_camera])
 
     def _video(
         self, folders: list[Path], camera: Camera, fps: float
     ) -> Iterator[tuple[float, np.ndarray, np.ndarray, np.ndarray]]:
         path = random_trajectory(self._scene, self._rng, seconds=len(folders) / fps)
-        sensor, colour = self._draw_devices()
-        serial = int(self._rng.integers(2**31))  # one depth sensor, with its flaws, for the whole video
-        colour = replace(colour, shutter=min(colour.shutter, 0.5 / fps))
+        devices, serial = self._draw_devices(camera), int(self._rng.integers(2**31))
+        colour = replace(devices.colour, shutter=min(devices.colour.shutter, 0.5 / fps))
         colour = colour.metered(self._irradiance(camera.resized(64, 32), path.room_from_camera(0)))
+        devices = devices._replace(colour=colour, serial=serial)
         for index, folder in enumerate(folders):
             now = index / fps
-
-            def pose_at(offset: float, now: float = now) -> np.ndarray:
-                return path.room_from_camera(now + offset)
-
-            view, rgb, depth = self._frame(folder, camera, pose_at, _SUB_FRAMES, sensor, colour, serial)
-            next_from_this = np.linalg.inv(pose_at(1 / fps)) @ pose_at(0)
-            flow, valid = optical_flow(
-                view.depth, camera, next_from_this, self._renderer.view(camera, pose_at(1 / fps)).depth
-            )
+            poses = [path.room_from_camera(now + offset * colour.shutter) for offset in _SUB_FRAMES]
+            view, rgb, depth = self._frame(folder, devices, poses)
+            following = path.room_from_camera(now + 1 / fps)
+            next_depth = self._renderer.view(camera, following).depth
+            flow, valid = optical_flow(view.depth, camera, np.linalg.inv(following) @ poses[0], next_depth)
             np.savez_compressed(folder / "flow.npz", flow=flow, valid=valid)
-            yield now, rgb, depth, pose_at(0)
+            yield now, rgb, depth, poses[0]
 
     def _frame(
-        self,
-        folder: Path,
-        camera: Camera,
-        pose_at: Callable[[float], np.ndarray],
-        sub_frames: tuple[float, ...],
-        sensor: str,
-        colour: ColourCamera,
-        serial: int | None = None,
+        self, folder: Path, devices: _Devices, poses: list[np.ndarray]
     ) -> tuple[View, np.ndarray, np.ndarray]:
-        rng, settings, room_from_camera = self._rng, self._settings, pose_at(0)
+        """Colour is averaged over the `poses`. Depth and ground truth are taken at the first."""
+        camera, colour, sensor, serial = devices
+        rng, settings, room_from_camera = self._rng, self._settings, poses[0]
         view = self._renderer.view(camera, room_from_camera, None if self._path_tracer else rng)
         light = self._irradiance(camera, room_from_camera) if view.irradiance is None else view.irradiance
         colour = colour.metered(light) if colour.gain is None else colour
-        others = [pose_at(share * colour.shutter) for share in sub_frames]
-        rgb = colour.expose([light, *(self._irradiance(camera, other) for other in others)], rng)
-        depth = measure(
-            sensor,
-            view.depth,
-            view.normals,
-            view.albedo.mean(-1).clip(0, 1),
-            view.glass,
-            camera,
-            rng,
-            serial=serial,
-        )
+        rgb = colour.expose([light, *(self._irradiance(camera, other) for other in poses[1:])], rng)
+        reflectance = view.albedo.mean(-1).clip(0, 1)
+        depth = measure(sensor, view.depth, view.normals, reflectance, view.glass, camera, rng, serial=serial)
         folder.mkdir()
         Image.fromarray(rgb).save(folder / "rgb.jpg", quality=92)
         ground_truth.write_png(folder / "depth.png", ground_truth.millimetres(depth))
@@ -125,13 +115,13 @@ class Shoot:
         np.savetxt(folder / "pose.txt", room_from_camera, "%.8f")
         ground_truth.write_pixels(folder, view, depth.shape)
         ground_truth.write_boxes(folder, self._scene, view, room_from_camera)
-        ground_truth.write_voxels(folder, self._scene, self._cells, view, camera, room_from_camera)
+        ground_truth.write_voxels(folder, self._scene, self._voxels, view, camera, room_from_camera)
         if "sscnet" in settings.exports:
-            ground_truth.write_sscnet(folder, self._scene, self._cells, depth, room_from_camera)
+            ground_truth.write_sscnet(folder, self._scene, self._voxels, depth, room_from_camera)
         if settings.baseline:
             panorama = isinstance(camera, Panorama)
             first_from_second = pose(0, settings.baseline, 0) if panorama else pose(settings.baseline, 0, 0)
-            lights = [self._irradiance(camera, at @ first_from_second) for at in (room_from_camera, *others)]
+            lights = [self._irradiance(camera, at @ first_from_second) for at in poses]
             first, second = ("top", "bottom") if panorama else ("left", "right")
             ground_truth.write_png(folder / f"{first}.png", rgb)
             ground_truth.write_png(folder / f"{second}.png", colour.expose(lights, rng))

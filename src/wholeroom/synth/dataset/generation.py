@@ -5,7 +5,7 @@ import multiprocessing
 import os
 import re
 import shutil
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import closing, contextmanager, nullcontext, suppress
 from dataclasses import asdict
@@ -18,17 +18,18 @@ import numpy as np
 from wholeroom._runtime.atomic import staged
 from wholeroom._runtime.cluster import Cluster, connect
 from wholeroom._runtime.paths import PathLike, user_path
+from wholeroom._runtime.progress import Progress, silent
 from wholeroom._runtime.workers import in_order, thread_variables, with_variables
 from wholeroom.errors import InputError
-from wholeroom.synth.dataset.dataset_card import SUMMARY, names_in, write_card
-from wholeroom.synth.dataset.frames import DEFAULT_SIZE, Shoot
+from wholeroom.synth.dataset.dataset_card import SUMMARY, names_in, write_dataset_card
+from wholeroom.synth.dataset.frames import DEFAULT_SIZE, FrameWriter
 from wholeroom.synth.dataset.inputs import Inputs, read_inputs
 from wholeroom.synth.dataset.settings import Settings
 from wholeroom.synth.gltf import write_scene
 from wholeroom.synth.layout.rooms import generate_room
 
 FORMAT_VERSION = 1
-_DESK = ".partial-"  # before a room's name: where it is made
+_WORKSPACE = ".partial-"  # before a room's name: where it is made
 _WORKER_BYTES, _PIXEL_BYTES = 950_000_000, 300  # of memory; twice as much with the path tracer
 _worker_inputs = lru_cache(maxsize=1)(read_inputs)
 
@@ -40,30 +41,42 @@ def generate(
     *,
     workers: int | None = None,
     cluster: str | None = None,
-    progress: Callable[[int], None] = lambda done: None,
+    progress: Progress = silent,
 ) -> dict[str, str]:
-    """Fill `folder` with `rooms` rooms, keeping those that an earlier run finished.
+    """Generate a data set of rooms, keeping those that an earlier run into the same folder finished.
 
-    `progress` gets the count of finished rooms. Returns the broken assets skipped, with the reasons.
-    Workers are spawned processes, so a script must call this under `if __name__ == "__main__":`.
-    With `cluster`, a Ray cluster's address, they are its tasks, and `workers` limits how many run at once.
+    Args:
+        folder: A new or empty folder, or a data set that was begun with the same `settings`.
+        rooms: How many rooms the folder holds in the end.
+        settings: What to generate. The same settings give the same bytes, whatever the worker count.
+        workers: How many processes run at once; by default one a core. They are spawned, so a script must
+            call this under `if __name__ == "__main__":`.
+        cluster: The address of a Ray cluster to run on.
+        progress: Called with "rooms", the count of finished rooms, and their total.
+
+    Returns:
+        The library models that were skipped as broken, each with the reason.
+
+    Example:
+        >>> synth.generate("frames", 2, synth.Settings(seed=0, views=4), workers=1)
+        {}
     """
     folder, settings = user_path(folder), settings or Settings()
     if rooms < 1 or (workers is not None and workers < 1):
-        raise InputError("--rooms and --workers must be at least 1")
+        raise InputError("`rooms` and `workers` must be at least 1")
     inputs = read_inputs(settings)  # now, so that a bad file is refused before anything is written
-    with nullcontext() if cluster is None else connect(cluster) as nodes, _claimed(folder, settings):
+    with nullcontext() if cluster is None else connect(cluster) as nodes, _opened(folder, settings):
         missing = _missing(folder, rooms)
-        progress(rooms - len(missing))
+        progress("rooms", rooms - len(missing), rooms)
         if nodes:
             finished = _run_on_cluster(nodes, folder, settings, missing, workers, inputs)
         else:
             finished = _run_locally(folder, settings, missing, workers or os.cpu_count() or 1)
         with closing(finished):
             for done, _ in enumerate(finished, rooms - len(missing) + 1):
-                progress(done)
+                progress("rooms", done, rooms)
         _missing(folder, 0)  # for what lost nodes left
-    return write_card(folder, settings, inputs.catalogue.skipped)
+    return write_dataset_card(folder, settings, inputs.catalogue.skipped)
 
 
 def write_room(folder: Path, settings: Settings, index: int) -> None:
@@ -89,12 +102,12 @@ def write_room(folder: Path, settings: Settings, index: int) -> None:
         "credits": sorted({instance.asset.credit for instance in scene.instances if instance.asset.credit}),
         "skipped": inputs.catalogue.skipped,
     }
-    # Writers in one folder each look at all the others' workspaces, which a thousand cannot afford.
-    desk, last = folder / f"{_DESK}{name}", f"{name}.json"
-    desk.mkdir(parents=True, exist_ok=True)
+    # Each room has its own staging folder: a writer checks all others in its folder, and there may be 1,000.
+    workspace, last = folder / f"{_WORKSPACE}{name}", f"{name}.json"
+    workspace.mkdir(parents=True, exist_ok=True)
     try:
-        with staged(desk) as scratch:
-            Shoot(scene, inputs.camera, settings, rng).write(scratch, name)
+        with staged(workspace) as scratch:
+            FrameWriter(scene, inputs.camera, settings, rng).write(scratch, name)
             if "gltf" in settings.exports:
                 write_scene(scene, scratch / f"{name}.glb")
             (scratch / last).write_text(json.dumps(summary, sort_keys=True))
@@ -102,7 +115,7 @@ def write_room(folder: Path, settings: Settings, index: int) -> None:
                 _move(entry, folder / entry.name)
     finally:
         with suppress(OSError):  # if another attempt has a workspace in it, `_missing` clears that later
-            desk.rmdir()
+            workspace.rmdir()
 
 
 def _move(source: Path, target: Path) -> None:
@@ -128,21 +141,25 @@ def _run_locally(
                 yield future.result()
         except BrokenExecutor as error:
             raise InputError(
-                "a worker died; if memory ran out, give fewer --workers; the same command carries on"
+                "a worker died; if memory ran out, give fewer `workers`; the same command carries on"
             ) from error
         finally:
             pool.shutdown(cancel_futures=True)
 
 
 def _run_on_cluster(
-    nodes: Cluster, folder: Path, settings: Settings, rooms: Iterable[int], most: int | None, inputs: Inputs
+    nodes: Cluster,
+    folder: Path,
+    settings: Settings,
+    rooms: Iterable[int],
+    workers: int | None,
+    inputs: Inputs,
 ) -> Generator[None, None, None]:
     def lost(index: int, reason: str) -> NoReturn:
         raise InputError(f"{_name(index)} was not made, as {reason}; the same command carries on")
 
-    width, height = (
-        (inputs.camera.width, inputs.camera.height) if inputs.camera else settings.size or DEFAULT_SIZE
-    )
+    camera = inputs.camera
+    width, height = (camera.width, camera.height) if camera else settings.size or DEFAULT_SIZE
     memory = (_WORKER_BYTES + _PIXEL_BYTES * width * height) * (2 if settings.samples else 1)
     files = [path for path in (settings.camera, settings.plan, settings.textures, *settings.assets) if path]
     yield from nodes.map(
@@ -152,22 +169,20 @@ def _run_on_cluster(
         inputs=files,
         memory=memory + sum(picture.nbytes for picture in inputs.pictures),
         lost=lost,
-        most=most,
+        most=workers,
     )
 
 
 def _missing(folder: Path, rooms: int) -> list[int]:
     """The rooms still to make, from one pass over the folder. What killed writers left is cleared away."""
-    finished, desks = set(), []
+    finished, workspaces = set(), []
     for name in names_in(folder):
         if SUMMARY.fullmatch(name):
             finished.add(name)
-        elif re.fullmatch(rf"{_DESK}room\d+", name):
-            desks.append(name)
-        elif re.fullmatch(r"\.partial-.{8}", name) and (folder / name / "new").is_dir():  # of version 0.1
-            shutil.rmtree(folder / name)
-    for name in desks:
-        if f"{name.removeprefix(_DESK)}.json" in finished:
+        elif re.fullmatch(rf"{_WORKSPACE}room\d+", name):
+            workspaces.append(name)
+    for name in workspaces:
+        if f"{name.removeprefix(_WORKSPACE)}.json" in finished:
             shutil.rmtree(folder / name, ignore_errors=True)
     return [index for index in range(rooms) if f"{_name(index)}.json" not in finished]
 
@@ -177,11 +192,11 @@ def _name(index: int) -> str:
 
 
 @contextmanager
-def _claimed(folder: Path, settings: Settings) -> Iterator[None]:
+def _opened(folder: Path, settings: Settings) -> Iterator[None]:
     """Start a data set in an empty folder, or carry on with the same one."""
     manifest = folder / "dataset.json"
     wanted = json.dumps({"format_version": FORMAT_VERSION, "settings": asdict(settings)}, indent=1)
-    if manifest.exists() and not _same_settings(manifest, wanted):
+    if manifest.exists() and _migrated(manifest) != json.loads(wanted):
         raise InputError(
             f"{folder} holds a data set made with other settings (see its dataset.json); "
             "repeat them or choose another folder"
@@ -198,11 +213,17 @@ def _claimed(folder: Path, settings: Settings) -> Iterator[None]:
         raise
 
 
-def _same_settings(manifest: Path, wanted: str) -> bool:
-    """A setting that the manifest is too old to name had its default."""
+def _migrated(manifest: Path) -> dict | None:
+    """Bring an existing data set up to date, and return its manifest; None if that is damaged.
+
+    A setting that the manifest is too old to name had its default.
+    """
     try:
         stored = json.loads(manifest.read_bytes())
+        if "library_share" not in stored["settings"]:  # made by 0.1, whose staging folders had other names
+            for staging in list(manifest.parent.glob(".partial-????????/new/")):
+                shutil.rmtree(staging.parent)
         stored["settings"] = json.loads(json.dumps(asdict(Settings()))) | stored["settings"]
     except (ValueError, TypeError, KeyError):
-        return False
-    return bool(stored == json.loads(wanted))
+        return None
+    return stored

@@ -14,7 +14,7 @@ from wholeroom.classes import CLASSES, UNKNOWN
 from wholeroom.synth.render.renderer import View
 from wholeroom.synth.scene import Scene
 from wholeroom.synth.spatial.boxes import BOTTOM, HALF_DEPTH, HALF_WIDTH, TOP, YAW, X, Y, box_of, pose
-from wholeroom.synth.spatial.voxels import Cells
+from wholeroom.synth.spatial.voxels import FineVoxels
 from wholeroom.volume.downsample import downsample_labels
 from wholeroom.volume.grid import BENCHMARK_SHAPE, FINE_SIZE, GRID_BOTTOM, HIDDEN, OUT_OF_VIEW, Grid
 from wholeroom.volume.sight import observe
@@ -35,20 +35,16 @@ def world_from_room(room_from_camera: np.ndarray) -> np.ndarray:
 
 
 def write_pixels(folder: Path, view: View, depth_shape: tuple[int, ...]) -> None:
-    write_png(
-        folder / "labels.png",
-        cv2.resize(view.labels, depth_shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT),
-    )
+    labels = cv2.resize(view.labels, depth_shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    write_png(folder / "labels.png", labels)
     write_png(folder / "clean_depth.png", millimetres(view.depth))
     write_png(folder / "instances.png", view.instances)
     write_png(folder / "normals.png", np.rint(127.5 + 127.5 * view.normals.clip(-1, 1)).astype(np.uint8))
 
 
 def write_boxes(folder: Path, scene: Scene, view: View, room_from_camera: np.ndarray) -> None:
-    shift, pixels = (
-        room_from_camera[:2, 3],
-        np.bincount(view.instances.ravel(), minlength=len(scene.instances) + 1),
-    )
+    shift = room_from_camera[:2, 3]
+    pixels = np.bincount(view.instances.ravel(), minlength=len(scene.instances) + 1)
     objects = []
     for number, instance in enumerate(scene.instances, 1):
         if instance.mount != "building":
@@ -71,7 +67,7 @@ def write_boxes(folder: Path, scene: Scene, view: View, room_from_camera: np.nda
 
 
 def write_voxels(
-    folder: Path, scene: Scene, cells: Cells, view: View, camera: Camera, room_from_camera: np.ndarray
+    folder: Path, scene: Scene, cells: FineVoxels, view: View, camera: Camera, room_from_camera: np.ndarray
 ) -> None:
     """The benchmark's box (for a panorama, everything) with its scoring mask, and the whole room too."""
     corner = _benchmark_corner(room_from_camera)
@@ -96,7 +92,7 @@ def write_voxels(
 
 
 def write_sscnet(
-    folder: Path, scene: Scene, cells: Cells, depth: np.ndarray, room_from_camera: np.ndarray
+    folder: Path, scene: Scene, cells: FineVoxels, depth: np.ndarray, room_from_camera: np.ndarray
 ) -> None:
     corner, to_world = _benchmark_corner(room_from_camera), world_from_room(room_from_camera)
     fine = Grid((corner[0], corner[1], corner[2]), BENCHMARK_SHAPE).fine()
@@ -117,5 +113,4 @@ def _indoors(scene: Scene, grid: Grid) -> np.ndarray:
         start + (np.arange(count) + 0.5) * grid.voxel_size
         for start, count in zip(grid.origin, grid.shape, strict=True)
     )
-    plan = shapely.union_all([shapely.Polygon(outline) for outline in (scene.outline, *scene.beyond)])
-    return shapely.contains_xy(plan, x[:, None], y)[..., None] & (z < scene.height)
+    return shapely.contains_xy(scene.floor_plan(), x[:, None], y)[..., None] & (z < scene.height)

@@ -14,7 +14,7 @@ from wholeroom.errors import InputError
 from wholeroom.synth import labelled_obj
 from wholeroom.synth.assets import Catalogue
 from wholeroom.synth.assets.mesh import TEXTURE_SIZE
-from wholeroom.synth.building.plans import own_outline
+from wholeroom.synth.building.plans import checked_outline
 from wholeroom.synth.dataset.frames import DEFAULT_SIZE
 from wholeroom.synth.dataset.settings import Settings
 from wholeroom.synth.scene import Scene
@@ -46,9 +46,10 @@ def _camera(settings: Settings) -> Camera | None:
     if settings.camera == "panorama":
         return Panorama(*settings.size or (1024, 512))
     calibration = read_calibration(settings.camera)
-    size = settings.size or (calibration.first.likely_size if calibration.first else DEFAULT_SIZE)
-    replace(settings, size=(round(size[0]), round(size[1])))  # the camera's own size has the limits of --size
-    return calibration.first_for((round(size[0]), round(size[1]))).pinhole
+    width, height = settings.size or (calibration.first.likely_size if calibration.first else DEFAULT_SIZE)
+    size = round(width), round(height)
+    replace(settings, size=size)  # checks the camera's own size against the limits
+    return calibration.first_for(size).pinhole
 
 
 def _plan(path: Path) -> np.ndarray | Scene:
@@ -70,7 +71,7 @@ def _plan(path: Path) -> np.ndarray | Scene:
         raise InputError(
             f"the plan {path} has {len(rows)} corners and the limit is {_MAX_CORNERS}; simplify it"
         )
-    return own_outline(rows)
+    return checked_outline(rows)
 
 
 def _is_corner(row: Cells) -> bool:
@@ -82,9 +83,7 @@ def _pictures(folder: Path) -> list[np.ndarray]:
     if not 0 < len(paths) <= _MAX_TEXTURES:
         raise InputError(
             f"{folder} holds {len(paths)} JPEG or PNG images; "
-            f"--textures takes a folder of 1 to {_MAX_TEXTURES}"
+            f"`textures` takes a folder of 1 to {_MAX_TEXTURES}"
         )
-    return [
-        cv2.resize(read_colour(path), (TEXTURE_SIZE, TEXTURE_SIZE), interpolation=cv2.INTER_AREA)
-        for path in paths
-    ]
+    size = TEXTURE_SIZE, TEXTURE_SIZE
+    return [cv2.resize(read_colour(path), size, interpolation=cv2.INTER_AREA) for path in paths]

@@ -14,22 +14,46 @@ _MAX_PIXELS = 4096 * 2048
 
 @dataclass(frozen=True)
 class Settings:
+    """What `generate` makes. The fields are stored in the data set's dataset.json.
+
+    Attributes:
+        seed: Each room is drawn from this and its own number.
+        views: Frames a room.
+        camera: Any camera that `complete` takes. None is a pinhole of 50° to 100°, new for each frame.
+        size: Width and height in pixels. None is the camera's own, or else 448 x 336, or 1024 x 512.
+        baseline: Metres to a second camera, which is to the right, or below for a panorama.
+        fps: The views follow one trajectory at this frame rate, with optical flow and motion blur.
+        sensors: The depth sensors to draw from; a repeated name is more likely.
+        room_types: The types to draw from. By default all, and mostly homes.
+        plan: A text file of corners in metres, or a labelled OBJ.
+        height: The ceiling's, in metres.
+        assets: Furniture libraries; see `Catalogue`.
+        textures: A folder of images to mix into the materials.
+        without: Layout terms to leave out, or "clutter", "textures", "shadows" or "camera".
+        samples: Paths a pixel with the path tracer. 0 is the fast renderer.
+        exports: Any of "sscnet", "tum" and "gltf".
+        library_share: The probability of a model from `assets` in place of a built-in one.
+
+    Example:
+        >>> settings = synth.Settings(camera="panorama", views=1, room_types=("bedroom", "office"))
+    """
+
     seed: int = 0
-    views: int = 4  # frames a room
-    camera: str | None = None  # any CAMERA; None is a pinhole of 50° to 100°, new for each frame
-    size: tuple[int, int] | None = None  # width, height; None is the camera's own, 448 x 336 or 1024 x 512
-    baseline: float | None = None  # metres; adds a second camera to the right, or below for panoramas
-    fps: float | None = None  # the views follow one trajectory at this rate, with flow and motion blur
-    sensors: tuple[str, ...] = ("kinect", "kinect", "inpainted", "inpainted", "lidar", "clean")  # drawn from
-    room_types: tuple[str, ...] = ()  # drawn from; none is a mix of all, mostly homes
-    plan: str | None = None  # a text file of corners, or a labelled OBJ
-    height: float | None = None  # of the ceiling, metres
+    views: int = 4
+    camera: str | None = None
+    size: tuple[int, int] | None = None
+    baseline: float | None = None
+    fps: float | None = None
+    sensors: tuple[str, ...] = ("kinect", "kinect", "inpainted", "inpainted", "lidar", "clean")
+    room_types: tuple[str, ...] = ()
+    plan: str | None = None
+    height: float | None = None
     assets: tuple[str, ...] = ()
-    textures: str | None = None  # a folder of images
-    without: tuple[str, ...] = ()  # layout terms and REALISM to leave out
-    samples: int = 0  # paths a pixel with Mitsuba; 0 is the fast renderer
+    textures: str | None = None
+    without: tuple[str, ...] = ()
+    samples: int = 0
     exports: tuple[str, ...] = ()
-    library_share: float = 0.5  # the chance of a model from `assets` in place of a built-in one
+    library_share: float = 0.5
 
     def __post_init__(self) -> None:
         for name, chosen, known in (
@@ -42,18 +66,18 @@ class Settings:
                 raise InputError(f"there is no {name} {unknown[0]!r}; choose from {', '.join(known)}")
         if self.seed < 0 or self.samples < 0 or self.views < 1 or not self.sensors:
             raise InputError(
-                "--views must be at least 1, --seed and --samples at least 0, and a sensor is needed"
+                "`views` must be at least 1, `seed` and `samples` at least 0, and a sensor is needed"
             )
         if any(value is not None and not 0 < value < 1e4 for value in (self.fps, self.baseline)):
-            raise InputError("--fps and --baseline must be positive")
+            raise InputError("`fps` and `baseline` must be positive")
         if self.size and (min(self.size) < 16 or self.size[0] * self.size[1] > _MAX_PIXELS):
-            raise InputError("--size must be at least 16x16 and at most as many pixels as 4096x2048")
+            raise InputError("`size` must be at least 16x16 and at most as many pixels as 4096x2048")
         if self.camera == "panorama" and self.size and self.size[0] != 2 * self.size[1]:
-            raise InputError("a panorama is twice as wide as it is high; give a --size such as 1024x512")
+            raise InputError("a panorama is twice as wide as it is high; give a `size` such as 1024x512")
         if self.camera == "panorama" and {"sscnet", "tum"} & set(self.exports):
-            raise InputError("the SSCNet and TUM formats hold no panoramas; use a pinhole --camera")
+            raise InputError("the SSCNet and TUM formats hold no panoramas; use a pinhole `camera`")
         if "tum" in self.exports and not self.fps:
-            raise InputError("a TUM sequence follows a trajectory; add --fps")
+            raise InputError("a TUM sequence follows a trajectory; add `fps`")
 
     @property
     def terms(self) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""The layout energy and its simulated annealing, on plain arrays. `layout.py` builds them."""
+"""The layout energy and its simulated annealing, on plain arrays. `arrangement.py` builds them."""
 
 from typing import NamedTuple
 
@@ -30,9 +30,8 @@ class Problem(NamedTuple):
     roles: np.ndarray  # (B,)
     first_box: np.ndarray  # (N + 1,) body n owns boxes first_box[n] to first_box[n + 1]
     backs: np.ndarray  # (N, 5): left x, right x and y of the back edge; pull to a wall; pull to its angle
-    pairs: (
-        np.ndarray
-    )  # (P, 8): a, b, a spot (x, y) in a's frame, b's slack from it, b's yaw from a's, its weight, sight
+    # (P, 8): a, b, a spot (x, y) in a's frame, b's slack from it, b's yaw from a's, its weight, line of sight
+    pairs: np.ndarray
     outline: np.ndarray  # (E, 2), anticlockwise
     weights: np.ndarray  # one for each of TERMS
 
@@ -161,10 +160,8 @@ def _propose(problem: Problem, poses: np.ndarray, body: int, step: float, rng: n
         for pair in problem.pairs:
             if int(pair[1]) == body:
                 x, y = _spot(poses, pair)
-                poses[body, X], poses[body, Y] = (
-                    x + 0.7 * pair[4] * rng.normal(),
-                    y + 0.7 * pair[4] * rng.normal(),
-                )
+                poses[body, X] = x + 0.7 * pair[4] * rng.normal()
+                poses[body, Y] = y + 0.7 * pair[4] * rng.normal()
                 if weights[FACING]:
                     poses[body, YAW] = poses[int(pair[0]), YAW] + pair[5]
     elif choice < 0.65:

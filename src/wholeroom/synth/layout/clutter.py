@@ -5,20 +5,12 @@ import shapely
 from scipy.spatial.transform import Rotation
 
 from wholeroom.synth.assets.mesh import Asset, Support
-from wholeroom.synth.assets.sampler import Stock
+from wholeroom.synth.assets.sampler import AssetSampler
 from wholeroom.synth.layout.landing import land
 from wholeroom.synth.layout.physics import Drop, settle
 from wholeroom.synth.scene import Instance, Scene
-from wholeroom.synth.spatial.boxes import (
-    BOTTOM,
-    TOP,
-    box_of,
-    box_round,
-    deepest_overlap,
-    obstacles,
-    pose,
-    protrusion,
-)
+from wholeroom.synth.spatial import boxes
+from wholeroom.synth.spatial.boxes import BOTTOM, TOP, box_of, deepest_overlap, fits, pose
 
 _ORNAMENTS = {
     "photo": 3, "vase": 2, "books": 3, "pot_plant": 1.5, "table_lamp": 2, "bottle": 2, "packet": 2, "bowl": 1,
@@ -52,77 +44,65 @@ _HOLDS: dict[str, tuple[dict[str, float], float]] = {
     **dict.fromkeys(_ORNAMENTED, (_ORNAMENTS, 11)),
 }  # fmt: skip
 _FACING_FRONT = ("monitor", "keyboard", "tv", "microwave", "printer", "photo", "laptop")
+_DEPTHWISE = {"keyboard": -0.7, "monitor": 0.7}  # from -1 at the front of a desk to 1 at its back
 _STACKABLE = ("books", "papers", "box")
 _MAX_DROPS = 70
 
 
-def scatter(scene: Scene, stock: Stock) -> None:
+def scatter(scene: Scene, sampler: AssetSampler) -> None:
     """Add clutter, at rest on furniture and the floor."""
-    mess, taken = stock.rng.uniform(0.4, 1.6), obstacles(scene)
-    drops = _on_floor(scene, taken, mess, stock)
-    hosts = [instance for instance in scene.instances if instance.asset.kind in _HOLDS]
-    for index in stock.rng.permutation(len(hosts)):
+    mess, taken = sampler.rng.uniform(0.4, 1.6), boxes.obstacles(scene)
+    drops = _on_floor(scene, mess, sampler)
+    hosts = scene.of_kind(*_HOLDS)
+    for index in sampler.rng.permutation(len(hosts)):
         host = hosts[index]
         others = taken[(taken != box_of(host)).any(1)]
         for support in host.asset.supports:
             if len(drops) < _MAX_DROPS:
-                drops += _on_support(scene, host, support, others, mess, stock)
-    doorways = np.array([box_round(quad, 0.0, 2.0) for quad in scene.doorways]).reshape(-1, 7)
-    settled = settle(drops, scene.outline, taken)
-    settled = [
-        thing
-        for thing in settled
-        if not deepest_overlap(box_of(thing), doorways) and protrusion(box_of(thing), scene.outline) < 0.01
-    ]
+                drops += _on_support(scene, host, support, others, mess, sampler)
+    doorways, settled = boxes.doorway_boxes(scene.doorways), settle(drops, scene.outline, taken)
+    settled = [thing for thing in settled if fits(box_of(thing), scene.outline, doorways, 0.01)]
     scene.instances += [thing for thing in settled if thing.mount == "floor"]
     scene.instances += land([thing for thing in settled if thing.mount != "floor"], hosts)
 
 
 def _on_support(
-    scene: Scene, host: Instance, support: Support, others: np.ndarray, mess: float, stock: Stock
+    scene: Scene, host: Instance, support: Support, others: np.ndarray, mess: float, sampler: AssetSampler
 ) -> list[Drop]:
-    rng, host_kind = stock.rng, host.asset.kind
+    rng, host_kind = sampler.rng, host.asset.kind
     weights, density = _HOLDS[host_kind]
-    kinds = [
-        stock.pick(weights)
-        for _ in range(min(rng.poisson(density * mess * support.width * support.depth), 12))
-    ]
-    if host_kind == "desk" and stock.chance(0.75):
-        kinds = ["monitor", "keyboard", *["monitor"] * stock.chance(0.25), *kinds]
-    elif host_kind in ("night_stand", "side_table") and stock.chance(0.55):
+    count = min(rng.poisson(density * mess * support.width * support.depth), 12)
+    kinds = [sampler.pick(weights) for _ in range(count)]
+    if host_kind == "desk" and sampler.chance(0.75):
+        kinds = ["monitor", "keyboard", *["monitor"] * sampler.chance(0.25), *kinds]
+    elif host_kind in ("night_stand", "side_table") and sampler.chance(0.55):
         kinds.insert(0, "table_lamp")
-    elif host_kind in ("dresser", "cabinet") and stock.chance(0.15):
+    elif host_kind in ("dresser", "cabinet") and sampler.chance(0.15):
         kinds.insert(0, "tv")
     x, y, z = support.centre
     room_from_support = host.room_from_asset @ pose(x, y, 0, z)
     drops: list[Drop] = []
     for kind in kinds:
-        asset = stock.draw(kind)
+        asset = sampler.draw(kind)
         for _ in range(6):
-            yaw = (
-                rng.normal(0, 0.12)
-                if kind in _FACING_FRONT or stock.chance(0.4)
-                else rng.uniform(-np.pi, np.pi)
-            )
+            aligned = kind in _FACING_FRONT or sampler.chance(0.4)
+            yaw = rng.normal(0, 0.12) if aligned else rng.uniform(-np.pi, np.pi)
             spread = np.abs(pose(0, 0, yaw)[:2, :2]) @ asset.size[:2]
-            play = (np.array([support.width, support.depth]) - spread) / 2
-            if (play < 0).any():
+            slack = (np.array([support.width, support.depth]) - spread) / 2
+            if (slack < 0).any():
                 continue
-            # People push things to the back, except what they type on.
-            depthwise = (
-                -0.7 if kind == "keyboard" else rng.triangular(-1, 0.8, 1) if kind != "monitor" else 0.7
-            )
-            start = room_from_support @ pose(rng.uniform(-1, 1) * play[0], depthwise * play[1], yaw, 0.01)
-            if drop := _released(asset, start, drops, room_from_support, support):
+            depthwise = _DEPTHWISE.get(kind) or rng.triangular(-1, 0.8, 1)  # people push things to the back
+            start = room_from_support @ pose(rng.uniform(-1, 1) * slack[0], depthwise * slack[1], yaw, 0.01)
+            if drop := _drop_from(asset, start, drops, room_from_support, support):
                 box = box_of(drop.instance)
-                fits = box[TOP] < min(z + host.room_from_asset[2, 3] + support.headroom, scene.height)
-                if fits and not deepest_overlap(box, others):
+                low_enough = box[TOP] < min(z + host.room_from_asset[2, 3] + support.headroom, scene.height)
+                if low_enough and not deepest_overlap(box, others):
                     drops.append(drop)
                     break
     return drops
 
 
-def _released(
+def _drop_from(
     asset: Asset, start: np.ndarray, earlier: list[Drop], room_from_support: np.ndarray, support: Support
 ) -> Drop | None:
     """A drop from `start`, raised above a flat thing that lies there; None if another is in the way."""
@@ -130,25 +110,22 @@ def _released(
     column[TOP] = np.inf
     under = [drop.instance for drop in earlier if deepest_overlap(column, box_of(drop.instance)[None])]
     if under:
-        if (
-            len(under) > 1
-            or under[0].asset.kind not in _STACKABLE
-            or asset.size[:2].prod() > under[0].asset.size[:2].prod()
-        ):
+        base = under[0].asset
+        if len(under) > 1 or base.kind not in _STACKABLE or asset.size[:2].prod() > base.size[:2].prod():
             return None
         start = pose(0, 0, 0, box_of(under[0])[TOP] - column[BOTTOM] + 0.01) @ start
         start[:2, 3] = under[0].room_from_asset[:2, 3]
     return Drop(Instance(asset, start, "furniture"), room_from_support, (support.width, support.depth))
 
 
-def _on_floor(scene: Scene, taken: np.ndarray, mess: float, stock: Stock) -> list[Drop]:
-    rng, plan = stock.rng, shapely.Polygon(scene.outline)
-    kinds = [stock.pick(_ON_FLOOR) for _ in range(min(rng.poisson(0.2 * mess * plan.area), 10))]
-    toppled = scene.room_type != "bathroom" and stock.chance(0.06)
-    taken = np.vstack([taken, *(box_round(quad, 0.0, 2.0) for quad in scene.doorways)])
+def _on_floor(scene: Scene, mess: float, sampler: AssetSampler) -> list[Drop]:
+    rng, plan = sampler.rng, shapely.Polygon(scene.outline)
+    kinds = [sampler.pick(_ON_FLOOR) for _ in range(min(rng.poisson(0.2 * mess * plan.area), 10))]
+    toppled = scene.room_type != "bathroom" and sampler.chance(0.06)
+    taken = boxes.obstacles(scene, doorway_height=2.0)
     drops = []
     for kind in ["chair"] * toppled + kinds:
-        asset = stock.draw(kind)
+        asset = sampler.draw(kind)
         tilt = np.eye(4)
         tumble = [-1.25, 0, 0] if kind == "chair" else rng.normal(0, 0.12, 3)
         tilt[:3, :3] = Rotation.from_rotvec(tumble).as_matrix()
@@ -159,8 +136,8 @@ def _on_floor(scene: Scene, taken: np.ndarray, mess: float, stock: Stock) -> lis
             box = box_of(instance)
             # Things end up beside walls and furniture, not in the middle of the way.
             wider = box + np.array([0, 0, 0, 0.25, 0.25, 0, 0])
-            aside = attempt > 14 or protrusion(wider, scene.outline) or deepest_overlap(wider, taken)
-            if aside and not protrusion(box, scene.outline) and not deepest_overlap(box, taken):
+            aside = attempt > 14 or not fits(wider, scene.outline, taken)
+            if aside and fits(box, scene.outline, taken):
                 drops.append(Drop(instance))
                 taken = np.vstack([taken, box])
                 break

@@ -7,11 +7,11 @@ import shapely
 
 from wholeroom.classes import OBJECTS
 from wholeroom.synth.assets.mesh import Asset
-from wholeroom.synth.assets.sampler import Stock
+from wholeroom.synth.assets.sampler import AssetSampler
 from wholeroom.synth.building.plans import walls_of
 from wholeroom.synth.room_types import PUBLIC
 from wholeroom.synth.scene import Instance, Scene
-from wholeroom.synth.spatial.boxes import box_of, box_round, deepest_overlap, obstacles, pose, protrusion
+from wholeroom.synth.spatial.boxes import BOTTOM, TOP, box_of, deepest_overlap, obstacles, pose, protrusion
 
 _AT_HOME = {"picture": 7, "mirror": 0.6, "wall_shelf": 1, "clock": 0.5, "switch": 2, "wall_tv": 0.5}
 _AT_HOME |= {"posters": 0.8, "banner": 0.15, "wall_box": 0.5}
@@ -36,6 +36,7 @@ _ON_WALLS = {
     | {"wall_box": 1},
     "shop": _AT_WORK | {"hanging_clothes": 4, "whiteboard": 0.2, "wall_shelf": 3},
 } | dict.fromkeys(("office", "classroom", "corridor", "lobby", "library"), _AT_WORK)
+_ABOVE_DOORS = 2.15  # metres
 _CENTRE_HEIGHTS = {
     "switch": (0.3, 1.35),
     "clock": (1.8, 2.3),
@@ -45,48 +46,40 @@ _CENTRE_HEIGHTS = {
 }
 
 
-def _obstacles_and_doorways(scene: Scene) -> np.ndarray:
-    return np.vstack([obstacles(scene), *(box_round(quad, 0.0, 2.15) for quad in scene.doorways)])
+def decorate(scene: Scene, sampler: AssetSampler) -> None:
+    _hang_ceiling_lamps(scene, sampler)
+    _hang_shower_curtains(scene, sampler)
+    _hang_on_walls(scene, sampler)
+    _lay_rug(scene, sampler)
 
 
-def decorate(scene: Scene, stock: Stock) -> None:
-    _hang_ceiling_lamps(scene, stock)
-    _hang_shower_curtains(scene, stock)
-    _hang_on_walls(scene, stock)
-    _lay_rug(scene, stock)
-
-
-def _hang_on_walls(scene: Scene, stock: Stock) -> None:
-    rng, walls = stock.rng, walls_of(scene.outline)
+def _hang_on_walls(scene: Scene, sampler: AssetSampler) -> None:
+    rng, walls = sampler.rng, walls_of(scene.outline)
     lengths = np.array([wall.length for wall in walls])
-    taken = _obstacles_and_doorways(scene)
+    taken = obstacles(scene, _ABOVE_DOORS)
 
     def hang(asset: Asset, room_from_asset: np.ndarray) -> bool:
         nonlocal taken
         instance = Instance(asset, room_from_asset, "wall")
         box = box_of(instance)
-        breathing_room = box + np.array([0, 0, 0, 0.03, 0.12, -0.03, 0.03])
-        if box[5] < 0.15 or box[6] > scene.height - 0.03 or protrusion(box, scene.outline) > 0.001:
+        padded = box + np.array([0, 0, 0, 0.03, 0.12, -0.03, 0.03])
+        if box[BOTTOM] < 0.15 or box[TOP] > scene.height - 0.03 or protrusion(box, scene.outline) > 0.001:
             return False
-        if deepest_overlap(breathing_room, taken):
+        if deepest_overlap(padded, taken):
             return False
         scene.instances.append(instance)
         taken = np.vstack([taken, box])
         return True
 
-    for vanity in [instance for instance in scene.instances if instance.asset.kind == "vanity"]:
-        mirror, (width, depth, height) = (
-            stock.draw("mirror", stock.rng.uniform(0.7, 1.8) * vanity.asset.size[0]),
-            vanity.asset.size,
-        )
+    for vanity in scene.of_kind("vanity"):
+        width, depth, height = vanity.asset.size
+        mirror = sampler.draw("mirror", rng.uniform(0.7, 1.8) * width)
         room_from_mirror = vanity.room_from_asset @ pose(0, (depth - mirror.size[1]) / 2, 0, height + 0.08)
-        if (
-            shapely.LinearRing(scene.outline).distance(shapely.Point(room_from_mirror[:2, 3]))
-            < mirror.size[1] / 2 + 0.01
-        ):
+        gap = shapely.LinearRing(scene.outline).distance(shapely.Point(room_from_mirror[:2, 3]))
+        if gap < mirror.size[1] / 2 + 0.01:
             hang(mirror, room_from_mirror)
     for _ in range(min(rng.poisson(lengths.sum() * rng.uniform(0.2, 1.0)), 24)):
-        asset = stock.draw(stock.pick(_ON_WALLS.get(scene.room_type, _AT_HOME)))
+        asset = sampler.draw(sampler.pick(_ON_WALLS.get(scene.room_type, _AT_HOME)))
         width, depth, height = asset.size
         for _ in range(8):
             wall = walls[rng.choice(len(walls), p=lengths / lengths.sum())]
@@ -96,30 +89,26 @@ def _hang_on_walls(scene: Scene, stock: Stock) -> None:
                 break
 
 
-def _hang_shower_curtains(scene: Scene, stock: Stock) -> None:
+def _hang_shower_curtains(scene: Scene, sampler: AssetSampler) -> None:
     """The benchmark counts them as objects, and other curtains as window."""
-    for tub in [instance for instance in scene.instances if instance.asset.kind == "bathtub"]:
+    for tub in scene.of_kind("bathtub"):
         width, depth, rim = tub.asset.size
-        curtain = stock.draw("curtain", width - 0.04, 0.1, max(2 - rim, 0.5))
+        curtain = sampler.draw("curtain", width - 0.04, 0.1, max(2 - rim, 0.5))
         hung = tub.room_from_asset @ pose(0, 0.08 - depth / 2, 0, rim + 0.005)
         instance = Instance(replace(curtain, label=OBJECTS), hung, "wall")
-        box = box_of(instance)
-        if (
-            stock.chance(0.7)
-            and box[6] < scene.height
-            and not deepest_overlap(box, _obstacles_and_doorways(scene))
-        ):
+        box, taken = box_of(instance), obstacles(scene, _ABOVE_DOORS)
+        if sampler.chance(0.7) and box[TOP] < scene.height and not deepest_overlap(box, taken):
             scene.instances.append(instance)
 
 
-def _hang_ceiling_lamps(scene: Scene, stock: Stock) -> None:
-    if scene.room_type in PUBLIC and stock.chance(0.75):
-        lamp, spacing = stock.draw("ceiling_lamp", 1.2, stock.rng.choice([0.2, 0.3, 0.6]), 0.06), 2.4
+def _hang_ceiling_lamps(scene: Scene, sampler: AssetSampler) -> None:
+    if scene.room_type in PUBLIC and sampler.chance(0.75):
+        lamp, spacing = sampler.draw("ceiling_lamp", 1.2, sampler.rng.choice([0.2, 0.3, 0.6]), 0.06), 2.4
     else:
-        lamp, spacing = stock.draw("ceiling_lamp"), 4.0
+        lamp, spacing = sampler.draw("ceiling_lamp"), 4.0
     low, extent = scene.outline.min(0), np.ptp(scene.outline, axis=0)
     across, along = np.maximum(np.rint(extent / spacing), 1).astype(int)
-    taken, bottom = _obstacles_and_doorways(scene), scene.height - lamp.size[2]
+    taken, bottom = obstacles(scene, _ABOVE_DOORS), scene.height - lamp.size[2]
     for cell in np.ndindex(across, along):
         x, y = low + (np.array(cell) + 0.5) / (across, along) * extent
         instance = Instance(lamp, pose(x, y, 0, bottom), "ceiling")
@@ -128,12 +117,12 @@ def _hang_ceiling_lamps(scene: Scene, stock: Stock) -> None:
             scene.instances.append(instance)
 
 
-def _lay_rug(scene: Scene, stock: Stock) -> None:
-    if scene.room_type in PUBLIC or not stock.chance(0.5):
+def _lay_rug(scene: Scene, sampler: AssetSampler) -> None:
+    if scene.room_type in PUBLIC or not sampler.chance(0.5):
         return
     low, high = scene.outline.min(0), scene.outline.max(0)
-    width, depth = (high - low) * stock.rng.uniform(0.25, 0.65, 2)
-    x, y = low + (high - low) * stock.rng.uniform(0.35, 0.65, 2)
-    rug = Instance(stock.draw("rug", width, depth, 0.005), pose(x, y, 0), "floor")
+    width, depth = (high - low) * sampler.rng.uniform(0.25, 0.65, 2)
+    x, y = low + (high - low) * sampler.rng.uniform(0.35, 0.65, 2)
+    rug = Instance(sampler.draw("rug", width, depth, 0.005), pose(x, y, 0), "floor")
     if not protrusion(box_of(rug), scene.outline):
         scene.instances.append(rug)

@@ -7,12 +7,11 @@ import numpy as np
 
 from wholeroom.cameras import transform
 from wholeroom.synth.assets.mesh import Asset
-from wholeroom.synth.assets.sampler import Stock
-from wholeroom.synth.layout.arrangement import Tie, Unit, group
+from wholeroom.synth.assets.sampler import AssetSampler
+from wholeroom.synth.layout.arrangement import Relation, Unit, group
 from wholeroom.synth.scene import Instance
 from wholeroom.synth.spatial.boxes import box_of, deepest_overlap, pose
-from wholeroom.synth.spatial.voxels import solid
-from wholeroom.volume.grid import FINE_SIZE
+from wholeroom.synth.spatial.voxels import voxelise
 
 _FREE_STANDING = {
     "table": 0.1,
@@ -29,26 +28,27 @@ _NEEDS_ACCESS = (
 )  # fmt: skip
 
 
-def single(asset: Asset, *ties: Tie) -> Unit:
+def single(asset: Asset, *relations: Relation) -> Unit:
     to_wall = _FREE_STANDING.get(asset.kind, 1.0 if asset.kind == "armchair" else 4.0)
     square = 0.0 if asset.kind in ("chair", "office_chair", "armchair", "plant", "stool") else 2.0
     access = 0.55 if asset.kind in _NEEDS_ACCESS else 0.0
-    return Unit([Instance(asset, np.eye(4), "floor")], to_wall, square, access, ties=list(ties))
+    return Unit([Instance(asset, np.eye(4), "floor")], to_wall, square, access, relations=list(relations))
 
 
 @dataclass(frozen=True)
 class Groups:
     """Each method gives the units to arrange in the room, the main one first."""
 
-    stock: Stock
+    sampler: AssetSampler
     terms: Collection[str]
 
     def bed(self, night_stands: int) -> list[Unit]:
-        bed, stand = self.stock.draw("bed"), self.stock.draw("night_stand")
+        bed, stand = self.sampler.draw("bed"), self.sampler.draw("night_stand")
         anchor = single(bed)
         x, y = (bed.size[0] + stand.size[0]) / 2 + 0.05, (bed.size[1] - stand.size[1]) / 2 - 0.03
-        sides = self.stock.rng.permutation([-1, 1])[:night_stands]
-        return self._solve(anchor, [single(stand, Tie(anchor, (side * x, y), yaw=0.0)) for side in sides])
+        sides = self.sampler.rng.permutation([-1, 1])[:night_stands]
+        stands = [single(stand, Relation(anchor, (side * x, y), yaw=0.0)) for side in sides]
+        return self._solve(anchor, stands)
 
     def table(self, table: Asset, chair: Asset, *, one_side: bool = False) -> list[Unit]:
         anchor, (width, depth, _) = single(table), table.size
@@ -57,104 +57,95 @@ class Groups:
         spots = [((i + 0.5) * width / seats - width / 2, -depth / 2 - out, np.pi) for i in range(seats)]
         if not one_side:
             spots += [(x, -y, 0.0) for x, y, _ in spots]
-            if depth > 0.7 and self.stock.chance(0.55):
+            if depth > 0.7 and self.sampler.chance(0.55):
                 spots += [(side * (width / 2 + out), 0.0, -side * np.pi / 2) for side in (-1, 1)]
-        chairs = [self._seat(chair, anchor, *spot) for spot in spots if self.stock.chance(0.88)]
+        chairs = [self._seat(chair, anchor, *spot) for spot in spots if self.sampler.chance(0.88)]
         return self._solve(anchor, chairs)
 
     def desk(self, chair_kind: str) -> list[Unit]:
-        desk, chair = self.stock.draw("desk"), self.stock.draw(chair_kind)
+        desk, chair = self.sampler.draw("desk"), self.sampler.draw(chair_kind)
         anchor = single(desk)
-        anchor.to_wall = 0.3 if self.stock.chance(0.2) else 4.0
-        x, y = self.stock.rng.uniform(-0.2, 0.2) * desk.size[0], -(desk.size[1] + chair.size[1]) / 2 - 0.08
-        return self._solve(anchor, [self._seat(chair, anchor, x, y, np.pi)] if self.stock.chance(0.9) else [])
+        anchor.to_wall = 0.3 if self.sampler.chance(0.2) else 4.0
+        x, y = self.sampler.rng.uniform(-0.2, 0.2) * desk.size[0], -(desk.size[1] + chair.size[1]) / 2 - 0.08
+        chairs = [self._seat(chair, anchor, x, y, np.pi)] if self.sampler.chance(0.9) else []
+        return self._solve(anchor, chairs)
 
     def lounge(
         self, *, coffee_table: bool, side_tables: int, armchairs: int, compact: bool, television: bool
     ) -> list[Unit]:
-        stock = self.stock
-        two_seater = (
-            stock.rng.uniform([1.15, 0.65, 0.7], [1.8, 0.88, 0.88]).tolist()
-            if compact and stock.chance(0.7)
-            else []
-        )
-        sofa = stock.draw("sofa", *two_seater)
+        sampler = self.sampler
+        if compact and sampler.chance(0.7):  # a two-seater
+            sofa = sampler.draw("sofa", *sampler.rng.uniform([1.15, 0.65, 0.7], [1.8, 0.88, 0.88]).tolist())
+        else:
+            sofa = sampler.draw("sofa")
         anchor, (width, depth, _) = single(sofa), sofa.size
-        if stock.chance(0.25):
+        if sampler.chance(0.25):
             anchor.to_wall = 0.3
         satellites = []
         if coffee_table:
-            table = stock.draw("coffee_table")
-            satellites.append(
-                single(table, Tie(anchor, (0.0, -(depth + table.size[1]) / 2 - 0.4), 0.08, 0.0))
-            )
+            table = sampler.draw("coffee_table")
+            spot = 0.0, -(depth + table.size[1]) / 2 - 0.4
+            satellites.append(single(table, Relation(anchor, spot, 0.08, 0.0)))
             anchor.access = 0.0
-        for side in stock.rng.permutation([-1, 1])[:side_tables]:
-            table = stock.draw("side_table")
+        for side in sampler.rng.permutation([-1, 1])[:side_tables]:
+            table = sampler.draw("side_table")
             spot = side * ((width + table.size[0]) / 2 + 0.05), (depth - table.size[1]) / 2 - 0.06
-            satellites.append(single(table, Tie(anchor, spot, yaw=0.0)))
-        units, armchair = self._solve(anchor, satellites), stock.draw("armchair")
-        for side in stock.rng.permutation([-1, 1])[:armchairs]:
-            yaw = -side * stock.rng.uniform(1.0, 2.0)
-            units.append(single(armchair, Tie(anchor, (side * (width / 2 + 0.5), -1.3), 0.4, yaw)))
+            satellites.append(single(table, Relation(anchor, spot, yaw=0.0)))
+        units, armchair = self._solve(anchor, satellites), sampler.draw("armchair")
+        for side in sampler.rng.permutation([-1, 1])[:armchairs]:
+            yaw = -side * sampler.rng.uniform(1.0, 2.0)
+            units.append(single(armchair, Relation(anchor, (side * (width / 2 + 0.5), -1.3), 0.4, yaw)))
         if television:
-            units.insert(1, self.television(Tie(anchor, (0.0, -3.0), 0.8, np.pi, in_sight=True)))
+            units.insert(1, self.television(Relation(anchor, (0.0, -3.0), 0.8, np.pi, in_sight=True)))
         return units
 
-    def television(self, *ties: Tie) -> Unit:
-        stand, screen = self.stock.draw("tv_stand"), self.stock.draw("tv")
-        unit = single(stand, *ties)
+    def television(self, *relations: Relation) -> Unit:
+        stand, screen = self.sampler.draw("tv_stand"), self.sampler.draw("tv")
+        unit = single(stand, *relations)
         tops = [support for support in stand.supports if support.headroom >= min(screen.size[2], 0.9)]
         if tops and screen.size[1] < stand.size[1] + 0.05 and screen.size[0] < stand.size[0] + 0.2:
             x, y, z = max(tops, key=lambda support: support.centre[2]).centre
             unit.members.append(Instance(screen, pose(x, y, 0, z), "furniture"))
-            if self.stock.chance(0.35):
+            if self.sampler.chance(0.35):
                 unit.members += self._wall_unit(stand, screen.size[0], z + screen.size[2])
         return unit
 
     def _wall_unit(self, stand: Asset, screen_width: float, screen_top: float) -> list[Instance]:
         """Shelves or cupboards beside a TV, and mostly over it too."""
-        stock, members = self.stock, []
+        sampler, members = self.sampler, []
         width, depth = max(stand.size[0], screen_width) + 0.01, stand.size[1]
-        height, deep = stock.rng.uniform(1.75, 2.1), depth * stock.rng.uniform(0.7, 1)
-        tower = stock.draw(
-            stock.pick({"bookshelf": 3, "cabinet": 1}), stock.rng.uniform(0.4, 0.85), deep, height
-        )
-        for side in stock.rng.permutation([-1, 1])[: 1 + stock.chance(0.7)]:
+        height, deep = sampler.rng.uniform(1.75, 2.1), depth * sampler.rng.uniform(0.7, 1)
+        kind = sampler.pick({"bookshelf": 3, "cabinet": 1})
+        tower = sampler.draw(kind, sampler.rng.uniform(0.4, 0.85), deep, height)
+        for side in sampler.rng.permutation([-1, 1])[: 1 + sampler.chance(0.7)]:
             x, y = side * (width + tower.size[0]) / 2, (depth - tower.size[1]) / 2
             members.append(Instance(tower, pose(x, y, 0), "floor"))
-        underside = screen_top + stock.rng.uniform(0.03, 0.2)
-        if height - underside > 0.2 and stock.chance(0.7):
-            kind = stock.pick({"wall_shelf": 1, "wall_cabinet": 1})
-            bridge = stock.draw(kind, width - 0.01, min(deep, 0.4), height - underside)
+        underside = screen_top + sampler.rng.uniform(0.03, 0.2)
+        if height - underside > 0.2 and sampler.chance(0.7):
+            kind = sampler.pick({"wall_shelf": 1, "wall_cabinet": 1})
+            bridge = sampler.draw(kind, width - 0.01, min(deep, 0.4), height - underside)
             members.append(Instance(bridge, pose(0, (depth - bridge.size[1]) / 2, 0, underside), "wall"))
         return members
 
     def kitchen_run(self, length: float, height: float, appliances: list[str]) -> Unit:
         """Base cabinets with appliances among them, and wall cabinets or a hood above."""
-        stock = self.stock
-        pieces = [stock.draw(kind, depth=0.63 if kind == "stove" else None) for kind in appliances]
+        sampler = self.sampler
+        pieces = [sampler.draw(kind, depth=0.63 if kind == "stove" else None) for kind in appliances]
         while pieces and length - sum(piece.size[0] for piece in pieces) < 0.9:
             pieces.pop()
         spare = length - sum(piece.size[0] for piece in pieces)
-        first = spare * stock.rng.uniform(0.3, 0.7)
-        runs = [
-            stock.draw("kitchen_run", w, 0.62, 0.91)
-            for w in ([first, spare - first] if spare > 1.6 else [spare])
-        ]
-        row = [
-            runs[0],
-            *(p for p in pieces if p.kind == "stove"),
-            *runs[1:],
-            *(p for p in pieces if p.kind != "stove"),
-        ]
-        underside = stock.rng.uniform(1.38, 1.5)
-        upper_height = min(stock.rng.uniform(0.65, 0.95), height - underside - 0.03)
+        first = spare * sampler.rng.uniform(0.3, 0.7)
+        widths = [first, spare - first] if spare > 1.6 else [spare]
+        runs = [sampler.draw("kitchen_run", width, 0.62, 0.91) for width in widths]
+        stoves, others = [p for p in pieces if p.kind == "stove"], [p for p in pieces if p.kind != "stove"]
+        row = [runs[0], *stoves, *runs[1:], *others]
+        underside = sampler.rng.uniform(1.38, 1.5)
+        upper_height = min(sampler.rng.uniform(0.65, 0.95), height - underside - 0.03)
         members, x = [], -length / 2
-        for piece in row if stock.chance(0.5) else row[::-1]:
+        for piece in row if sampler.chance(0.5) else row[::-1]:
             width = piece.size[0]
             members.append(Instance(piece, pose(x + width / 2, -piece.size[1] / 2, 0), "floor"))
-            if piece.kind in ("kitchen_run", "stove") and piece.size[2] < underside and stock.chance(0.8):
+            if piece.kind in ("kitchen_run", "stove") and piece.size[2] < underside and sampler.chance(0.8):
                 z = underside
                 for above in self._above(piece, upper_height):
                     lift = 0.15 * (above.kind == "hood")
@@ -167,33 +158,31 @@ class Groups:
 
     def _above(self, piece: Asset, height: float) -> list[Asset]:
         """What hangs over one piece of a kitchen run, from the bottom up."""
-        stock, width = self.stock, piece.size[0]
+        sampler, width = self.sampler, piece.size[0]
         if piece.kind != "stove":
-            return [stock.draw("wall_cabinet", width, stock.rng.uniform(0.3, 0.4), height)]
-        if stock.chance(0.6):
-            return [stock.draw("hood", width)]
-        microwave = stock.draw("microwave", width, 0.38, 0.4)
-        return [microwave, stock.draw("wall_cabinet", width, 0.33, max(height - 0.4, 0.2))]
+            return [sampler.draw("wall_cabinet", width, sampler.rng.uniform(0.3, 0.4), height)]
+        if sampler.chance(0.6):
+            return [sampler.draw("hood", width)]
+        microwave = sampler.draw("microwave", width, 0.38, 0.4)
+        return [microwave, sampler.draw("wall_cabinet", width, 0.33, max(height - 0.4, 0.2))]
 
     def _seat(self, chair: Asset, table: Unit, x: float, y: float, yaw: float) -> Unit:
-        askew = self.stock.rng.normal(
-            0, 0.6 if chair.kind == "office_chair" or self.stock.chance(0.12) else 0.07
-        )
-        return single(chair, Tie(table, (x, y), 0.05, yaw + askew))
+        askew = chair.kind == "office_chair" or self.sampler.chance(0.12)
+        yaw += self.sampler.rng.normal(0, 0.6 if askew else 0.07)
+        return single(chair, Relation(table, (x, y), 0.05, yaw))
 
     def _solve(self, anchor: Unit, satellites: list[Unit]) -> list[Unit]:
-        units = group(anchor, satellites, self.terms, self.stock.rng)
+        units = group(anchor, satellites, self.terms, self.sampler.rng)
         for index, member in enumerate(anchor.members):
-            if member.asset.kind in ("chair", "office_chair") and self.stock.chance(0.8):
-                anchor.members[index] = _tucked_in(anchor.members, index, self.stock.rng.uniform(0.1, 0.45))
+            if member.asset.kind in ("chair", "office_chair") and self.sampler.chance(0.8):
+                anchor.members[index] = _tucked_in(anchor.members, index, self.sampler.rng.uniform(0.1, 0.45))
         return units
 
 
 def _tucked_in(members: list[Instance], index: int, farthest: float) -> Instance:
     """Slide a chair under the table, `members[0]`. Boxes cannot tell how far it goes; their solids can."""
-    chair, table = members[index], solid(members[0].asset)
-    cells = solid(chair.asset)
-    points = (np.argwhere(cells.labels) + 0.5) * FINE_SIZE + cells.origin
+    chair, table = members[index], voxelise(members[0].asset)
+    points = voxelise(chair.asset).centres()
     others = np.array([box_of(m) for i, m in enumerate(members) if i not in (0, index)]).reshape(-1, 7)
     for slide in np.arange(0.02, farthest, 0.02):
         moved = replace(members[index], room_from_asset=members[index].room_from_asset @ pose(0, -slide, 0))

@@ -15,7 +15,7 @@ _REACH, _SOFT_REACH = 0.02, 0.12  # metres up or down; bedding is that far from 
 
 def land(things: Sequence[Instance], hosts: Sequence[Instance]) -> list[Instance]:
     """Each thing touching a host or a lower thing. One with nothing under it is left out."""
-    bearers = [(host, box_of(host), _triangles(host)) for host in hosts]
+    bearers = [(host, box_of(host), host.triangles()) for host in hosts]
     landed = []
     for thing in sorted(things, key=lambda thing: box_of(thing)[BOTTOM]):
         column = box_of(thing)
@@ -24,27 +24,21 @@ def land(things: Sequence[Instance], hosts: Sequence[Instance]) -> list[Instance
         if not under:
             continue
         soft = any(bearer.asset.kind in _SOFT for bearer, _, _ in under)
-        drop = _drop(thing, np.concatenate([triangles for _, _, triangles in under]), soft)
-        if drop is not None:
+        triangles = np.concatenate([triangles for _, _, triangles in under], dtype=np.float32)
+        if (drop := _drop(thing, triangles, soft)) is not None:
             thing = replace(thing, room_from_asset=pose(0, 0, 0, -drop) @ thing.room_from_asset)
-            bearers.append((thing, box_of(thing), _triangles(thing)))
+            bearers.append((thing, box_of(thing), thing.triangles()))
             landed.append(thing)
     return landed
 
 
-def _triangles(instance: Instance) -> np.ndarray:
-    return np.concatenate([part.vertices[part.faces] for part in instance.parts()], dtype=np.float32)
-
-
 def _drop(thing: Instance, triangles: np.ndarray, soft: bool) -> float | None:
     """How far down the thing must go. A hard surface stops its first foot, and a soft one gives a little."""
-    points, reach = np.concatenate([part.vertices for part in thing.parts()]), _SOFT_REACH if soft else _REACH
+    points, reach = thing.vertices(), _SOFT_REACH if soft else _REACH
     feet = points[points[:, 2] < points[:, 2].min() + 0.01]
     feet = np.vstack([feet, (feet + feet.mean(0)) / 2])
-    heights = triangles[..., 2]
-    triangles = triangles[
-        (heights.min(1) < feet[0, 2] + 2 * reach) & (heights.max(1) > feet[0, 2] - 2 * reach)
-    ]
+    heights, level = triangles[..., 2], feet[0, 2]
+    triangles = triangles[(heights.min(1) < level + 2 * reach) & (heights.max(1) > level - 2 * reach)]
     tracer = Tracer(triangles.reshape(-1, 3), np.arange(3 * len(triangles), dtype=np.int32).reshape(-1, 3))
     hits = tracer.cast(feet + np.array([0, 0, reach]), np.tile([0, 0, -1.0], (len(feet), 1)))
     gaps = np.sort(hits.distance[(hits.face >= 0) & (hits.distance < 2 * reach)]) - reach

@@ -19,13 +19,12 @@ def light(scene: Scene, rng: np.random.Generator) -> None:
     warmth = rng.beta(1.2, 1.6)
     tint = warmth * _WARM + (1 - warmth) * _COOL
     scene.outdoors = daylight * np.roll(_landscape(int(rng.integers(_LANDSCAPES))), rng.integers(768), 1)
-    lamps = [instance for instance in scene.instances if instance.asset.kind == "ceiling_lamp"]
-    spots = [lamp.room_from_asset[:3, 3] - 0.08 * _Z for lamp in lamps]
+    spots = [lamp.room_from_asset[:3, 3] - 0.08 * _Z for lamp in scene.of_kind("ceiling_lamp")]
     while not spots:
         x, y = rng.uniform(scene.outline.min(0), scene.outline.max(0))
         spots += [] if distance_outside(x, y, scene.outline) else [np.array([x, y, scene.height - 0.45])]
     spots = [spots[index] for index in rng.permutation(len(spots))[:6]]
-    spots += [np.array([*outline.mean(0), scene.height - 0.4]) for outline in scene.beyond]
+    spots += [np.array([*outline.mean(0), scene.height - 0.4]) for outline in scene.adjacent]
     power, side = rng.uniform(0.8, 2.2), rng.uniform(0.15, 0.7)
     for spot in spots:
         # A bare bulb lights the ceiling too; close under it, that would burn out.
@@ -37,9 +36,7 @@ def light(scene: Scene, rng: np.random.Generator) -> None:
             centre = matrix[:3, :3] @ [0, -0.25, height / 2] + matrix[:3, 3]
             strength = daylight * width * height * rng.uniform(0.03, 0.16)
             scene.lights.append(Light(centre, matrix[:3, 0] * width, height * _Z, strength * _COOL))
-        elif kind in ("table_lamp", "floor_lamp") and any(
-            part.material.emission for part in instance.asset.parts
-        ):
+        elif kind in ("table_lamp", "floor_lamp") and any(p.material.emission for p in instance.asset.parts):
             centre = matrix[:3, 3] + min(height + 0.06, scene.height - matrix[2, 3] - 0.05) * _Z
             scene.lights.append(Light(centre, 0.15 * _X, 0.15 * _Y, rng.uniform(0.05, 0.25) * _WARM, True))
     del scene.lights[_MAX_LIGHTS:]

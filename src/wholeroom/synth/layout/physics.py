@@ -16,6 +16,7 @@ from wholeroom.synth.spatial.boxes import BOTTOM, HALF_DEPTH, HALF_WIDTH, TOP, Y
 _ON_FLOOR, _ON_FURNITURE = 1, 2
 _STEP, _BURST, _MAX_BURSTS = 0.005, 30, 8
 _AT_REST = 0.1  # metres or radians a second
+_BOX, _MESH, _PLANE = mujoco.mjtGeom.mjGEOM_BOX, mujoco.mjtGeom.mjGEOM_MESH, mujoco.mjtGeom.mjGEOM_PLANE
 _DIRECTIONS = np.array([d for d in np.ndindex(3, 3, 3) if d != (1, 1, 1)]) - 1.0
 
 
@@ -44,10 +45,8 @@ def settle(drops: Sequence[Drop], outline: np.ndarray, obstacles: np.ndarray) ->
         instance = replace(drop.instance, room_from_asset=room_from_asset)
         level = 0.0 if drop.room_from_support is None else drop.room_from_support[2, 3]
         # Past a small slide it could meet the parts of its host that the simulation does not hold.
-        stayed = (
-            drop.room_from_support is None
-            or np.abs(room_from_asset - drop.instance.room_from_asset).max() < 0.15
-        )
+        slide = np.abs(room_from_asset - drop.instance.room_from_asset).max()
+        stayed = drop.room_from_support is None or slide < 0.15
         if speed < _AT_REST and stayed and box_of(instance)[TOP] > level:
             rested.append(instance)
     return rested
@@ -60,12 +59,10 @@ def _world(drops: Sequence[Drop], outline: np.ndarray, obstacles: np.ndarray) ->
     spec.default.geom.solref = (2 * _STEP, 1.0)  # as stiff as the step allows, so nothing sinks
 
     def add_block(room_from_block: np.ndarray, halves: Sequence[float], world: int) -> None:
-        kind = mujoco.mjtGeom.mjGEOM_BOX
-        spec.worldbody.add_geom(
-            type=kind, size=halves, contype=world, conaffinity=world, **_placed(room_from_block)
-        )
+        placed = _placed(room_from_block)
+        spec.worldbody.add_geom(type=_BOX, size=halves, contype=world, conaffinity=world, **placed)
 
-    spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1), contype=3, conaffinity=3)
+    spec.worldbody.add_geom(type=_PLANE, size=(0, 0, 1), contype=3, conaffinity=3)
     for wall in walls_of(outline):
         add_block(wall.at(wall.length / 2, -0.05, 2), (wall.length / 2, 0.05, 2), _ON_FLOOR)
     for box in obstacles:
@@ -84,33 +81,26 @@ def _world(drops: Sequence[Drop], outline: np.ndarray, obstacles: np.ndarray) ->
         hull = _hull(asset)
         # A lamp or a monitor has its weight in its foot, which a hull of even density would not know.
         foot = hull[hull[:, 2] < hull[:, 2].min() + 0.01].mean(0)
-        body.ipos = (
-            asset.bounds.mean(0) if asset.kind == "chair" else foot + np.array([0, 0, 0.2 * asset.size[2]])
-        )
+        low_centre = foot + np.array([0, 0, 0.2 * asset.size[2]])
+        body.ipos = asset.bounds.mean(0) if asset.kind == "chair" else low_centre
         body.mass, body.inertia, body.explicitinertial = 1.0, np.full(3, (asset.size**2).sum() / 18), True
         spec.add_mesh(name=f"hull{index}", uservert=hull.ravel())
         world = _ON_FLOOR if drop.room_from_support is None else _ON_FURNITURE
-        body.add_geom(
-            type=mujoco.mjtGeom.mjGEOM_MESH, meshname=f"hull{index}", contype=world, conaffinity=world
-        )
+        body.add_geom(type=_MESH, meshname=f"hull{index}", contype=world, conaffinity=world)
     return spec
 
 
 def _placed(room_from_body: np.ndarray) -> dict[str, np.ndarray]:
-    return {
-        "pos": room_from_body[:3, 3],
-        "quat": Rotation.from_matrix(room_from_body[:3, :3]).as_quat(scalar_first=True),
-    }
+    rotation = Rotation.from_matrix(room_from_body[:3, :3])
+    return {"pos": room_from_body[:3, 3], "quat": rotation.as_quat(scalar_first=True)}
 
 
 def _hull(asset: Asset) -> np.ndarray:
     """A few dozen extreme vertices, which stand for the asset in collisions."""
     vertices = np.concatenate([part.vertices for part in asset.parts]).astype(float)
     foot = vertices[vertices[:, 2] < vertices[:, 2].min() + 0.004]
-    extremes = [
-        points[(points / np.maximum(asset.size, 1e-3) @ _DIRECTIONS.T).argmax(0)]
-        for points in (vertices, foot)
-    ]
+    size = np.maximum(asset.size, 1e-3)
+    extremes = [points[(points / size @ _DIRECTIONS.T).argmax(0)] for points in (vertices, foot)]
     extremes[1][:, 2] = vertices[:, 2].min()
     # The raised copy gives a sheet of paper the volume that a convex hull needs.
     return np.unique(np.concatenate([*extremes, extremes[1] + [0, 0, 0.004]]).round(4), axis=0)

@@ -1,6 +1,7 @@
 """The fast renderer: exact geometry, and colour with soft shadows, one bounce and reflections."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -29,34 +30,48 @@ class View:
     irradiance: np.ndarray | None  # float32 (H, W, 3), linear
 
 
+class _GBuffer(NamedTuple):
+    """The opaque surface behind each of an image's pixels, row by row, in the room frame."""
+
+    shape: tuple[int, int]
+    rays: np.ndarray
+    face: np.ndarray  # -1 where there is none
+    points: np.ndarray
+    normals: np.ndarray
+    albedo: np.ndarray
+
+
 class Renderer:
-    """Views of one scene. With `shadows` or `textures` off it shows what each of them is worth."""
+    """Renders one scene by ray casting, with soft shadows, one bounce and reflections.
+
+    Args:
+        scene: The room. Later changes to it are not seen.
+        shadows: False leaves out shadows, bounced light and reflections.
+        textures: False paints each surface in its mean colour.
+
+    Example:
+        >>> renderer, camera = synth.Renderer(scene), Pinhole.from_fov(70, 64, 48)
+        >>> renderer.view(camera, synth.random_viewpoint(scene, renderer, camera, rng), rng).irradiance.shape
+        (48, 64, 3)
+    """
 
     def __init__(self, scene: Scene, *, shadows: bool = True, textures: bool = True) -> None:
-        self._surfaces = surfaces = flatten(scene)
+        surfaces = flatten(scene)
         if not textures:
-            self._surfaces = surfaces._replace(
+            surfaces = surfaces._replace(
                 colour=surfaces.mean_colour, texture=np.full_like(surfaces.texture, -1)
             )
         glass = surfaces.glass[surfaces.part_of_face]
-        self._opaque, self._glass = (
-            Tracer(surfaces.vertices, surfaces.faces, np.flatnonzero(~glass)),
-            Tracer(surfaces.vertices, surfaces.faces, np.flatnonzero(glass)),
-        )
-        self._shadows = shadows
+        self._opaque = Tracer(surfaces.vertices, surfaces.faces, np.flatnonzero(~glass))
+        self._glass = Tracer(surfaces.vertices, surfaces.faces, np.flatnonzero(glass))
+        self._surfaces, self._shadows = surfaces, shadows
         self._outdoors = np.ones((1, 2, 3), np.float32) if scene.outdoors is None else scene.outdoors
         rows = []
         for lamp in scene.lights:
             normal = np.cross(lamp.edge_u, lamp.edge_v)
+            normal = normal / np.linalg.norm(normal)
             rows.append(
-                [
-                    *lamp.centre,
-                    *lamp.edge_u,
-                    *lamp.edge_v,
-                    *normal / np.linalg.norm(normal),
-                    *lamp.intensity,
-                    lamp.every_way,
-                ]
+                [*lamp.centre, *lamp.edge_u, *lamp.edge_v, *normal, *lamp.intensity, lamp.omnidirectional]
             )
         self._lights = np.array(rows or [[0] * 16], np.float32)
         # Later bounces, as in an integrating sphere: the lights' power spread over the room's surface.
@@ -68,25 +83,30 @@ class Renderer:
     def view(
         self, camera: Camera, room_from_camera: np.ndarray, rng: np.random.Generator | None = None
     ) -> View:
-        """Render from a pose. Without `rng` there is no colour, which is several times quicker."""
+        """Render the noise-free images of one camera.
+
+        Args:
+            camera: A pinhole or a panorama.
+            room_from_camera: Its pose (4, 4), in metres.
+            rng: Samples the lighting. Without it there is no irradiance, which is several times quicker.
+        """
         surfaces, shape = self._surfaces, (camera.height, camera.width)
-        rotation, eye = (
-            room_from_camera[:3, :3].astype(np.float32),
-            room_from_camera[:3, 3].astype(np.float32),
-        )
+        rotation = room_from_camera[:3, :3].astype(np.float32)
+        eye = room_from_camera[:3, 3].astype(np.float32)
         rays = pixel_rays(camera).reshape(-1, 3) @ rotation.T
         pixel_angle = 1 / camera.fx if isinstance(camera, Pinhole) else 2 * np.pi / camera.width
         solid, pane = self._opaque.cast(eye, rays), self._glass.cast(eye, rays)
         through = (pane.face >= 0) & (pane.distance < solid.distance)
         flat, smooth, albedo = surface_at(surfaces, solid, rays, pixel_angle)
         face, normals = np.where(through, pane.face, solid.face), flat.copy()
-        normals[through] = surface_at(
-            surfaces, Hits(*(a[through] for a in pane)), rays[through], pixel_angle
-        )[0]
+        on_glass = Hits(*(field[through] for field in pane))
+        normals[through] = surface_at(surfaces, on_glass, rays[through], pixel_angle)[0]
         hit, part = face >= 0, surfaces.part_of_face[face]
         irradiance = None
         if rng is not None:
-            irradiance = self._shade(shape, eye, rays, solid, flat, smooth, albedo, rng)
+            distance = np.where(solid.face < 0, np.float32(50), solid.distance)
+            points = eye + rays * distance[:, None] + _LIFT * flat
+            irradiance = self._shade(_GBuffer(shape, rays, solid.face, points, smooth, albedo), rng)
             irradiance[through] = 0.8 * irradiance[through] + 0.12 * self._ambient
         return View(
             np.where(hit, np.minimum(solid.distance, pane.distance), np.float32(0)).reshape(shape),
@@ -98,20 +118,9 @@ class Renderer:
             None if irradiance is None else irradiance.reshape(*shape, 3),
         )
 
-    def _shade(
-        self,
-        shape: tuple[int, int],
-        eye: np.ndarray,
-        rays: np.ndarray,
-        hits: Hits,
-        flat: np.ndarray,
-        smooth: np.ndarray,
-        albedo: np.ndarray,
-        rng: np.random.Generator,
-    ) -> np.ndarray:
-        surfaces, missed = self._surfaces, hits.face < 0
-        part = surfaces.part_of_face[hits.face]
-        points = eye + rays * np.where(missed, np.float32(50), hits.distance)[:, None] + _LIFT * flat
+    def _shade(self, buffer: _GBuffer, rng: np.random.Generator) -> np.ndarray:
+        shape, rays, face, points, smooth, albedo = buffer
+        surfaces, missed, part = self._surfaces, face < 0, self._surfaces.part_of_face[face]
         light = unshadowed(self._lights, points, smooth)
         if self._shadows:
             gathered = self._gather(points.reshape(*shape, 3), smooth.reshape(*shape, 3), rng).reshape(-1, 4)
@@ -121,18 +130,14 @@ class Renderer:
         radiance = albedo * (light + surfaces.emission[part, None] * 3 * self._ambient.mean())
         gloss = np.where(missed, np.float32(0), surfaces.gloss[part])
         if self._shadows and (shiny := np.flatnonzero(gloss > 0.15)).size:
-            share, seen = self._reflect(
-                shape, shiny, gloss[shiny], points[shiny], rays[shiny], smooth[shiny], rng
-            )
-            tint = np.where(
-                gloss[shiny, None] > 0.5, 0.3 + 0.7 * albedo[shiny], 1
-            )  # metals colour what they reflect
-            radiance[shiny] += share[:, None] * (seen * tint - radiance[shiny])
+            fraction, seen = self._reflect(buffer, shiny, gloss[shiny], rng)
+            tint = np.where(gloss[shiny, None] > 0.5, 0.3 + 0.7 * albedo[shiny], 1)  # metals tint reflections
+            radiance[shiny] += fraction[:, None] * (seen * tint - radiance[shiny])
         radiance[missed] = self._sky(rays[missed])
         return radiance
 
     def _gather(self, points: np.ndarray, normals: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """(H, W, 4): the unshadowed share of direct light, then bounced light. Sampled at half size."""
+        """(H, W, 4): the unshadowed fraction of direct light, then bounced light. Sampled at half size."""
         half_points, half_normals = points[::2, ::2].copy(), normals[::2, ::2].copy()
         starts, ups = half_points.reshape(-1, 3), half_normals.reshape(-1, 3)
         total = np.zeros((len(starts), 4), np.float32)
@@ -145,45 +150,36 @@ class Renderer:
         sphere = np.stack([np.sqrt(1 - rise**2) * np.cos(turn), np.sqrt(1 - rise**2) * np.sin(turn), rise], 1)
         for sample in range(_SAMPLES):
             own = ((sample * _TILE + rows) * _TILE + columns).ravel()
-            total[:, 0] += ~self._opaque.blocked(
-                starts, towards_lights(self._lights, starts, ups, lattice[own])
-            )
+            shadow_rays = towards_lights(self._lights, starts, ups, lattice[own])
+            total[:, 0] += ~self._opaque.blocked(starts, shadow_rays)
             directions = _unit(ups + 0.999 * sphere[own])  # a normal plus a unit vector is cosine-distributed
-            seen, distance = self._seen_along(starts, directions, 0.2)
-            # What a short ray hits is hemmed in too: that is the ambient occlusion.
-            total[:, 1:] += (
-                np.minimum(seen, 4 * self._ambient) * np.minimum(0.2 + distance.clip(0, 9) / 0.6, 1)[:, None]
-            )
+            seen, distance = self._radiance_along(starts, directions, 0.2)
+            # Ambient occlusion: what a short ray hits is in a corner too.
+            occlusion = np.minimum(0.2 + distance.clip(0, 9) / 0.6, 1)
+            total[:, 1:] += np.minimum(seen, 4 * self._ambient) * occlusion[:, None]
         values = total.reshape(*half_points.shape[:2], 4) / np.float32(_SAMPLES)
         for radius, stride in ((_TILE // 2, 1), (1, 3)):
             values = smoothed(values, half_points, half_normals, half_points, half_normals, radius, stride)
         return smoothed(values, half_points, half_normals, points, normals, 1, 1)
 
     def _reflect(
-        self,
-        shape: tuple[int, int],
-        pixels: np.ndarray,
-        gloss: np.ndarray,
-        points: np.ndarray,
-        rays: np.ndarray,
-        normals: np.ndarray,
-        rng: np.random.Generator,
+        self, buffer: _GBuffer, pixels: np.ndarray, gloss: np.ndarray, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
-        """For glossy pixels: the share of their light that is reflected, and its colour."""
-        rays = _unit(rays)
+        """For glossy pixels: the fraction of their light that is reflected, and its colour."""
+        shape, rays = buffer.shape, _unit(buffer.rays[pixels])
+        points, normals = buffer.points[pixels], buffer.normals[pixels]
         cosine = -np.einsum("ij,ij->i", rays, normals)
         mirror = gloss >= _MIRROR
-        scatter = rng.standard_normal(rays.shape, np.float32) * np.where(mirror, 0, 0.012 / gloss)[
-            :, None
-        ].astype("f4")
-        seen, _ = self._seen_along(points, rays + 2 * cosine[:, None] * normals + scatter, 1.0)
+        roughness = np.where(mirror, 0, 0.012 / gloss).astype("f4")
+        scatter = rng.standard_normal(rays.shape, np.float32) * roughness[:, None]
+        seen, _ = self._radiance_along(points, rays + 2 * cosine[:, None] * normals + scatter, 1.0)
         image = np.zeros((shape[0] * shape[1], 4), np.float32)
         image[pixels, :3], image[pixels, 3] = seen, 1
         blurred = cv2.blur(image.reshape(*shape, 4), (7, 7)).reshape(-1, 4)[pixels]
-        share = np.where(mirror, 0.95, gloss**2 * 0.45 + gloss * (1 - cosine.clip(0, 1)) ** 4)
-        return share.astype(np.float32), np.where(mirror[:, None], seen, blurred[:, :3] / blurred[:, 3:])
+        fraction = np.where(mirror, 0.95, gloss**2 * 0.45 + gloss * (1 - cosine.clip(0, 1)) ** 4)
+        return fraction.astype(np.float32), np.where(mirror[:, None], seen, blurred[:, :3] / blurred[:, 3:])
 
-    def _seen_along(
+    def _radiance_along(
         self, starts: np.ndarray, directions: np.ndarray, glow: float
     ) -> tuple[np.ndarray, np.ndarray]:
         """A rough radiance along each ray, and how far it went. `glow` scales windows and lamps."""
@@ -191,9 +187,8 @@ class Renderer:
         missed, part = hits.face < 0, surfaces.part_of_face[hits.face]
         points = starts + directions * hits.distance.clip(0, 50)[:, None]
         light = 0.7 * unshadowed(self._lights, points, -directions) + self._ambient
-        seen = surfaces.mean_colour[part] * (
-            light + surfaces.emission[part, None] * (3 * glow * self._ambient.mean())
-        )
+        emitted = surfaces.emission[part, None] * (3 * glow * self._ambient.mean())
+        seen = surfaces.mean_colour[part] * (light + emitted)
         seen[missed] = glow * self._sky(directions[missed])
         return seen, hits.distance
 

@@ -1,6 +1,6 @@
 """The per-pixel kernels of the fast renderer.
 
-Lights are rows of 16 numbers: centre, two edges, unit normal, RGB intensity, and whether it shines every way.
+A light is a row of 16 numbers: centre, two edges, unit normal, RGB intensity, and 1 if omnidirectional.
 """
 
 import numpy as np
@@ -18,13 +18,8 @@ def surface_at(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each hit: the face's normal and the smooth one, both towards the ray, and the albedo; (N, 3)."""
     flat, smooth, albedo = np.zeros_like(rays), np.zeros_like(rays), np.zeros_like(rays)
-    xyz, uv, normals, faces, texels = (
-        surfaces.vertices,
-        surfaces.uv,
-        surfaces.normals,
-        surfaces.faces,
-        surfaces.texels,
-    )
+    xyz, normals, uv, faces = surfaces.vertices, surfaces.normals, surfaces.uv, surfaces.faces
+    texels = surfaces.texels
     for i in range(len(rays)):
         face = hits.face[i]
         if face < 0:
@@ -68,11 +63,8 @@ def surface_at(
             value = 0.0
             for down in range(2):
                 for right in range(2):
-                    texel = (
-                        _LEVEL_STARTS[level]
-                        + ((row + down) & (side - 1)) * side
-                        + ((column + right) & (side - 1))
-                    )
+                    line = _LEVEL_STARTS[level] + ((row + down) & (side - 1)) * side
+                    texel = line + ((column + right) & (side - 1))
                     weight = (1 - abs(x - column - right)) * (1 - abs(y - row - down))
                     value += weight * LINEAR_FROM_SRGB[texels[texture, texel, k]]
             albedo[i, k] *= value
@@ -80,9 +72,9 @@ def surface_at(
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")
-def _reach(lamp: np.ndarray, points: np.ndarray, normals: np.ndarray, out: np.ndarray) -> None:
-    """The share of a light's intensity that each of the points (3, N) would get with nothing in between."""
-    x, y, z, ax, ay, az, every_way = lamp[0], lamp[1], lamp[2], lamp[9], lamp[10], lamp[11], lamp[15]
+def _falloff(lamp: np.ndarray, points: np.ndarray, normals: np.ndarray, out: np.ndarray) -> None:
+    """The fraction of a light's intensity that each of the points (3, N) gets if it is not shadowed."""
+    x, y, z, ax, ay, az, omnidirectional = lamp[0], lamp[1], lamp[2], lamp[9], lamp[10], lamp[11], lamp[15]
     px, py, pz, nx, ny, nz = points[0], points[1], points[2], normals[0], normals[1], normals[2]
     zero, one, size = np.float32(0), np.float32(1), np.float32(0.35)  # a light has a size, so it has no pole
     for i in range(len(out)):
@@ -90,7 +82,7 @@ def _reach(lamp: np.ndarray, points: np.ndarray, normals: np.ndarray, out: np.nd
         squared = dx * dx + dy * dy + dz * dz + np.float32(1e-6)
         inverse = one / np.sqrt(squared)
         arriving = (dx * nx[i] + dy * ny[i] + dz * nz[i]) * inverse
-        leaving = every_way - (one - every_way) * (dx * ax + dy * ay + dz * az) * inverse
+        leaving = omnidirectional - (one - omnidirectional) * (dx * ax + dy * ay + dz * az) * inverse
         out[i] = max(arriving, zero) * max(leaving, zero) / (squared + size)
 
 
@@ -99,13 +91,13 @@ def unshadowed(lights: np.ndarray, points: np.ndarray, normals: np.ndarray) -> n
     """Direct light (N, 3), ignoring shadows. It has no noise; only the shadows are sampled."""
     # With a row for each coordinate, the loops over points vectorise.
     at, facing = np.ascontiguousarray(points.T), np.ascontiguousarray(normals.T)
-    light, reach = np.zeros_like(at), np.empty(len(points), np.float32)
+    light, falloff = np.zeros_like(at), np.empty(len(points), np.float32)
     for lamp in lights:
-        _reach(lamp, at, facing, reach)
+        _falloff(lamp, at, facing, falloff)
         for k in range(3):
             row, intensity = light[k], lamp[12 + k]
-            for i in range(len(reach)):
-                row[i] += reach[i] * intensity
+            for i in range(len(falloff)):
+                row[i] += falloff[i] * intensity
     return np.ascontiguousarray(light.T)
 
 
@@ -116,13 +108,13 @@ def towards_lights(
     """Offsets (N, 3) to a spot on a light, chosen in proportion to what it gives. `random` is (N, 3)."""
     offsets, running = np.empty_like(points), np.empty(len(lights))
     at, facing = np.ascontiguousarray(points.T), np.ascontiguousarray(normals.T)
-    reach = np.empty((len(lights), len(points)), np.float32)
+    falloff = np.empty((len(lights), len(points)), np.float32)
     for j in range(len(lights)):
-        _reach(lights[j], at, facing, reach[j])
+        _falloff(lights[j], at, facing, falloff[j])
     for i in range(len(points)):
         total = 0.0
         for j in range(len(lights)):
-            total += reach[j, i] * lights[j, 13]
+            total += falloff[j, i] * lights[j, 13]
             running[j] = total
         j = 0
         while j < len(lights) - 1 and running[j] <= random[i, 0] * total:

@@ -1,4 +1,6 @@
-"""Upright boxes, the currency of layout: rows of (x, y, yaw, half width, half depth, bottom, top)."""
+"""Upright oriented boxes, as rows of (x, y, yaw, half width, half depth, bottom, top)."""
+
+from collections.abc import Sequence
 
 import numpy as np
 from numba import njit
@@ -28,34 +30,35 @@ def box_of(instance: Instance) -> np.ndarray:
     return np.array([x, y, yaw, *(high - low)[:2] / 2, low[2], high[2]])
 
 
-def box_round(quad: np.ndarray, bottom: float, top: float) -> np.ndarray:
-    """The box whose footprint is the rectangle `quad` (4, 2)."""
-    along, across = quad[1] - quad[0], quad[2] - quad[1]
-    halves = np.linalg.norm([along, across], axis=1) / 2
-    return np.array([*quad.mean(0), np.arctan2(along[1], along[0]), *halves, bottom, top])
+def doorway_boxes(doorways: Sequence[np.ndarray], height: float = 2.0) -> np.ndarray:
+    """The boxes (N, 7) that stand on floor rectangles (4, 2)."""
+    boxes = []
+    for quad in doorways:
+        along, across = quad[1] - quad[0], quad[2] - quad[1]
+        halves = np.linalg.norm([along, across], axis=1) / 2
+        boxes.append([*quad.mean(0), np.arctan2(along[1], along[0]), *halves, 0.0, height])
+    return np.reshape(boxes, (-1, 7))
 
 
-def obstacles(scene: Scene) -> np.ndarray:
-    """Boxes (N, 7) round all that takes up space. Windows grow into the room, so nothing covers them."""
+def obstacles(scene: Scene, doorway_height: float = 0.0) -> np.ndarray:
+    """Boxes (N, 7) round all that takes up space. Windows grow into the room, so nothing covers them.
+
+    With a `doorway_height`, the space in front of each door counts too.
+    """
     boxes = []
     for instance in scene.instances:
+        if instance.asset.kind not in _OPEN_SURFACES:
+            boxes.append(box_of(instance))
         if instance.asset.kind == "window":
             width, depth, _ = instance.asset.size
-            box = box_of(instance)
-            box[3 if width < depth else 4] += 0.2
-            boxes.append(box)
-        elif instance.asset.kind not in _OPEN_SURFACES:
-            boxes.append(box_of(instance))
-    return np.array(boxes).reshape(-1, 7)
+            boxes[-1][HALF_WIDTH if width < depth else HALF_DEPTH] += 0.2
+    doorways = doorway_boxes(scene.doorways if doorway_height else [], doorway_height)
+    return np.reshape([*boxes, *doorways], (-1, 7))
 
 
 def corners(box: np.ndarray) -> np.ndarray:
     """The footprint, anticlockwise (4, 2)."""
-    local = np.array([[-1, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0.0]]) * [
-        box[HALF_WIDTH],
-        box[HALF_DEPTH],
-        0,
-    ]
+    local = (2 * UNIT_CUBE[[0, 4, 6, 2]] - 1) * [box[HALF_WIDTH], box[HALF_DEPTH], 0]
     return transform(pose(box[X], box[Y], box[YAW]), local)[:, :2]
 
 
@@ -93,8 +96,8 @@ def deepest_overlap(box: np.ndarray, others: np.ndarray) -> float:
 def distance_to_edge(x: float, y: float, outline: np.ndarray, edge: int) -> float:
     ax, ay = outline[edge, 0], outline[edge, 1]
     ex, ey = outline[(edge + 1) % len(outline), 0] - ax, outline[(edge + 1) % len(outline), 1] - ay
-    share = min(max(((x - ax) * ex + (y - ay) * ey) / (ex * ex + ey * ey), 0.0), 1.0)
-    return np.sqrt((x - ax - share * ex) ** 2 + (y - ay - share * ey) ** 2)
+    fraction = min(max(((x - ax) * ex + (y - ay) * ey) / (ex * ex + ey * ey), 0.0), 1.0)
+    return np.sqrt((x - ax - fraction * ex) ** 2 + (y - ay - fraction * ey) ** 2)
 
 
 @njit(cache=True)
@@ -127,3 +130,8 @@ def protrusion(box: np.ndarray, outline: np.ndarray) -> float:
             0.0, min(box[HALF_WIDTH] - abs(dx * cos + dy * sin), box[HALF_DEPTH] - abs(dy * cos - dx * sin))
         )
     return total
+
+
+def fits(box: np.ndarray, outline: np.ndarray, others: np.ndarray, tolerance: float = 0.0) -> bool:
+    """Whether a box is inside the outline, to `tolerance` metres, and clear of the `others` (N, 7)."""
+    return protrusion(box, outline) <= tolerance and not deepest_overlap(box, others)

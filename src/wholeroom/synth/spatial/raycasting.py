@@ -8,6 +8,7 @@ from embreex.mesh_construction import TriangleMesh
 from embreex.rtcore_scene import EmbreeScene
 
 from wholeroom.synth.assets.mesh import TEXTURE_SIZE, Material
+from wholeroom.synth.assets.shapes import concatenated
 from wholeroom.synth.scene import Scene
 
 MIP_LEVELS = 7
@@ -69,19 +70,15 @@ def flatten(scene: Scene) -> Surfaces:
     owned = [(index + 1, part) for index, instance in enumerate(scene.instances) for part in instance.parts()]
     parts = [part for _, part in owned]
     materials = [part.material for part in parts]
-    first_vertex = np.cumsum([0] + [len(part.vertices) for part in parts])
+    mesh = concatenated(parts)
     texture, texels = _atlas(materials)
     colour = np.array([material.colour for material in materials], np.float32)
     texture_means = LINEAR_FROM_SRGB[texels[:, -16:]].mean(1)
     return Surfaces(
-        np.concatenate([part.vertices for part in parts], dtype=np.float32),
-        np.concatenate(
-            [np.zeros_like(p.vertices) if p.normals is None else p.normals for p in parts], dtype=np.float32
-        ),
-        np.concatenate([part.uv for part in parts], dtype=np.float32),
-        np.concatenate(
-            [p.faces + first for p, first in zip(parts, first_vertex, strict=False)], dtype=np.int32
-        ),
+        np.asarray(mesh.vertices, np.float32),
+        np.asarray(np.zeros_like(mesh.vertices) if mesh.normals is None else mesh.normals, np.float32),
+        np.asarray(mesh.uv, np.float32),
+        mesh.faces,
         np.repeat(np.arange(len(parts), dtype=np.int32), [len(part.faces) for part in parts]),
         np.array([part.label for part in parts], np.uint8),
         np.array([owner for owner, _ in owned], np.uint16),

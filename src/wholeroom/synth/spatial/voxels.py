@@ -1,4 +1,4 @@
-"""Solid voxel truth, from meshes that need not be watertight."""
+"""Solid voxel ground truth, from meshes that need not be watertight."""
 
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
@@ -15,11 +15,11 @@ from wholeroom.volume.downsample import downsample_labels
 from wholeroom.volume.grid import FINE_SIZE, GRID_BOTTOM, VOXEL_SIZE, Grid, window
 
 _FLAT = 0.08  # a thing on a wall that is thinner than this takes the wall's place, as in the benchmark
-_solids: WeakKeyDictionary[Asset, "Cells"] = WeakKeyDictionary()
+_solids: WeakKeyDictionary[Asset, "FineVoxels"] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
-class Cells:
+class FineVoxels:
     """Classes on a 2 cm lattice."""
 
     labels: np.ndarray  # uint8 (X, Y, Z)
@@ -30,6 +30,10 @@ class Cells:
         index = np.floor((points - self.origin) / FINE_SIZE).astype(int)
         inside = ((index >= 0) & (index < self.labels.shape)).all(1)
         return np.where(inside, self.labels[tuple((index * inside[:, None]).T)], 0)
+
+    def centres(self) -> np.ndarray:
+        """The centres (N, 3) of the occupied cells."""
+        return (np.argwhere(self.labels) + 0.5) * FINE_SIZE + self.origin
 
     def window(self, origin: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
         """The cells of another box on the same lattice."""
@@ -46,7 +50,7 @@ class Cells:
         return downsample_labels(self.window(corner, grid.fine().shape)), grid
 
 
-def solid(asset: Asset) -> Cells:
+def voxelise(asset: Asset) -> FineVoxels:
     """An asset in its own frame: its surface, and every cell that it encloses along two of the three axes.
 
     That needs no closed mesh. It fills an open-fronted bookcase and leaves the space under a table empty.
@@ -56,10 +60,8 @@ def solid(asset: Asset) -> Cells:
         origin = asset.bounds.mean(0) - shape * FINE_SIZE / 2
         labels = np.zeros(shape, np.uint8)
         # The whole asset is filled first, then its parts of other classes within that.
-        for label in (
-            asset.label,
-            *sorted({p.label for p in asset.parts if p.label is not None} - {asset.label}),
-        ):
+        others = {part.label for part in asset.parts if part.label is not None} - {asset.label}
+        for label in (asset.label, *sorted(others)):
             marks = np.zeros(shape, np.uint8)
             for part in asset.parts:
                 if label in (asset.label, part.label):
@@ -68,15 +70,13 @@ def solid(asset: Asset) -> Cells:
             if label in (BED, SOFA):  # the benchmark's beds and sofas reach the floor
                 filled[..., :15] |= filled[..., :20].any(-1, keepdims=True)
             labels[filled] = label
-        _solids[asset] = Cells(labels, origin)
+        _solids[asset] = FineVoxels(labels, origin)
     return _solids[asset]
 
 
-def room_cells(scene: Scene) -> Cells:
+def voxelise_scene(scene: Scene) -> FineVoxels:
     """The whole scene in the room frame."""
-    building = [
-        part for instance in scene.instances if instance.mount == "building" for part in instance.parts()
-    ]
+    building = [part for one in scene.instances if one.mount == "building" for part in one.parts()]
     points = np.concatenate([part.vertices for part in building])
     origin = np.array([*np.floor(points.min(0)[:2] / FINE_SIZE - 5) * FINE_SIZE, GRID_BOTTOM])
     labels = np.zeros(np.ceil((points.max(0) + 0.1 - origin) / FINE_SIZE).astype(int), np.uint8)
@@ -85,11 +85,11 @@ def room_cells(scene: Scene) -> Cells:
     for instance in scene.instances:
         if instance.mount != "building":
             _stamp_instance(instance, labels, origin)
-    return Cells(labels, origin)
+    return FineVoxels(labels, origin)
 
 
 def _stamp_instance(instance: Instance, labels: np.ndarray, origin: np.ndarray) -> None:
-    cells = solid(instance.asset)
+    cells = voxelise(instance.asset)
     source, depth = cells.labels, cells.labels.shape[1]
     if instance.mount == "wall" and instance.asset.size[1] < _FLAT:
         source = np.concatenate([source, np.repeat(source.max(1, keepdims=True), 3, 1)], 1)
@@ -103,15 +103,9 @@ def _stamp_instance(instance: Instance, labels: np.ndarray, origin: np.ndarray) 
 
 @njit(cache=True)
 def _stamp(
-    source: np.ndarray,
-    depth: int,
-    source_from_room: np.ndarray,
-    low: np.ndarray,
-    high: np.ndarray,
-    labels: np.ndarray,
+    source: np.ndarray, depth: int, m: np.ndarray, low: np.ndarray, high: np.ndarray, labels: np.ndarray
 ) -> None:
-    """Copy `source` into `labels`. Its cells past `depth` along y only replace wall."""
-    m = source_from_room
+    """Copy `source` into `labels`; `m` is source_from_room. Cells past `depth` along y only replace wall."""
     for x in range(low[0], high[0]):
         for y in range(low[1], high[1]):
             for z in range(low[2], high[2]):

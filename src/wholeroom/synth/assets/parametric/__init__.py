@@ -1,21 +1,14 @@
-"""Built-in assets: a recipe for every kind, which draws a new design at each call."""
+"""Built-in assets: a recipe for every kind, which draws a new design at each call.
 
-# Importing a module registers its recipes.
-from wholeroom.synth.assets.parametric import (  # noqa: F401
-    bathroom,
-    beds,
-    chairs,
-    clutter,
-    electronics,
-    kitchen,
-    lamps,
-    openings,
-    plants,
-    sofas,
-    storage,
-    tables,
-    walls,
-)  # fmt: skip
+To add a kind, list it in `kinds.KINDS` and write a `@recipe` of its name in any module of this package.
+"""
+
+import pkgutil
+from importlib import import_module
+
 from wholeroom.synth.assets.parametric.kit import build
 
 __all__ = ["build"]
+
+for _module in pkgutil.iter_modules(__path__):  # importing a module registers its recipes
+    import_module(f"{__name__}.{_module.name}")

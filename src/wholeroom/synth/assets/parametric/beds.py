@@ -44,11 +44,8 @@ def _pillows(k: Kit, x: Span, back: float, top: float, headroom: float, covers: 
         depth = k.uniform(0.42, 0.52) - 0.04 * row
         for slot in divide(inset(x, 0.16 * row * (x[1] - x[0]) / 1.5), 0.72 - 0.1 * row):
             reach, rise = depth / 2 * np.cos(np.radians(lean)), depth / 2 * np.sin(np.radians(lean))
-            at = (
-                middle(slot) + k.uniform(-0.03, 0.03),
-                back - 0.04 - reach - 0.17 * row,
-                top + 0.06 + 0.85 * rise,
-            )
+            along = middle(slot) + k.uniform(-0.03, 0.03)
+            at = along, back - 0.04 - reach - 0.17 * row, top + 0.06 + 0.85 * rise
             with k.placed(at, lean, k.uniform(-4, 4), k.uniform(-7, 7), OBJECTS):
                 width = min(slot[1] - slot[0] - 0.02, 0.72 if row < 2 else 0.45)
                 k.parts += shapes.pillow(width, depth, k.uniform(0.16, 0.22), cover, k.rng)
@@ -83,9 +80,8 @@ def bed(k: Kit, w: float, d: float, h: float) -> None:
     head = y[1] - min(k.pick(0.05, 0.45, 0.55, 0.7), 0.4 * d)
 
     overhang = hang, hang, 0.06 if footboard else hang, 0
-    duvet = shapes.drape(
-        (x[0] + 0.03, y[0] + 0.03), (x[1] - 0.03, head), top, overhang, cover, k.rng, rumple, 0.075
-    )
+    low, high = (x[0] + 0.03, y[0] + 0.03), (x[1] - 0.03, head)
+    duvet = shapes.drape(low, high, top, overhang, cover, k.rng, rumple, 0.075)
     k.parts.append(duvet)
     along, off_floor = duvet.uv[:, 1], duvet.vertices[:, 2] > 0.06
     clear = y[0] + 0.1, min(head, y[1] - 0.75)
@@ -97,9 +93,8 @@ def bed(k: Kit, w: float, d: float, h: float) -> None:
         k.parts.append(shapes.overlay(duvet, spread & off_floor, 0.01, f.cloth(0.3, 0.3)))
     if rumple > 0.05 and k.chance(0.6):
         with k.placed((w * k.uniform(0.42, 0.58), 0.25 * d, top + 0.55 * rumple)):
-            k.parts.append(
-                shapes.heap(0.7 * w, 0.4 * d, k.uniform(0.15, 0.25), k.pick(cover, f.cloth()), k.rng)
-            )
+            heap = shapes.heap(0.7 * w, 0.4 * d, k.uniform(0.15, 0.25), k.pick(cover, f.cloth()), k.rng)
+            k.parts.append(heap)
         clear = 0.45 * d, clear[1]
     covers = [k.pick(sheets, sheets, cover), k.pick(cover, sheets, f.cloth()), f.cloth(0.5, 0.5)]
     _pillows(k, x, y[1], top, h - top, covers[: k.pick(1, 1, 2, 2, 3)])

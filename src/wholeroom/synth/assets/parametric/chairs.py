@@ -27,13 +27,8 @@ def _wooden(k: Kit, w: float, d: float, h: float, seat: float) -> None:
     legs(k, (0, w), (0.01, rear), seat - 0.02, post, wood)
     k.box((0.008, w - 0.008), (0.02, rear - 0.008), (seat - 0.08, seat - 0.025), wood)
     padded = k.chance(0.5)
-    k.soft(
-        (0, w),
-        (0, rear - 0.02),
-        (seat - 0.03 - 0.02 * padded, seat),
-        k.finishes.upholstery() if padded else wood,
-        0.025,
-    )
+    surface = k.finishes.upholstery() if padded else wood
+    k.soft((0, w), (0, rear - 0.02), (seat - 0.03 - 0.02 * padded, seat), surface, 0.025)
     if k.chance(0.6):
         for side in ends((0.008, w - 0.008), 0.018):
             k.box(side, (0.03, rear - 0.02), around(0.38 * seat, 0.025), wood)
@@ -47,12 +42,8 @@ def _wooden(k: Kit, w: float, d: float, h: float, seat: float) -> None:
         _curved(k, (0.01, w - 0.01), (low - 0.03, low + 0.01), 0.02, wood)
         if style in ("slats", "spindles"):
             for slat in divide((post, w - post), k.uniform(0.06, 0.1)):
-                k.box(
-                    around(middle(slat), 0.035 if style == "slats" else 0.014),
-                    (0.006, 0.02),
-                    (low, high),
-                    wood,
-                )
+                across = around(middle(slat), 0.035 if style == "slats" else 0.014)
+                k.box(across, (0.006, 0.02), (low, high), wood)
         elif style == "ladder":
             for level in (0.42, 0.64):
                 _curved(k, (0.01, w - 0.01), around(level * rise, 0.05), 0.02, wood)
@@ -78,39 +69,22 @@ def _parsons(k: Kit, w: float, d: float, h: float, seat: float) -> None:
 
 
 def _tubular(k: Kit, w: float, d: float, h: float, seat: float) -> None:
-    metal, style = (
-        k.pick(CHROME, STEEL, BLACK),
-        k.pick("shell", "shell", "stacking", "stacking", "cantilever"),
-    )
+    metal = k.pick(CHROME, STEEL, BLACK)
+    style = k.pick("shell", "shell", "stacking", "stacking", "cantilever")
     padded = style != "shell" and k.chance(0.6)
-    skin = (
-        k.finishes.tinted("weave", OFFICE_CLOTH)
-        if padded
-        else k.pick(k.finishes.plastic(0.6), k.finishes.wood())
-    )
+    if padded:
+        skin = k.finishes.tinted("weave", OFFICE_CLOTH)
+    else:
+        skin = k.pick(k.finishes.plastic(0.6), k.finishes.wood())
     under, rear = seat - 0.035, 0.84 * d
     for x, inward in ((0.012, 0.035), (w - 0.012, -0.035)):
         if style == "cantilever":
-            bends = [
-                (d, 0.012),
-                (0.07, 0.012),
-                (0.02, 0.06),
-                (0.02, under - 0.05),
-                (0.07, under),
-                (rear - 0.04, under),
-            ]
-            k.tube([(x, y, z) for y, z in [*bends, (rear, under + 0.05), (d - 0.02, h - 0.04)]], 0.012, metal)
+            runner = (d, 0.012), (0.07, 0.012), (0.02, 0.06), (0.02, under - 0.05), (0.07, under)
+            riser = (rear - 0.04, under), (rear, under + 0.05), (d - 0.02, h - 0.04)
+            k.tube([(x, y, z) for y, z in runner + riser], 0.012, metal)
             continue
-        top = [
-            (x + inward, y, z)
-            for y, z in (
-                (0.06, under - 0.04),
-                (0.1, under),
-                (rear - 0.08, under),
-                (rear - 0.04, under - 0.04),
-            )
-        ]
-        k.tube([(x, 0.02, 0), *top, (x, d - 0.02, 0)], 0.011, metal)
+        top = (0.06, under - 0.04), (0.1, under), (rear - 0.08, under), (rear - 0.04, under - 0.04)
+        k.tube([(x, 0.02, 0), *((x + inward, y, z) for y, z in top), (x, d - 0.02, 0)], 0.011, metal)
         if style == "stacking":
             k.tube([(x + inward, rear - 0.05, under), (x + inward, d - 0.02, h - 0.04)], 0.011, metal)
     if style == "shell":
@@ -140,9 +114,8 @@ def chair(k: Kit, w: float, d: float, h: float) -> None:
 @recipe
 def office_chair(k: Kit, w: float, d: float, h: float) -> None:
     leather = k.chance(0.3)
-    cloth = k.finishes.tinted(
-        "creased" if leather else "weave", OFFICE_CLOTH[: 4 if leather else 8], 0.3 * leather
-    )
+    family, palette = ("creased", OFFICE_CLOTH[:4]) if leather else ("weave", OFFICE_CLOTH)
+    cloth = k.finishes.tinted(family, palette, 0.3 * leather)
     seat, base = min(0.5, 0.54 * h), k.pick(BLACK, BLACK, BLACK, CHROME)
     for angle in np.arange(5) * 0.4 * np.pi + k.uniform(0, 1.2):
         x, y = w / 2 * (1 + 0.92 * np.cos(angle)), d / 2 * (1 + 0.92 * np.sin(angle))
@@ -151,15 +124,8 @@ def office_chair(k: Kit, w: float, d: float, h: float) -> None:
     k.tube([(w / 2, d / 2, z) for z in (0.07, 0.55 * seat, seat - 0.06)], (0.032, 0.026, 0.018), base, 8)
     k.box(around(w / 2, 0.18), around(d / 2, 0.24), (seat - 0.12, seat - 0.06), BLACK)
     k.soft((0.1 * w, 0.9 * w), (0.04 * d, 0.82 * d), (seat - 0.095, seat), cloth, 0.08, 0.25)
-    k.tube(
-        [
-            (w / 2, y * d, seat + z)
-            for y, z in ((0.5, -0.1), (0.86, -0.09), (0.92, 0), (0.95, 0.5 * (h - seat)))
-        ],
-        0.027,
-        BLACK,
-        4,
-    )
+    spine = (0.5, -0.1), (0.86, -0.09), (0.92, 0), (0.95, 0.5 * (h - seat))
+    k.tube([(w / 2, y * d, seat + z) for y, z in spine], 0.027, BLACK, 4)
     gap = 0 if leather else k.uniform(0.05, 0.28) * (h - seat)
     with k.placed((w / 2, 0.83 * d, seat), pitch=-8):
         x = around(0, w * k.uniform(0.64, 0.78))
@@ -170,15 +136,8 @@ def office_chair(k: Kit, w: float, d: float, h: float) -> None:
         elbow, loop = seat + min(0.19, 0.45 * (h - seat)), k.chance(0.5)
         for side, x_seat in zip(ends((0, w), 0.06), (0.2 * w, 0.8 * w), strict=True):
             for y in (0.28 * d, 0.68 * d) if loop else (0.52 * d,):
-                k.tube(
-                    [
-                        (x_seat, d / 2, seat - 0.09),
-                        (middle(side), y, seat - 0.03),
-                        (middle(side), y, elbow - 0.01),
-                    ],
-                    0.016,
-                    BLACK,
-                )
+                post = (middle(side), y, seat - 0.03), (middle(side), y, elbow - 0.01)
+                k.tube([(x_seat, d / 2, seat - 0.09), *post], 0.016, BLACK)
             k.soft(side, (0.24 * d, 0.72 * d), (elbow - 0.03, elbow), BLACK, 0.02)
     k.support((0.28 * w, 0.72 * w), (0.18 * d, 0.62 * d), seat - 0.004)
 
@@ -186,13 +145,9 @@ def office_chair(k: Kit, w: float, d: float, h: float) -> None:
 @recipe
 def stool(k: Kit, w: float, d: float, h: float) -> None:
     frame = k.pick(k.finishes.wood(), k.finishes.metal())
-    k.drum(
-        inset((0, w), 0.02),
-        inset((0, d), 0.02),
-        (h - k.uniform(0.03, 0.07), h),
-        k.pick(frame, k.finishes.upholstery()),
-        k.pick(2, 2, 6),
-    )
+    seat = (h - k.uniform(0.03, 0.07), h)
+    cover = k.pick(frame, k.finishes.upholstery())
+    k.drum(inset((0, w), 0.02), inset((0, d), 0.02), seat, cover, k.pick(2, 2, 6))
     feet = np.array([(0, 0, 0), (w, 0, 0), (w, d, 0), (0, d, 0)])
     heads = 0.5 * feet + (w / 4, d / 4, h - 0.02)
     rungs = 0.65 * feet + 0.35 * heads

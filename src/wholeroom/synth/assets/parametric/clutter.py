@@ -16,34 +16,23 @@ TUB = ((0, 0), (0.8, 0), (0.97, 0.94), (1, 0.95), (1, 1), (0.93, 1), (0.77, 0.05
 @recipe
 def rug(k: Kit, w: float, d: float, h: float) -> None:
     f = k.finishes
-    pile = k.pick(
-        f.printed("rug"), f.printed("rug"), f.tinted("carpet", CARPETS), f.tinted("carpet"), f.cloth(0.8)
-    )
+    patterned = f.printed("rug"), f.printed("rug")
+    pile = k.pick(*patterned, f.tinted("carpet", CARPETS), f.tinted("carpet"), f.cloth(0.8))
     k.box((0, w), (0, d), (0, h), pile, shapes.WHOLE)
 
 
 @recipe
 def bin_(k: Kit, w: float, d: float, h: float) -> None:
-    skin, squareness = (
-        k.pick(k.finishes.plastic(0.3), STEEL, k.finishes.tinted("wicker", (0xB8935E, 0xE5E2DA))),
-        k.pick(2, 5),
-    )
+    skin = k.pick(k.finishes.plastic(0.3), STEEL, k.finishes.tinted("wicker", (0xB8935E, 0xE5E2DA)))
+    squareness = k.pick(2, 5)
     k.turned((0, w), (0, d), (0, 0.92 * h), TUB, skin, squareness, 24)
     if k.chance(0.3):
-        k.turned(
-            (0, w), (0, d), (0.92 * h, h), ((1, 0), (0.95, 0.5), (0.6, 0.9), (0, 1)), skin, squareness, 24
-        )
+        lid = ((1, 0), (0.95, 0.5), (0.6, 0.9), (0, 1))
+        k.turned((0, w), (0, d), (0.92 * h, h), lid, skin, squareness, 24)
     elif k.chance(0.5):
         liner = k.finishes.tinted("creased", (0xE5E5E5, 0x252527), 0.35)
-        k.turned(
-            (0, w),
-            (0, d),
-            (0.74 * h, 0.93 * h),
-            ((0.98, 0), (1.03, 0.7), (1, 1), (0.9, 1)),
-            liner,
-            squareness,
-            24,
-        )
+        fold = ((0.98, 0), (1.03, 0.7), (1, 1), (0.9, 1))
+        k.turned((0, w), (0, d), (0.74 * h, 0.93 * h), fold, liner, squareness, 24)
 
 
 @recipe
@@ -57,11 +46,9 @@ def photo(k: Kit, w: float, d: float, h: float) -> None:
 @recipe
 def books(k: Kit, w: float, d: float, h: float) -> None:
     for z in divide((0, h), 0.028):
-        cover, x, y = (
-            k.finishes.tinted(None, gloss=0.2),
-            around(0, w * k.uniform(0.8, 1)),
-            around(0, d * k.uniform(0.8, 1)),
-        )
+        cover = k.finishes.tinted(None, gloss=0.2)
+        x = around(0, w * k.uniform(0.8, 1))
+        y = around(0, d * k.uniform(0.8, 1))
         with k.placed(yaw=k.uniform(-9, 9)):
             k.box(inset(x, 0.003), inset(y, 0.003), inset(z, 0.002), WHITE)
             k.box((x[0], x[0] + 0.004), y, z, cover)
@@ -83,27 +70,12 @@ def papers(k: Kit, w: float, d: float, h: float) -> None:
 def bottle(k: Kit, w: float, d: float, h: float) -> None:
     shoulder, neck = k.pick((0.55, 0.33), (0.72, 0.38), (0.8, 0.8))
     body = k.finishes.tinted(None, k.pick(None, (0x24361F, 0x40260F, 0xE8E8E4, 0xE8E8E4, 0xB8C8D0)), 0.45)
-    k.turned(
-        (0, w),
-        (0, d),
-        (0, h),
-        ((0, 0), (0.97, 0), (0.97, shoulder), (neck, shoulder + 0.13), (neck, 0.94)),
-        body,
-        2,
-        12,
-    )
-    k.drum(
-        around(w / 2, 1.1 * neck * w), around(d / 2, 1.1 * neck * d), (0.92 * h, h), k.finishes.plastic(0.5)
-    )
-    k.turned(
-        (0, w),
-        (0, d),
-        (0.15 * h, 0.9 * shoulder * h),
-        ((1, 0), (1, 1)),
-        k.finishes.printed("packaging", 0.2),
-        2,
-        12,
-    )
+    profile = ((0, 0), (0.97, 0), (0.97, shoulder), (neck, shoulder + 0.13), (neck, 0.94))
+    k.turned((0, w), (0, d), (0, h), profile, body, 2, 12)
+    cap = k.finishes.plastic(0.5)
+    k.drum(around(w / 2, 1.1 * neck * w), around(d / 2, 1.1 * neck * d), (0.92 * h, h), cap)
+    wrapper = k.finishes.printed("packaging", 0.2)
+    k.turned((0, w), (0, d), (0.15 * h, 0.9 * shoulder * h), ((1, 0), (1, 1)), wrapper, 2, 12)
     label = k.parts[-1]
     k.parts[-1] = replace(label, uv=label.uv / label.uv.max(0) * np.array([2, 1], np.float32))
 
@@ -113,11 +85,8 @@ def cup(k: Kit, w: float, d: float, h: float) -> None:
     glaze = k.pick(CHINA, k.finishes.plastic(0.7))
     k.turned((0, 0.78 * w), (0, d), (0, h), TUB, glaze, 2, 12)
     if k.chance(0.7):
-        k.tube(
-            [(x * w, d / 2, z * h) for x, z in ((0.74, 0.82), (0.95, 0.78), (0.96, 0.4), (0.7, 0.22))],
-            0.006,
-            glaze,
-        )
+        handle = [(x * w, d / 2, z * h) for x, z in ((0.74, 0.82), (0.95, 0.78), (0.96, 0.4), (0.7, 0.22))]
+        k.tube(handle, 0.006, glaze)
 
 
 @recipe
@@ -133,18 +102,11 @@ def bowl(k: Kit, w: float, d: float, h: float) -> None:
 @recipe
 def vase(k: Kit, w: float, d: float, h: float) -> None:
     flowers, belly = k.chance(0.35), k.uniform(0.25, 0.6)
-    share, neck = 0.5 if flowers else 1, k.uniform(0.3, 0.7)
-    profile = (
-        (0, 0),
-        (0.55, 0),
-        (0.9, 0.6 * belly),
-        (1, belly),
-        (0.85, belly + 0.14),
-        (neck, 0.87),
-        (neck + 0.12, 1),
-    )
+    fraction, neck = 0.5 if flowers else 1, k.uniform(0.3, 0.7)
+    body = (0, 0), (0.55, 0), (0.9, 0.6 * belly), (1, belly), (0.85, belly + 0.14)
+    profile = *body, (neck, 0.87), (neck + 0.12, 1)
     glaze = k.pick(CHINA, k.finishes.plastic(0.8), k.finishes.printed("floral", 0.4))
-    k.turned(around(0, share * w), around(0, share * d), (0, share * h), profile, glaze)
+    k.turned(around(0, fraction * w), around(0, fraction * d), (0, fraction * h), profile, glaze)
     if flowers:
         foliage(k, (0, 0, 0.45 * h), w / 2, 0.55 * h, flowers=True)
 
@@ -161,44 +123,32 @@ def box(k: Kit, w: float, d: float, h: float) -> None:
         k.turned((0, w), (0, d), (0, 0.92 * h), TUB, tub, 10, 24)
         k.soft((0, w), (0, d), (0.88 * h, h), k.pick(tub, k.finishes.plastic(0.5)), 0.02)
     else:
-        card = k.finishes.printed(k.pick("carton", "carton", "carton", "packaging"))
-        k.box((0.003, w - 0.003), (0.003, d - 0.003), (0, 0.99 * h), card, shapes.WHOLE)
-        k.box((0, w), (0, d), (h * k.pick(0.82, 0.98), h), card, (0.01, 0.75, 0.99, 0.99))
+        cardboard = k.finishes.printed(k.pick("carton", "carton", "carton", "packaging"))
+        k.box((0.003, w - 0.003), (0.003, d - 0.003), (0, 0.99 * h), cardboard, shapes.WHOLE)
+        k.box((0, w), (0, d), (h * k.pick(0.82, 0.98), h), cardboard, (0.01, 0.75, 0.99, 0.99))
     k.support(inset((0, w), 0.03), inset((0, d), 0.03), h)
 
 
 @recipe
 def bag(k: Kit, w: float, d: float, h: float) -> None:
-    cloth = k.finishes.tinted(
-        "creased", k.pick(None, (0x242426, 0x242426, 0x303850, 0x5A3C28, 0xE0DDD5)), 0.15
-    )
+    palette = k.pick(None, (0x242426, 0x242426, 0x303850, 0x5A3C28, 0xE0DDD5))
+    cloth = k.finishes.tinted("creased", palette, 0.15)
     if k.chance(0.5):
         k.soft((0, w), (0.2 * d, d), (0, 0.93 * h), cloth, 0.11, 0.3)
         k.soft((0.13 * w, 0.87 * w), (0, 0.45 * d), (0.05 * h, 0.55 * h), cloth, 0.05, 0.3)
-        k.tube(
-            [(0.2 * w, 0.02 * d, 0.44 * h), (0.5 * w, 0, 0.47 * h), (0.8 * w, 0.02 * d, 0.44 * h)],
-            0.004,
-            STEEL,
-        )
+        zipper = [(0.2 * w, 0.02 * d, 0.44 * h), (0.5 * w, 0, 0.47 * h), (0.8 * w, 0.02 * d, 0.44 * h)]
+        k.tube(zipper, 0.004, STEEL)
     else:
-        k.turned(
-            (0, w),
-            (0, d),
-            (0, 0.72 * h),
-            ((0, 0), (0.85, 0), (1, 0.25), (0.95, 0.7), (0.85, 1), (0, 0.85)),
-            cloth,
-            4,
-            24,
-        )
+        profile = ((0, 0), (0.85, 0), (1, 0.25), (0.95, 0.7), (0.85, 1), (0, 0.85))
+        k.turned((0, w), (0, d), (0, 0.72 * h), profile, cloth, 4, 24)
     sack = k.parts[0]
     dents = shapes.wrinkles(sack.vertices[:, 0] + sack.vertices[:, 1], sack.vertices[:, 2], k.rng, 0.2)
     k.parts[0] = replace(sack, vertices=(sack.vertices + np.outer(dents, (0.02, 0.03, 0))).astype(np.float32))
     for y in (0.4 * d, 0.75 * d):
-        k.tube(
-            [(x * w, y, z * h) for x, z in ((0.28, 0.6), (0.36, 0.93), (0.5, 1), (0.64, 0.93), (0.72, 0.6))],
-            0.008,
-            cloth,
-        )
+        strap = [
+            (x * w, y, z * h) for x, z in ((0.28, 0.6), (0.36, 0.93), (0.5, 1), (0.64, 0.93), (0.72, 0.6))
+        ]
+        k.tube(strap, 0.008, cloth)
 
 
 @recipe
@@ -225,15 +175,8 @@ def shoes(k: Kit, w: float, d: float, h: float) -> None:
             across = around(0, 0.44 * w)
             k.drum(across, (0, d), (0, 0.18 * h), sole, 3)
             k.ball(across, (0, 0.8 * d), (0.02 * h, 0.65 * h), upper)
-            k.turned(
-                across,
-                (0.42 * d, d),
-                (0.15 * h, h),
-                ((1, 0), (0.95, 0.6), (0.75, 1), (0.6, 0.3), (0, 0.3)),
-                upper,
-                2,
-                12,
-            )
+            heel = ((1, 0), (0.95, 0.6), (0.75, 1), (0.6, 0.3), (0, 0.3))
+            k.turned(across, (0.42 * d, d), (0.15 * h, h), heel, upper, 2, 12)
 
 
 @recipe
@@ -250,8 +193,7 @@ def toy(k: Kit, w: float, d: float, h: float) -> None:
         k.ball((0, w), (0, d), (0, h), k.finishes.tinted(None, bright, 0.3))
     else:
         k.soft((0, w), (0.08 * d, 0.92 * d), (0.15 * h, 0.58 * h), k.finishes.tinted(None, bright, 0.3), 0.02)
-        k.soft(
-            (0.1 * w, 0.6 * w), (0.12 * d, 0.88 * d), (0.5 * h, h), k.finishes.tinted(None, bright, 0.3), 0.03
-        )
+        cab = k.finishes.tinted(None, bright, 0.3)
+        k.soft((0.1 * w, 0.6 * w), (0.12 * d, 0.88 * d), (0.5 * h, h), cab, 0.03)
         for x in (0.22 * w, 0.78 * w):
             k.disc(x, (0, d), 0.18 * h, 0.36 * h, BLACK)

@@ -25,15 +25,8 @@ def _display(k: Kit, w: float, d: float, h: float, showing: str, stand: float) -
         k.soft((0, w), (0.03, 0.55 * d), (0.02, h), case, 0.03)
         k.soft((0.14 * w, 0.86 * w), (0.4 * d, d), (0, 0.82 * h), case, 0.06)
         return
-    _screen(
-        k,
-        w,
-        (0.3 * d, 0.3 * d + 0.03),
-        (stand * h, h),
-        case,
-        showing,
-        k.uniform(0.015, 0.045) * min(1, w / 0.8),
-    )
+    bezel = k.uniform(0.015, 0.045) * min(1, w / 0.8)
+    _screen(k, w, (0.3 * d, 0.3 * d + 0.03), (stand * h, h), case, showing, bezel)
     k.soft((0.12 * w, 0.88 * w), (0.3 * d + 0.02, 0.3 * d + 0.06), (0.3 * h, 0.88 * h), case, 0.02)
     k.box(around(w / 2, 0.12 * w), (0.3 * d + 0.03, 0.3 * d + 0.07), (0.01, 0.5 * h), case)
     k.drum(around(w / 2, 0.48 * w), (0, d), (0, 0.018), case, k.pick(2, 8))
@@ -78,13 +71,8 @@ def printer(k: Kit, w: float, d: float, h: float) -> None:
     k.face((0.15 * w, 0.85 * w), 0.148 * d, (0.2 * h, 0.48 * h), GAP)
     k.box((0.2 * w, 0.8 * w), (0, 0.2 * d), (0.17 * h, 0.21 * h), case)
     k.top((0.26 * w, 0.74 * w), (0.01, 0.15 * d), 0.215 * h, WHITE)
-    k.face(
-        (0.6 * w, 0.9 * w),
-        0.148 * d,
-        (0.56 * h, 0.68 * h),
-        k.finishes.tinted("keys", (0x808890,)),
-        (0, 0, 0.3, 0.33),
-    )
+    buttons = k.finishes.tinted("keys", (0x808890,))
+    k.face((0.6 * w, 0.9 * w), 0.148 * d, (0.56 * h, 0.68 * h), buttons, (0, 0, 0.3, 0.33))
 
 
 def _copier(k: Kit, w: float, d: float, h: float) -> None:
@@ -114,9 +102,8 @@ def _suitcase(k: Kit, w: float, d: float, h: float) -> None:
     cloth = k.finishes.tinted("weave", k.pick(None, (0x252528, 0x2F3850)))
     k.soft((0, w), (0.1 * d, d), (0, 0.9 * h), cloth, 0.06)
     k.soft((0.1 * w, 0.9 * w), (0, 0.2 * d), (0.08 * h, 0.6 * h), cloth, 0.03)
-    k.tube(
-        [(x * w, 0.8 * d, z * h) for x, z in ((0.3, 0.88), (0.32, 1), (0.68, 1), (0.7, 0.88))], 0.012, BLACK
-    )
+    handle = [(x * w, 0.8 * d, z * h) for x, z in ((0.3, 0.88), (0.32, 1), (0.68, 1), (0.7, 0.88))]
+    k.tube(handle, 0.012, BLACK)
 
 
 @recipe

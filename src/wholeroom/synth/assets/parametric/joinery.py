@@ -7,19 +7,10 @@ import numpy as np
 from wholeroom.synth.assets.finishes import GAP, Fronts
 from wholeroom.synth.assets.mesh import Material
 from wholeroom.synth.assets.parametric.kit import Kit, Span, around, divide, ends, inset, middle
-from wholeroom.synth.assets.shapes import quad
+from wholeroom.synth.assets.shapes import frustum, upright_corners
 
-TURNED = (
-    (0.4, 0),
-    (0.6, 0.08),
-    (0.5, 0.12),
-    (1, 0.6),
-    (0.6, 0.68),
-    (1, 0.73),
-    (0.6, 0.77),
-    (1, 0.82),
-    (1, 1),
-)
+_BEADS = ((0.6, 0.68), (1, 0.73), (0.6, 0.77), (1, 0.82))
+TURNED = ((0.4, 0), (0.6, 0.08), (0.5, 0.12), (1, 0.6), *_BEADS, (1, 1))
 TAPERED = ((0.55, 0), (1, 1), (0, 1))
 
 
@@ -32,42 +23,27 @@ def legs(
             if style == "square":
                 k.box(across, along, (0, height), material)
             else:
-                k.turned(
-                    across, along, (0, height), TURNED if style == "turned" else TAPERED, material, segments=8
-                )
+                profile = TURNED if style == "turned" else TAPERED
+                k.turned(across, along, (0, height), profile, material, segments=8)
 
 
 def handle(k: Kit, x: float, y: float, z: float, fronts: Fronts, upright: bool, length: float = 0.11) -> None:
     """A handle standing 2.5 cm proud of a front at `y`."""
     if fronts.handle == "knob":
-        _knob(k, x, y, z, fronts)
+        path = [(x, y - out, z) for out in (0, 0.012, 0.02, 0.025)]
+        k.tube(path, np.array([0.007, 0.017, 0.015, 0]), fronts.metal)
     elif fronts.handle == "bar":
-        long = around(z if upright else x, length)
-        for span, depth in (
-            (long, (y - 0.025, y - 0.015)),
-            *((end, (y - 0.015, y)) for end in ends(long, 0.01)),
-        ):
-            k.box(
-                around(x, 0.013) if upright else span,
-                depth,
-                span if upright else around(z, 0.013),
-                fronts.metal,
-            )
-
-
-def _knob(k: Kit, x: float, y: float, z: float, fronts: Fronts) -> None:
-    path = [(x, y - out, z) for out in (0, 0.012, 0.02, 0.025)]
-    k.tube(path, np.array([0.007, 0.017, 0.015, 0]), fronts.metal)
+        bar = around(z if upright else x, length)
+        posts = [(end, (y - 0.015, y)) for end in ends(bar, 0.01)]
+        for span, depth in [(bar, (y - 0.025, y - 0.015)), *posts]:
+            across, up = (around(x, 0.013), span) if upright else (span, around(z, 0.013))
+            k.box(across, depth, up, fronts.metal)
 
 
 def bevel(k: Kit, x: Span, z: Span, outer: float, inner: float, width: float, material: Material) -> None:
     """A moulding that slopes from a rectangle at y = `outer` to a smaller one at y = `inner`."""
-    rim, core = (
-        [(a[0], y, b[0]), (a[1], y, b[0]), (a[1], y, b[1]), (a[0], y, b[1])]
-        for a, b, y in ((x, z, outer), (inset(x, width), inset(z, width), inner))
-    )
-    for i in range(4):
-        k.parts.append(quad([rim[i - 1], rim[i], core[i], core[i - 1]], material, (0, 0, 0.5, 0.02)))
+    rim, core = upright_corners(x, outer, z), upright_corners(inset(x, width), inner, inset(z, width))
+    k.parts += frustum(rim, core, material, (0, 0, 0.5, 0.02))
 
 
 def front(k: Kit, x: Span, y: float, z: Span, fronts: Fronts) -> None:
@@ -103,9 +79,8 @@ def doors(k: Kit, x: Span, y: float, z: Span, fronts: Fronts, grip: float = 0.8,
     """A row of doors in pairs, with handles `grip` of the way up."""
     for index, leaf in enumerate(divide(x, pitch)):
         front(k, leaf, y, z, fronts)
-        handle(
-            k, leaf[0] + 0.035 if index % 2 else leaf[1] - 0.035, y, z[0] + grip * (z[1] - z[0]), fronts, True
-        )
+        edge = leaf[0] + 0.035 if index % 2 else leaf[1] - 0.035
+        handle(k, edge, y, z[0] + grip * (z[1] - z[0]), fronts, True)
 
 
 def carcass(k: Kit, w: float, d: float, h: float, material: Material) -> tuple[Span, float, Span]:

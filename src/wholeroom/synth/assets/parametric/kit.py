@@ -1,4 +1,4 @@
-"""The workbench that assets are put together on.
+"""The tools that built-in assets are modelled with.
 
 A recipe builds in the box from (0, 0, 0) to (w, d, h), front at y = 0. It need not fill the box exactly:
 `Kit.finish` centres the result and stretches it to fit.
@@ -19,7 +19,7 @@ from wholeroom.synth.assets.mesh import Asset, Material, Part, Support
 from wholeroom.synth.kinds import KINDS, Size
 
 T = TypeVar("T")
-Span = tuple[float, float]
+Span = shapes.Span
 Recipe = Callable[["Kit", float, float, float], None]
 
 RECIPES: dict[str, Recipe] = {}
@@ -56,6 +56,8 @@ def middle(span: Span) -> float:
 
 
 class Kit:
+    """Collects the parts of one asset. Methods take spans (low, high) along x, y and z, in metres."""
+
     def __init__(self, rng: np.random.Generator, finishes: Finishes) -> None:
         self.rng = rng
         self.finishes = finishes
@@ -82,13 +84,11 @@ class Kit:
         self, x: Span, y: float, z: Span, material: Material, patch: shapes.Patch = shapes.WHOLE
     ) -> None:
         """An upright rectangle that faces the front."""
-        corners = (x[0], y, z[0]), (x[1], y, z[0]), (x[1], y, z[1]), (x[0], y, z[1])
-        self.parts.append(shapes.quad(corners, material, patch))
+        self.parts.append(shapes.quad(shapes.upright_corners(x, y, z), material, patch))
 
     def top(self, x: Span, y: Span, z: float, material: Material) -> None:
         """A level rectangle that shows the whole of its texture."""
-        corners = (x[0], y[0], z), (x[1], y[0], z), (x[1], y[1], z), (x[0], y[1], z)
-        self.parts.append(shapes.quad(corners, material))
+        self.parts.append(shapes.quad(shapes.level_corners(x, y, z), material))
 
     def frame(self, x: Span, y: Span, z: Span, width: float, material: Material) -> None:
         """Four bars round an upright opening."""
@@ -144,13 +144,10 @@ class Kit:
     def include(self, kind: str, x: Span, y: Span, z: Span) -> None:
         """Another kind of asset, in a box, keeping its own class."""
         size = x[1] - x[0], y[1] - y[0], z[1] - z[0]
-        asset, offset = (
-            build(kind, size, self.rng, self.finishes),
-            np.array([middle(x), middle(y), z[0]], np.float32),
-        )
-        self.parts += [
-            replace(part, vertices=part.vertices + offset, label=asset.label) for part in asset.parts
-        ]
+        asset = build(kind, size, self.rng, self.finishes)
+        offset = np.array([middle(x), middle(y), z[0]], np.float32)
+        for part in asset.parts:
+            self.parts.append(replace(part, vertices=part.vertices + offset, label=asset.label))
 
     def finish(self, kind: str, size: Size) -> Asset:
         parts = shapes.merged(self.parts)
@@ -160,14 +157,9 @@ class Kit:
         if self.keep_height:
             scale[2] = max(scale[2], 1)
         offset = -scale * np.r_[(low[:2] + high[:2]) / 2, low[2]]
-        supports = []
-        for support in self.supports:
-            x, y, z = (scale * support.centre + offset).tolist()
-            supports.append(
-                Support((x, y, z), *(scale * (support.width, support.depth, support.headroom)).tolist())
-            )
+        supports = tuple(support.scaled(scale, offset) for support in self.supports)
         fitted = tuple(shapes.transformed(part, np.diag(scale), offset) for part in parts)
-        return Asset(kind, KINDS[kind].label, fitted, tuple(supports))
+        return Asset(kind, KINDS[kind].label, fitted, supports)
 
 
 def build(kind: str, size: Size, rng: np.random.Generator, finishes: Finishes) -> Asset:

@@ -8,13 +8,12 @@ from wholeroom.synth.assets.mesh import Material
 from wholeroom.synth.assets.parametric.joinery import doors, drawers, handle, shaded
 from wholeroom.synth.assets.parametric.kit import Kit, Span, around, divide, ends, inset, middle, recipe
 from wholeroom.synth.assets.parametric.walls import notes
-from wholeroom.synth.assets.shapes import quad
+from wholeroom.synth.assets.shapes import frustum, level_corners, quad
 
 
 def tap(k: Kit, x: float, y: float, z: float, height: float) -> None:
-    arc = [
-        (x, y - 0.07 * (1 - np.cos(a)), z + height * (0.7 + 0.3 * np.sin(a))) for a in np.linspace(0, 3.3, 6)
-    ]
+    angles = np.linspace(0, 3.3, 6)
+    arc = [(x, y - 0.07 * (1 - np.cos(a)), z + height * (0.7 + 0.3 * np.sin(a))) for a in angles]
     k.tube([(x, y, z), *arc], 0.012, CHROME)
     for side in (-0.09, 0.09):
         k.drum(around(x + side, 0.04), around(y, 0.04), (z, z + 0.055), CHROME)
@@ -34,15 +33,9 @@ def worktop(
     k.box(sink, (0, y[0]), slab, top)
     k.box(sink, (y[1], d), slab, top)
     with k.placed(label=OBJECTS):
-        rim, floor = (
-            [(a[0], b[0], z), (a[1], b[0], z), (a[1], b[1], z), (a[0], b[1], z)]
-            for a, b, z in (
-                (inset(sink, 0.003), inset(y, 0.003), h),
-                (inset(sink, 0.04), inset(y, 0.04), h - 0.13),
-            )
-        )
-        k.parts += [quad([rim[i - 1], rim[i], floor[i], floor[i - 1]], bowl) for i in range(4)]
-        k.parts.append(quad(floor, bowl))
+        rim = level_corners(inset(sink, 0.003), inset(y, 0.003), h)
+        floor = level_corners(inset(sink, 0.04), inset(y, 0.04), h - 0.13)
+        k.parts += [*frustum(rim, floor, bowl), quad(floor, bowl)]
         for across, along in zip(ends(inset(sink, -0.015), 0.02), ends(inset(y, -0.015), 0.02), strict=True):
             k.box(across, y, (h, h + 0.004), bowl)
             k.box(inset(sink, -0.015), along, (h, h + 0.005), bowl)
@@ -121,9 +114,8 @@ def fridge(k: Kit, w: float, d: float, h: float) -> None:
     for x, z, at in leaves:
         k.soft(x, (0.045, 0.108), z, skin, 0.018)
         low, high = inset(z, 0.22 * (z[1] - z[0]))
-        k.tube(
-            [(at, 0.05, low), (at, 0.01, low + 0.03), (at, 0.01, high - 0.03), (at, 0.05, high)], 0.013, skin
-        )
+        pull = [(at, 0.05, low), (at, 0.01, low + 0.03), (at, 0.01, high - 0.03), (at, 0.05, high)]
+        k.tube(pull, 0.013, skin)
     if k.chance(0.7):
         notes(k, (0.1 * w, 0.9 * w), 0.044, (0.45 * h, 0.97 * h), k.pick(3, 6, 12, 20), 0.16)
     k.support((0.02, w - 0.02), (0.12, d - 0.02), h, 0.4)
@@ -139,11 +131,8 @@ def stove(k: Kit, w: float, d: float, h: float) -> None:
     for z in ((0.04 * h, 0.22 * h), (0.235 * h, 0.84 * h)):
         k.box((0.005, w - 0.005), (0.035, 0.057), z, skin)
     k.face((0.16 * w, 0.84 * w), 0.033, (0.38 * h, 0.68 * h), k.finishes.printed("dark_screen", 0.5))
-    k.tube(
-        [(x * w, y, 0.78 * h) for x, y in ((0.08, 0.04), (0.1, 0.01), (0.9, 0.01), (0.92, 0.04))],
-        0.012,
-        k.pick(skin, BLACK),
-    )
+    rail = [(x * w, y, 0.78 * h) for x, y in ((0.08, 0.04), (0.1, 0.01), (0.9, 0.01), (0.92, 0.04))]
+    k.tube(rail, 0.012, k.pick(skin, BLACK))
     for knob in divide((0.08 * w, 0.92 * w), 0.17 * w):
         k.disc(middle(knob), (0.035, 0.06), 0.92 * h, 0.04, BLACK)
     for x in (0.27 * w, 0.73 * w):
@@ -170,14 +159,8 @@ def hood(k: Kit, w: float, d: float, h: float) -> None:
             k.box((0, w), (0.35 * d + 0.02, d), (0.3 * h, h), k.finishes.kitchen.material)
             doors(k, (0, w), 0.35 * d, (0.3 * h, h), k.finishes.kitchen, 0.25, 0.35)
     else:
-        k.turned(
-            (0, w),
-            (0, d),
-            (0, h),
-            ((0, 0), (1, 0), (1, 0.1), (0.4, 0.45), (0.38, 0.47), (0.38, 1)),
-            STEEL,
-            14,
-        )
+        canopy = ((0, 0), (1, 0), (1, 0.1), (0.4, 0.45), (0.38, 0.47), (0.38, 1))
+        k.turned((0, w), (0, d), (0, h), canopy, STEEL, 14)
 
 
 @recipe
@@ -200,35 +183,20 @@ def microwave(k: Kit, w: float, d: float, h: float) -> None:
     k.face((0.07 * w, 0.68 * w), 0.013, (0.2 * h, 0.85 * h), k.finishes.printed("dark_screen", 0.5))
     k.box((0.71 * w, 0.74 * w), (0, 0.015), (0.15 * h, 0.9 * h), skin)
     k.face((0.79 * w, 0.95 * w), 0.013, (0.76 * h, 0.88 * h), GAP)
-    k.face(
-        (0.79 * w, 0.95 * w),
-        0.013,
-        (0.2 * h, 0.7 * h),
-        k.finishes.tinted("keys", (0x55555A, 0xCCCCCC)),
-        (0, 0, 0.17, 1),
-    )
+    buttons = k.finishes.tinted("keys", (0x55555A, 0xCCCCCC))
+    k.face((0.79 * w, 0.95 * w), 0.013, (0.2 * h, 0.7 * h), buttons, (0, 0, 0.17, 1))
     k.support((0.02, w - 0.02), (0.03, d - 0.02), h, 0.2)
 
 
 @recipe
 def appliance(k: Kit, w: float, d: float, h: float) -> None:
-    skin, style = (
-        k.pick(WHITE, BLACK, STEEL, k.finishes.plastic(0.5)),
-        k.pick("kettle", "toaster", "coffee", "blender"),
-    )
+    skin = k.pick(WHITE, BLACK, STEEL, k.finishes.plastic(0.5))
+    style = k.pick("kettle", "toaster", "coffee", "blender")
     if style == "kettle":
-        k.turned(
-            (0, 0.8 * w),
-            (0, d),
-            (0, h),
-            ((0, 0), (1, 0), (0.98, 0.3), (0.72, 0.85), (0.15, 0.93), (0.12, 1), (0, 1)),
-            skin,
-        )
-        k.tube(
-            [(x * w, d / 2, z * h) for x, z in ((0.65, 0.8), (0.95, 0.8), (1, 0.5), (0.78, 0.2))],
-            0.012,
-            BLACK,
-        )
+        kettle = ((0, 0), (1, 0), (0.98, 0.3), (0.72, 0.85), (0.15, 0.93), (0.12, 1), (0, 1))
+        k.turned((0, 0.8 * w), (0, d), (0, h), kettle, skin)
+        grip = [(x * w, d / 2, z * h) for x, z in ((0.65, 0.8), (0.95, 0.8), (1, 0.5), (0.78, 0.2))]
+        k.tube(grip, 0.012, BLACK)
     elif style == "toaster":
         k.soft((0, w), (0, d), (0, h), skin, 0.035)
         k.box((0.05 * w, 0.95 * w), (0.05 * d, 0.95 * d), (0, 0.08 * h), BLACK)
@@ -237,13 +205,8 @@ def appliance(k: Kit, w: float, d: float, h: float) -> None:
     elif style == "coffee":
         for along, z in (((0, d), (0, 0.1 * h)), ((0.62 * d, d), (0, h)), ((0.05 * d, d), (0.68 * h, h))):
             k.soft((0, w), along, z, skin, 0.02)
-        k.turned(
-            (0.12 * w, 0.88 * w),
-            (0, 0.62 * d),
-            (0.1 * h, 0.6 * h),
-            ((0.8, 0), (1, 0.35), (0.65, 1), (0, 1)),
-            BLACK,
-        )
+        jug = ((0.8, 0), (1, 0.35), (0.65, 1), (0, 1))
+        k.turned((0.12 * w, 0.88 * w), (0, 0.62 * d), (0.1 * h, 0.6 * h), jug, BLACK)
     else:
         k.turned((0, w), (0, d), (0, 0.38 * h), ((0, 0), (1, 0), (0.65, 1), (0, 1)), skin, 4)
         k.turned((0, w), (0, d), (0.38 * h, h), ((0.5, 0), (0.8, 0.92), (0.8, 1), (0, 1)), STEEL, 3)

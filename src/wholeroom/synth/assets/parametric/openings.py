@@ -46,9 +46,8 @@ def _pleats(k: Kit, x: Span, y: Span, z: Span, cloth: Material, pitch: float, ti
     swing = (1 - 0.55 * up**3) * (0.75 + 0.25 * np.sin(0.23 * phase + c))
     squeeze = np.interp(up, (0, 0.35, 0.55, 0.8, 1), (0.5, 0.35, 0.7, 0.93, 1)) if tie else 1
     across = x[1] - width * (1 - t) * squeeze if tie > 0 else x[0] + width * t * squeeze
-    points = np.dstack(
-        [across, middle(y) + (y[1] - y[0]) / 2 * swing * np.sin(phase), z[0] + up * (z[1] - z[0])]
-    )
+    out = middle(y) + (y[1] - y[0]) / 2 * swing * np.sin(phase)
+    points = np.dstack([across, out, z[0] + up * (z[1] - z[0])])
     part = shapes.sheet(points, cloth, np.dstack([1.5 * width * t, points[..., 2]]))
     if not cloth.emission:
         k.parts.append(part)
@@ -59,9 +58,8 @@ def _pleats(k: Kit, x: Span, y: Span, z: Span, cloth: Material, pitch: float, ti
     for low, high, glow in ((0, 0.5, 1.0), (0.5, 0.72, 0.75), (0.72, 2, 0.5)):
         strips = part.faces[(steep >= low) & (steep < high)]
         if len(strips):
-            k.parts.append(
-                replace(part, faces=strips, material=replace(cloth, emission=glow * cloth.emission))
-            )
+            dimmed = replace(cloth, emission=glow * cloth.emission)
+            k.parts.append(replace(part, faces=strips, material=dimmed))
 
 
 @recipe
@@ -84,11 +82,8 @@ def curtain(k: Kit, w: float, d: float, h: float) -> None:
 @recipe
 def blind(k: Kit, w: float, d: float, h: float) -> None:
     style = k.pick("venetian", "venetian", "venetian", "vertical", "roller", "roman")
-    slat = (
-        k.finishes.wood()
-        if style == "venetian" and k.chance(0.15)
-        else k.finishes.tinted(None, (*WHITES, 0xD9CDB0))
-    )
+    wooden = style == "venetian" and k.chance(0.15)
+    slat = k.finishes.wood() if wooden else k.finishes.tinted(None, (*WHITES, 0xD9CDB0))
     if style == "roman":
         slat = k.finishes.cloth()
     k.box((0, w), (0, d), (h - 0.045, h), slat)
@@ -97,22 +92,16 @@ def blind(k: Kit, w: float, d: float, h: float) -> None:
     if style == "vertical":
         turn = k.uniform(0.8, 1.05)
         for left, right in divide((0, w), 0.085):
-            stops = (
-                (left, 0.1 * d),
-                (left + 0.7 * turn * (right - left), 0.6 * d),
-                (left + turn * (right - left), 0.9 * d),
-            )
+            width = right - left
+            stops = (left, 0.1 * d), (left + 0.7 * turn * width, 0.6 * d), (left + turn * width, 0.9 * d)
             for (a, near), (b, far), tone in zip(stops, stops[1:], (lit, edge), strict=False):
-                k.parts.append(
-                    shapes.quad([(a, near, 0), (b, far, 0), (b, far, h - 0.04), (a, near, h - 0.04)], tone)
-                )
+                strip = (a, near, 0), (b, far, 0), (b, far, h - 0.04), (a, near, h - 0.04)
+                k.parts.append(shapes.quad(strip, tone))
         return
     bottom = h * k.pick(0, 0, 0, 0.15, 0.35, 0.55)
     k.tube([(0.04, 0.2 * d, 0), (0.04, 0.2 * d, h - 0.04)], 0.002, slat, 4)  # the cord
-    pitch, closed = (
-        {"venetian": k.uniform(0.035, 0.06), "roman": 0.22, "roller": h}[style],
-        k.pick(0.55, 0.8, 1, 1),
-    )
+    pitch = {"venetian": k.uniform(0.035, 0.06), "roman": 0.22, "roller": h}[style]
+    closed = k.pick(0.55, 0.8, 1, 1)
     for x in divide((0, w), k.uniform(1.0, 1.8)):
         left, right = inset(x, 0.006)
         k.box((left, right), (0.25 * d, 0.75 * d), (bottom, bottom + 0.022), slat)
@@ -129,9 +118,7 @@ def blind(k: Kit, w: float, d: float, h: float) -> None:
 
 @recipe
 def door(k: Kit, w: float, d: float, h: float) -> None:
-    leaf = k.pick(
-        k.finishes.trim(), k.finishes.trim(), k.finishes.trim(), k.finishes.wood(), k.finishes.wood()
-    )
+    leaf = k.pick(*[k.finishes.trim()] * 3, k.finishes.wood(), k.finishes.wood())
     style, y = k.pick("flush", "flush", "panelled", "panelled", "panelled", "glazed"), (0.22 * d, 0.78 * d)
     if style == "flush":
         k.box((0, w), y, (0, h), leaf)
@@ -139,9 +126,8 @@ def door(k: Kit, w: float, d: float, h: float) -> None:
             k.face(around(w / 2, 0.25 * w), y[0] - 0.001, (0.68 * h, 0.82 * h), k.finishes.printed("paper"))
     else:
         stile = 0.13 * w
-        columns = k.pick(
-            [(stile, w - stile)], *[[(stile, (w - stile) / 2), ((w + stile) / 2, w - stile)]] * 2
-        )
+        one, two = [(stile, w - stile)], [(stile, (w - stile) / 2), ((w + stile) / 2, w - stile)]
+        columns = k.pick(one, two, two)
         rows = k.pick(((0.11, 0.4), (0.48, 0.94)), ((0.11, 0.39), (0.47, 0.77), (0.82, 0.94)))
         for x in zip([0, *(c[1] for c in columns)], [*(c[0] for c in columns), w], strict=True):
             k.box(x, y, (0, h), leaf)
@@ -159,13 +145,8 @@ def door(k: Kit, w: float, d: float, h: float) -> None:
                     bevel(k, x, z, outer, inner, 0.016, shaded(leaf))
     metal, lever, grip = k.pick(STEEL, STEEL, BRASS, BRASS, BLACK), k.chance(0.5), 0.48 * h
     k.disc(w - 0.07, (0.15 * d, 0.85 * d), grip, 0.065, metal)
+    reach, thickness = (0.18, 0.02) if lever else (0.097, 0.054)
     for out in ends((0, d), 0.2 * d):
-        k.soft(
-            (w - (0.18 if lever else 0.097), w - 0.043),
-            out,
-            around(grip, 0.02 if lever else 0.054),
-            metal,
-            0.027,
-        )
+        k.soft((w - reach, w - 0.043), out, around(grip, thickness), metal, 0.027)
     for hinge in (0.12 * h, 0.5 * h, 0.88 * h):
         k.box((0, 0.012), (0.18 * d, 0.82 * d), around(hinge, 0.09), metal)

@@ -5,7 +5,7 @@ import numpy as np
 from wholeroom.synth.assets import shapes
 from wholeroom.synth.assets.finishes import plain
 from wholeroom.synth.assets.mesh import Part
-from wholeroom.synth.assets.parametric.kit import Kit, around, recipe
+from wholeroom.synth.assets.parametric.kit import RECIPES, Kit, around, recipe
 
 GREENS = (0x3A5A2C, 0x2C4826, 0x547536, 0x486B3C)
 BARK = plain(0x4A3A2A)
@@ -20,14 +20,11 @@ def foliage(
         t = np.linspace(0, 1, 7)[:, None, None]
         breadth = k.uniform(0.04, 0.14) * spread * np.sin(np.pi * (0.08 + 0.9 * t)) * np.array([[-1], [1]])
         for angle, reach in k.rng.uniform((0, 0.15), (2 * np.pi, 1), (26, 2)):
-            out, side = (
-                np.array([np.cos(angle), np.sin(angle), 0]),
-                np.array([-np.sin(angle), np.cos(angle), 0]),
-            )
+            out = np.array([np.cos(angle), np.sin(angle), 0])
+            side = np.array([-np.sin(angle), np.cos(angle), 0])
             rise = height * (1.15 - 0.6 * reach) * np.sin(t * (1.3 + 1.1 * reach)) * np.array([0, 0, 1])
-            k.parts.append(
-                shapes.sheet(root + out * reach * spread * t**1.4 + rise + side * breadth, k.pick(*greens))
-            )
+            blade = root + out * reach * spread * t**1.4 + rise + side * breadth
+            k.parts.append(shapes.sheet(blade, k.pick(*greens)))
         return
     tips = root + k.rng.uniform((-0.75, -0.75, 0.45), (0.75, 0.75, 0.95), (9, 3)) * (spread, spread, height)
     for tip in tips:
@@ -43,9 +40,8 @@ def foliage(
         vertices = np.stack([base + a * along + b * across for a, b in outline], 1).reshape(-1, 3)
         vertices[:, 2] = np.maximum(vertices[:, 2], 0.01)
         faces = (6 * np.arange(count)[:, None, None] + LEAF_FACES).reshape(-1, 3).astype(np.int32)
-        k.parts.append(
-            Part(vertices.astype(np.float32), faces, np.zeros((6 * count, 2), np.float32), material)
-        )
+        uv = np.zeros((6 * count, 2), np.float32)
+        k.parts.append(Part(vertices.astype(np.float32), faces, uv, material))
 
 
 @recipe
@@ -53,13 +49,10 @@ def plant(k: Kit, w: float, d: float, h: float) -> None:
     rim, width = h * k.uniform(0.22, 0.34), w * k.uniform(0.42, 0.58)
     pot = k.finishes.tinted(None, (0xA85F3C, 0xA85F3C, 0xE5E2DA, 0x2A2A2C, 0x7A6548, 0x45587A), 0.2)
     x, y = around(w / 2, width), around(d / 2, width)
-    k.turned(
-        x, y, (0, rim), ((0, 0), (0.7, 0), (0.95, 0.85), (1, 0.86), (1, 1), (0.88, 1), (0.86, 0.88)), pot
-    )
+    profile = ((0, 0), (0.7, 0), (0.95, 0.85), (1, 0.86), (1, 1), (0.88, 1), (0.86, 0.88))
+    k.turned(x, y, (0, rim), profile, pot)
     k.turned(x, y, (0, rim), ((0.88, 0.88), (0, 0.9)), BARK)
     foliage(k, (w / 2, d / 2, 0.88 * rim), w / 2, h - rim)
 
 
-@recipe
-def pot_plant(k: Kit, w: float, d: float, h: float) -> None:
-    plant(k, w, d, h)
+RECIPES["pot_plant"] = plant

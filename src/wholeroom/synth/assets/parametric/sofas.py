@@ -13,9 +13,8 @@ def _throw(k: Kit, x: Span, y: Span, h: float) -> None:
     width = min(k.uniform(0.5, 1.0), x[1] - x[0])
     left = k.uniform(x[0], x[1] - width)
     cloth = k.finishes.cloth(0.4, 0.4)
-    k.parts.append(
-        shapes.drape((left, y[0]), (left + width, y[1]), h, (0, 0, 0.38 * h, 0.15 * h), cloth, k.rng, 0.015)
-    )
+    overhang = 0, 0, 0.38 * h, 0.15 * h
+    k.parts.append(shapes.drape((left, y[0]), (left + width, y[1]), h, overhang, cloth, k.rng, 0.015))
 
 
 def _upholstered(k: Kit, w: float, d: float, h: float, single: bool) -> None:
@@ -63,9 +62,8 @@ def _upholstered(k: Kit, w: float, d: float, h: float, single: bool) -> None:
         k.parts[-1] = shapes.dented(k.parts[-1], 0.5 * wear, k.rng)
     for slot in slots if loose else [inner]:
         rise = h - seat + 0.02
-        with k.placed(
-            (middle(slot), d - back - 0.5 * thickness, seat - 0.03), -lean, k.uniform(-1.5, 1.5) * loose
-        ):
+        at = (middle(slot), d - back - 0.5 * thickness, seat - 0.03)
+        with k.placed(at, -lean, k.uniform(-1.5, 1.5) * loose):
             for tier in divide((0, rise), rise / tiers):
                 x = around(0, slot[1] - slot[0] + 0.01)
                 k.soft(x, around(0, thickness), inset(tier, -0.015), cloth, max(radius, 0.065), plump)
@@ -73,23 +71,15 @@ def _upholstered(k: Kit, w: float, d: float, h: float, single: bool) -> None:
 
     front = d - back - thickness
     if k.chance(0.3 if single else 0.75):
-        cover, edge = (
-            k.pick(cloth, k.finishes.cloth(0.45, 0.5), k.finishes.cloth()),
-            min(0.45, h - seat + 0.04, 0.5 * w),
-        )
+        cover = k.pick(cloth, k.finishes.cloth(0.45, 0.5), k.finishes.cloth())
+        edge = min(0.45, h - seat + 0.04, 0.5 * w)
         spots = [(w / 2, 0.0)] if single else [(arm + 0.5 * edge, 25.0), (w - arm - 0.5 * edge, -25.0)]
         spots += [(arm + 1.2 * edge, 8.0)] * (w > 1.8 and k.chance(0.35))
         for x_pillow, yaw in spots:
-            with k.placed(
-                (x_pillow, front - 0.05, seat + 0.42 * edge),
-                k.uniform(55, 72),
-                k.uniform(-8, 8),
-                yaw,
-                OBJECTS,
-            ):
-                k.parts += shapes.pillow(
-                    edge, edge, 0.17, cover if k.chance(0.75) else k.finishes.cloth(), k.rng
-                )
+            at = (x_pillow, front - 0.05, seat + 0.42 * edge)
+            with k.placed(at, k.uniform(55, 72), k.uniform(-8, 8), yaw, OBJECTS):
+                case = cover if k.chance(0.75) else k.finishes.cloth()
+                k.parts += shapes.pillow(edge, edge, 0.17, case, k.rng)
         front -= 0.24
     if k.chance(0.2):
         _throw(k, inner, (d - back - 0.62 * thickness, d - back + 0.02), h + 0.015)
@@ -100,11 +90,9 @@ def _upholstered(k: Kit, w: float, d: float, h: float, single: bool) -> None:
 def _on_a_frame(k: Kit, w: float, d: float, h: float) -> None:
     """Thin pads on tall legs, as in waiting rooms and futons. Only its width tells it from a chair."""
     cloth, frame = k.finishes.upholstery(), k.pick(k.finishes.wood(), k.finishes.metal())
-    seat, pad, arms = (
-        min(k.uniform(0.4, 0.46), 0.58 * h),
-        k.uniform(0.07, 0.17),
-        k.pick("", "", "bar", "panel"),
-    )
+    seat = min(k.uniform(0.4, 0.46), 0.58 * h)
+    pad = k.uniform(0.07, 0.17)
+    arms = k.pick("", "", "bar", "panel")
     x = inset((0, w), 0.06 * bool(arms))
     legs(k, inset(x, 0.04), (0.07, 0.82 * d), seat - pad + 0.01, k.uniform(0.025, 0.05), frame)
     k.box(inset(x, 0.03), (0.06, 0.84 * d), (seat - pad - 0.035, seat - pad + 0.01), frame)
@@ -167,15 +155,8 @@ def armchair(k: Kit, w: float, d: float, h: float) -> None:
 def ottoman(k: Kit, w: float, d: float, h: float) -> None:
     cloth, foot = k.finishes.upholstery(), h * k.pick(0.08, 0.15, 0.45)
     if k.chance(0.2):
-        k.turned(
-            (0, w),
-            (0, d),
-            (0, h),
-            ((0.9, 0), (1, 0.15), (1, 0.8), (0.93, 0.95), (0.75, 1), (0, 1)),
-            cloth,
-            2,
-            24,
-        )
+        pouffe = ((0.9, 0), (1, 0.15), (1, 0.8), (0.93, 0.95), (0.75, 1), (0, 1))
+        k.turned((0, w), (0, d), (0, h), pouffe, cloth, 2, 24)
     else:
         legs(k, (0.03, w - 0.03), (0.03, d - 0.03), foot + 0.01, 0.05, k.finishes.wood())
         k.soft((0.01, w - 0.01), (0.01, d - 0.01), (foot, 0.73 * h), cloth, 0.025)

@@ -14,31 +14,22 @@ OFFICE_STEEL = (0xCFC8B4, 0xB5B3AC, 0x8A8B8C, 0x28282A, 0xDDDBD4, 0xA89F8A)
 
 def spine(k: Kit) -> Patch:
     column, row = divmod(int(k.rng.integers(SPINE_COLUMNS * SPINE_ROWS)), SPINE_ROWS)
-    return (
-        column / SPINE_COLUMNS,
-        (row + 0.01) / SPINE_ROWS,
-        (column + 0.97) / SPINE_COLUMNS,
-        (row + 0.99) / SPINE_ROWS,
-    )
+    left, right = column / SPINE_COLUMNS, (column + 0.97) / SPINE_COLUMNS
+    return left, (row + 0.01) / SPINE_ROWS, right, (row + 0.99) / SPINE_ROWS
 
 
-def _books(k: Kit, x: Span, y: Span, z: float, room: float) -> None:
+def _books(k: Kit, x: Span, y: Span, z: float, headroom: float) -> None:
     """Runs of upright books or binders, and now and then a lying stack."""
     at, covers = x[0], k.finishes.printed("spines", 0.15)
     while at < x[1] - 0.06:
-        tall, front = min(k.uniform(0.19, 0.31), room), y[0] + k.uniform(0.01, 0.25) * (y[1] - y[0])
+        tall, front = min(k.uniform(0.19, 0.31), headroom), y[0] + k.uniform(0.01, 0.25) * (y[1] - y[0])
         style, patch = k.pick("mixed", "mixed", "mixed", "mixed", "set", "binders", "stack", "gap"), spine(k)
         end = min(x[1], at + k.uniform(0.12, 0.4))
         if style == "stack" and at + tall < x[1]:
             with k.placed((at, 0, z), roll=90):
-                for level in divide((-room * k.uniform(0.2, 0.8), 0), 0.03):
-                    k.box(
-                        level,
-                        (front + k.uniform(0, 0.02), y[1]),
-                        (k.uniform(0, 0.03), tall),
-                        covers,
-                        spine(k),
-                    )
+                for level in divide((-headroom * k.uniform(0.2, 0.8), 0), 0.03):
+                    deep = (front + k.uniform(0, 0.02), y[1])
+                    k.box(level, deep, (k.uniform(0, 0.03), tall), covers, spine(k))
             at += tall + 0.01
         elif style == "gap":
             at += k.uniform(0.02, 0.15)
@@ -46,10 +37,8 @@ def _books(k: Kit, x: Span, y: Span, z: float, room: float) -> None:
             binder = k.finishes.plastic(0.4) if style == "binders" else None
             while at + (thick := 0.055 if binder else k.uniform(0.016, 0.045)) < end:
                 book, mixed = (at, at + thick - 0.002), style not in ("set", "binders")
-                height, near = (
-                    tall * (k.uniform(0.78, 1) if mixed else 1),
-                    front + k.uniform(0, 0.025) * mixed,
-                )
+                height = tall * (k.uniform(0.78, 1) if mixed else 1)
+                near = front + k.uniform(0, 0.025) * mixed
                 k.box(book, (near, y[1]), (z, z + height), binder or covers, spine(k) if mixed else patch)
                 if binder:
                     k.face(inset(book, 0.012), near - 0.001, (z + 0.4 * height, z + 0.85 * height), WHITE)
@@ -57,43 +46,38 @@ def _books(k: Kit, x: Span, y: Span, z: float, room: float) -> None:
             at += 0.002
 
 
-def _goods(k: Kit, x: Span, y: Span, z: float, room: float) -> None:
+def _goods(k: Kit, x: Span, y: Span, z: float, headroom: float) -> None:
     """Rows of packets and boxes, as in a shop or store room."""
     at = x[0]
     with k.placed(label=OBJECTS):
         while at < x[1] - 0.1:
-            width, height = k.uniform(0.08, 0.3), room * k.uniform(0.45, 0.95)
+            width, height = k.uniform(0.08, 0.3), headroom * k.uniform(0.45, 0.95)
             wrapper = k.finishes.printed("carton" if width > 0.25 else "packaging", 0.15)
             for _ in range(k.pick(1, 2, 3, 4)):
                 if at + width < x[1]:
-                    k.box(
-                        (at, at + width),
-                        (y[0] + k.uniform(0.005, 0.04), y[1]),
-                        (z, z + height),
-                        wrapper,
-                        WHOLE,
-                    )
+                    deep = (y[0] + k.uniform(0.005, 0.04), y[1])
+                    k.box((at, at + width), deep, (z, z + height), wrapper, WHOLE)
                 at += width + 0.008
             at += k.pick(0, 0, 0.08)
 
 
-def _ornaments(k: Kit, x: Span, y: Span, z: float, room: float) -> None:
+def _ornaments(k: Kit, x: Span, y: Span, z: float, headroom: float) -> None:
     for slot in divide(x, 0.3):
         kind = k.pick("photo", "photo", "vase", "bowl", "box", "books", "packet", "bottle", "cup", "papers")
         w, d, h = KINDS[kind].size
-        scale = min(1.1, 0.9 * (slot[1] - slot[0]) / w, 0.9 * (y[1] - y[0]) / d, room / h)
+        scale = min(1.1, 0.9 * (slot[1] - slot[0]) / w, 0.9 * (y[1] - y[0]) / d, headroom / h)
         k.include(kind, around(middle(slot), scale * w), around(middle(y), scale * d), (z, z + scale * h))
 
 
-def _stock(k: Kit, x: Span, y: Span, z: float, room: float, theme: str) -> None:
+def _fill_shelf(k: Kit, x: Span, y: Span, z: float, headroom: float, theme: str) -> None:
     """Fill one shelf, or leave it as a support."""
     contents = theme if k.chance(0.75) else k.pick("books", "ornaments", "empty", "goods")
     if contents == "ornaments" and sum(len(part.faces) for part in k.parts) > 6000:  # books cost less
         contents = "books"
-    if contents == "empty" or room < 0.08:
-        k.support(x, y, z, room)
+    if contents == "empty" or headroom < 0.08:
+        k.support(x, y, z, headroom)
     else:
-        {"books": _books, "goods": _goods, "ornaments": _ornaments}[contents](k, x, y, z, room - 0.015)
+        {"books": _books, "goods": _goods, "ornaments": _ornaments}[contents](k, x, y, z, headroom - 0.015)
 
 
 def _case(
@@ -109,9 +93,8 @@ def _case(
         k.box((right - board, right), (0, d), (z[0], z[1] - board), material)
         for low, high in divide((z[0], z[1] - board), pitch):
             k.box((left, right - board), (0.004, d - 0.008), (low, low + board), material)
-            _stock(
-                k, (left + 0.003, right - board), (0.01, d - 0.015), low + board, high - low - board, theme
-            )
+            shelf = (left + 0.003, right - board)
+            _fill_shelf(k, shelf, (0.01, d - 0.015), low + board, high - low - board, theme)
     k.support(inset((0, w), 0.01), inset((0, d), 0.01), z[1])
 
 
@@ -138,7 +121,7 @@ def shelving(k: Kit, w: float, d: float, h: float) -> None:
                 k.box(across, along, (0, h), material)
         for low, high in divide((0.1, h), pitch):
             k.box(inset(x, 0.002), (0.002, d - 0.002), (low - 0.03, low), material)
-            _stock(k, inset(x, 0.03), (0.01, d - 0.02), low, high - low - 0.03, theme)
+            _fill_shelf(k, inset(x, 0.03), (0.01, d - 0.02), low, high - low - 0.03, theme)
     k.box((0.002, w - 0.002), (0.002, d - 0.002), (h - 0.03, h), material)
     k.support(inset((0, w), 0.03), inset((0, d), 0.03), h)
 
@@ -153,7 +136,7 @@ def wall_shelf(k: Kit, w: float, d: float, h: float) -> None:
         k.box(x, (d - 0.012, d), (0, h), material)
     for low, high in divide((0, h), 0.34):
         k.box((0, w), (0, d), (low, low + 0.025), material)
-        _stock(k, (0.02, w - 0.02), (0.01, d - 0.015), low + 0.025, high - low - 0.025, theme)
+        _fill_shelf(k, (0.02, w - 0.02), (0.01, d - 0.015), low + 0.025, high - low - 0.025, theme)
 
 
 @recipe
@@ -250,7 +233,7 @@ def tv_stand(k: Kit, w: float, d: float, h: float) -> None:
                 k.box(x, (0.06, d - 0.04), (low + 0.018, low + 0.08), k.pick(BLACK, BLACK, STEEL))
                 k.face(inset(x, 0.12), 0.058, (low + 0.04, low + 0.06), STEEL)
         else:
-            _stock(k, (side, w - side), (0.05, d - 0.02), low + 0.018, high - low - 0.018, "books")
+            _fill_shelf(k, (side, w - side), (0.05, d - 0.02), low + 0.018, high - low - 0.018, "books")
     k.support((0.01, w - 0.01), (0.02, d - 0.01), h)
 
 

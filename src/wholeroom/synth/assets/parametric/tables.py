@@ -6,7 +6,7 @@ from wholeroom.synth.assets import shapes
 from wholeroom.synth.assets.finishes import BLACK, STEEL, WHITES
 from wholeroom.synth.assets.mesh import Material
 from wholeroom.synth.assets.parametric.joinery import drawers, legs
-from wholeroom.synth.assets.parametric.kit import Kit, around, ends, inset, recipe
+from wholeroom.synth.assets.parametric.kit import RECIPES, Kit, around, ends, inset, recipe
 
 PEDESTAL = ((0, 0), (1, 0), (1, 0.03), (0.3, 0.09), (0.17, 0.2), (0.28, 0.45), (0.15, 0.75), (0.35, 1))
 LAMINATES = (*WHITES, 0xCFC6B0, 0xB9B8B2, 0xD6BD94)
@@ -15,13 +15,8 @@ LAMINATES = (*WHITES, 0xCFC6B0, 0xB9B8B2, 0xD6BD94)
 def _round(k: Kit, w: float, d: float, h: float, material: Material) -> None:
     k.drum((0, w), (0, d), (h - 0.03, h), material, 2 if w < 1.3 * d else 2.6)
     if w < 1.3 * d and k.chance(0.6):
-        k.turned(
-            around(w / 2, 0.55 * w),
-            around(d / 2, 0.55 * d),
-            (0, h - 0.03),
-            PEDESTAL,
-            k.pick(material, material, BLACK),
-        )
+        finish = k.pick(material, material, BLACK)
+        k.turned(around(w / 2, 0.55 * w), around(d / 2, 0.55 * d), (0, h - 0.03), PEDESTAL, finish)
     else:
         k.drum(around(w / 2, 0.88 * w), around(d / 2, 0.88 * d), (h - 0.09, h - 0.03), material)
         legs(k, around(w / 2, 0.64 * w), around(d / 2, 0.64 * d), h - 0.03, 0.055, material)
@@ -54,11 +49,8 @@ def _rectangular(
     else:
         for at, brace in ((0.13 * w, 0.35 * w), (0.87 * w, 0.65 * w)):
             for foot, head in ((0.08 * d, 0.3 * d), (0.92 * d, 0.7 * d)):
-                k.tube(
-                    [(at, foot, 0), (at, foot, 0.2 * h), (at, head, 0.45 * h), (at, head, under)],
-                    0.013,
-                    metal,
-                )
+                leg = [(at, foot, 0), (at, foot, 0.2 * h), (at, head, 0.45 * h), (at, head, under)]
+                k.tube(leg, 0.013, metal)
                 k.tube([(at, head, 0.5 * h), (brace, d / 2, under)], 0.007, metal)
     if shelf:
         k.box(inset(x, 0.01), inset(y, 0.01), (0.28 * h - 0.02, 0.28 * h), material)
@@ -70,9 +62,8 @@ def _clothed(k: Kit, w: float, d: float, h: float) -> None:
     x, y = inset((0, w), 0.05), inset((0, d), 0.05)
     legs(k, inset(x, 0.03), inset(y, 0.03), h - 0.03, 0.055, k.finishes.wood())
     k.box(inset(x, 0.02), inset(y, 0.02), (h - 0.05, h - 0.015), cloth)
-    k.parts.append(
-        shapes.drape((x[0], y[0]), (x[1], y[1]), h, (fall, fall, fall, fall), cloth, k.rng, 0, 0.015)
-    )
+    overhang = fall, fall, fall, fall
+    k.parts.append(shapes.drape((x[0], y[0]), (x[1], y[1]), h, overhang, cloth, k.rng, 0, 0.015))
     k.support(inset(x, 0.04), inset(y, 0.04), h)
 
 
@@ -85,14 +76,8 @@ def table(k: Kit, w: float, d: float, h: float) -> None:
     else:
         style = k.pick("legs", "legs", "legs", "legs", "metal", "metal", "trestle", "folding")
         laminate = style != "legs" and k.chance(0.5)
-        _rectangular(
-            k,
-            w,
-            d,
-            h,
-            k.finishes.tinted("plaster", LAMINATES, 0.25) if laminate else k.finishes.casework(),
-            style,
-        )
+        material = k.finishes.tinted("plaster", LAMINATES, 0.25) if laminate else k.finishes.casework()
+        _rectangular(k, w, d, h, material, style)
 
 
 @recipe
@@ -100,20 +85,12 @@ def side_table(k: Kit, w: float, d: float, h: float) -> None:
     if k.chance(0.25):
         _round(k, w, d, h, k.finishes.casework())
     else:
-        _rectangular(
-            k,
-            w,
-            d,
-            h,
-            k.finishes.casework(),
-            k.pick("legs", "legs", "legs", "metal", "panels"),
-            k.chance(0.5),
-        )
+        material = k.finishes.casework()
+        style = k.pick("legs", "legs", "legs", "metal", "panels")
+        _rectangular(k, w, d, h, material, style, k.chance(0.5))
 
 
-@recipe
-def coffee_table(k: Kit, w: float, d: float, h: float) -> None:
-    side_table(k, w, d, h)
+RECIPES["coffee_table"] = side_table
 
 
 @recipe

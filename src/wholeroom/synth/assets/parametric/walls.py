@@ -69,20 +69,14 @@ def posters(k: Kit, w: float, d: float, h: float) -> None:
     for x in divide((0, w), pitch):
         for z in divide((0, h), 1.3 * pitch):
             sheet = k.finishes.printed(k.pick("paper", "paper", "art", "packaging"))
-            k.box(
-                inset(x, k.uniform(0.005, 0.04)),
-                (0, d),
-                inset(z, k.uniform(0.005, 0.04)),
-                sheet,
-                shapes.WHOLE,
-            )
+            across, up = inset(x, k.uniform(0.005, 0.04)), inset(z, k.uniform(0.005, 0.04))
+            k.box(across, (0, d), up, sheet, shapes.WHOLE)
 
 
 @recipe
 def banner(k: Kit, w: float, d: float, h: float) -> None:
-    sheet = k.pick(
-        WHITE, k.finishes.printed("art"), k.finishes.printed("packaging"), k.finishes.cloth(0.5, 0.6)
-    )
+    f = k.finishes
+    sheet = k.pick(WHITE, f.printed("art"), f.printed("packaging"), f.cloth(0.5, 0.6))
     k.box((0, w), (0, d), (h - 0.06, h), k.pick(WHITE, BLACK, STEEL))
     k.box((0.03, w - 0.03), around(0.6 * d, 0.004), (0.02, h - 0.05), sheet, shapes.WHOLE)
     k.box((0.02, w - 0.02), around(0.6 * d, 0.02), (0, 0.02), BLACK)
@@ -135,11 +129,8 @@ def _hanging(k: Kit, x: Span, y: Span, z: Span, outline: tuple[float, ...], clot
 
 @recipe
 def towel(k: Kit, w: float, d: float, h: float) -> None:
-    k.tube(
-        [(0, d, h - 0.02), (0.01, d / 2, h - 0.02), (w - 0.01, d / 2, h - 0.02), (w, d, h - 0.02)],
-        0.008,
-        CHROME,
-    )
+    rail = [(0, d, h - 0.02), (0.01, d / 2, h - 0.02), (w - 0.01, d / 2, h - 0.02), (w, d, h - 0.02)]
+    k.tube(rail, 0.008, CHROME)
     for x in divide((0.03, w - 0.03), k.pick(0.25, 0.5)):
         cloth = k.finishes.tinted("carpet", k.pick(LINENS, LINENS, None))
         _hanging(k, inset(x, 0.005), (0, d), (k.uniform(0, 0.25) * h, h), (1, 0.96, 0.97), cloth)
@@ -170,6 +161,5 @@ def radiator(k: Kit, w: float, d: float, h: float) -> None:
     for z in (0.2 * h, 0.9 * h):
         k.tube([(0, d / 2, z), (w, d / 2, z)], 0.2 * d, paint)
     for fin in divide((0, w), 0.06):
-        k.turned(
-            inset(fin, 0.008), (0, d), (0.12 * h, h), ((0.3, 0), (1, 0.05), (1, 0.95), (0.3, 1)), paint, 2, 8
-        )
+        profile = ((0.3, 0), (1, 0.05), (1, 0.95), (0.3, 1))
+        k.turned(inset(fin, 0.008), (0, d), (0.12 * h, h), profile, paint, 2, 8)

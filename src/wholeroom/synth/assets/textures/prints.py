@@ -75,11 +75,9 @@ def painting(rng: Generator) -> np.ndarray:
 
 def art(rng: Generator) -> np.ndarray:
     image = pick(rng, (landscape, portrait, painting))(rng)
-    return (
-        cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
-        if rng.random() < 0.15
-        else image
-    )
+    if rng.random() < 0.15:
+        return cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+    return image
 
 
 def packaging(rng: Generator) -> np.ndarray:
@@ -145,9 +143,8 @@ def scribbles(rng: Generator) -> np.ndarray:
             continue
         for line in range(rng.integers(1, 4)):
             count = int(rng.integers(12, 50))
-            stroke = np.c_[x + np.arange(count), np.full(count, y + 13 * line)] + rng.normal(
-                0, (0.7, 2), (count, 2)
-            )
+            baseline = np.c_[x + np.arange(count), np.full(count, y + 13 * line)]
+            stroke = baseline + rng.normal(0, (0.7, 2), (count, 2))
             for word in np.array_split(stroke.astype(np.int32), 3):
                 cv2.polylines(image, [word[:-2]], False, pen, 1, cv2.LINE_AA)
     return image
@@ -184,13 +181,8 @@ def dial(rng: Generator) -> np.ndarray:
         cv2.putText(image, str(hour), at, cv2.FONT_HERSHEY_SIMPLEX, 0.9, BLACK, 2)
     for length in (55, 85):
         angle = rng.uniform(0, 2 * np.pi)
-        cv2.line(
-            image,
-            (128, 128),
-            (int(128 + length * np.sin(angle)), int(128 + length * np.cos(angle))),
-            BLACK,
-            6,
-        )
+        tip = int(128 + length * np.sin(angle)), int(128 + length * np.cos(angle))
+        cv2.line(image, (128, 128), tip, BLACK, 6)
     return image
 
 

@@ -21,12 +21,14 @@ from wholeroom.synth.assets.textures.canvas import (
     pick,
 )  # fmt: skip
 
+_WOOD_TONE = np.array([0.85, 1, 1.2], np.float32)  # grain shows most in blue, least in red
+
 
 def wood(rng: Generator) -> np.ndarray:
     """The grain runs along u."""
     rings = np.sin(2 * np.pi * (V * rng.integers(10, 26) + rng.uniform(0.3, 1.2) * noise(rng, 7, 2)))
     grain = 0.025 * rings + 0.03 * noise(rng, 110, 5) + 0.03 * noise(rng, 14, 2)
-    return 0.9 + rng.uniform(0.45, 1.2) * grain[..., None] * np.array([0.85, 1, 1.2], np.float32)
+    return 0.9 + rng.uniform(0.45, 1.2) * grain[..., None] * _WOOD_TONE
 
 
 def plaster(rng: Generator) -> np.ndarray:
@@ -70,9 +72,7 @@ def _bond(
 def planks(rng: Generator) -> np.ndarray:
     rows = pick(rng, (12, 16, 20, 26, 32))
     boards = _bond(rng, rows, 2, rng.integers(N, size=rows), rng.uniform(0.025, 0.08), rng.uniform(0.72, 0.9))
-    return (0.88 + 0.03 * noise(rng, 170, 8))[..., None] * boards[..., None] ** np.array(
-        [0.85, 1, 1.2], np.float32
-    )
+    return (0.88 + 0.03 * noise(rng, 170, 8))[..., None] * boards[..., None] ** _WOOD_TONE
 
 
 def parquet(rng: Generator) -> np.ndarray:
@@ -113,13 +113,10 @@ def acoustic(rng: Generator) -> np.ndarray:
 
 def _bands(rng: Generator) -> np.ndarray:
     """One row of coloured stripes, (N, 3)."""
-    dyes = (
-        np.array([ink(rng, 0.45), ink(rng, 0.3), pick(rng, (WHITE, (205, 190, 165), ink(rng)))], np.float32)
-        / 255
-    )
+    dyes = [ink(rng, 0.45), ink(rng, 0.3), pick(rng, (WHITE, (205, 190, 165), ink(rng)))]
     period, count = pick(rng, (32, 64, 64, 128)), pick(rng, (2, 3, 5, 8))
     band = np.searchsorted(np.sort(rng.uniform(0, period, count)), np.arange(N) % period)
-    return dyes[band % 3]
+    return np.array(dyes, np.float32)[band % 3] / 255
 
 
 def stripes(rng: Generator) -> np.ndarray:
@@ -177,18 +174,15 @@ def patchwork(rng: Generator) -> np.ndarray:
 
 
 def wallpaper(rng: Generator) -> np.ndarray:
-    small = cv2.resize(
-        pick(rng, (floral, stripes, damask))(rng), (N // 4, N // 4), interpolation=cv2.INTER_AREA
-    )
+    pattern = pick(rng, (floral, stripes, damask))(rng)
+    small = cv2.resize(pattern, (N // 4, N // 4), interpolation=cv2.INTER_AREA)
     return 1 - rng.uniform(0.25, 0.6) * (1 - np.tile(small, (4, 4, 1)[: small.ndim]))
 
 
 def rug(rng: Generator) -> np.ndarray:
     """A whole rug, with its border."""
-    dyes = np.array(
-        [pick(rng, ((120, 35, 35), ink(rng))), (190, 170, 140), ink(rng, 0.4), (45, 42, 55)], np.float32
-    )
-    dyes = rng.permutation(dyes) / 255
+    palette = [pick(rng, ((120, 35, 35), ink(rng))), (190, 170, 140), ink(rng, 0.4), (45, 42, 55)]
+    dyes = rng.permutation(np.array(palette, np.float32)) / 255
     edge = np.minimum(np.minimum(U, 1 - U), np.minimum(V, 1 - V))
     zone = np.digitize(edge, (0.02, 0.035, 0.12, 0.135)) + (np.hypot(U - 0.5, V - 0.5) < rng.uniform(0, 0.2))
     motif = np.digitize(_ornament(rng, pick(rng, (1, 2, 4))), (0.3, 0.7, 1.1))
