@@ -1,5 +1,6 @@
 """Models, unfinished runs and batches that 0.2.0 left open, and carry on."""
 
+import json
 import os
 import shutil
 from pathlib import Path
@@ -81,6 +82,8 @@ def test_adapting_a_2d_model_carries_on_in_its_first_stage():
 def test_adapting_a_room_model_carries_on():
     outcome, _ = resume("adapt", resumable("adapt", "output"))
     assert (outcome.labelled, outcome.unlabelled, outcome.skipped) == (0, 2, [])
+    report = json.loads(Path("output/adaptation.json").read_text())
+    assert (report["adapted"], report["reason"]) == (outcome.adapted, outcome.reason)
     assert load_file("output/model.safetensors").keys() == load_file("room_model/model.safetensors").keys()
 
 
