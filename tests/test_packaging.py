@@ -89,6 +89,6 @@ def test_without_extras_the_core_imports_and_the_rest_names_its_extra(built, tmp
     for name, message in refused.items():
         assert f'pip install "wholeroom[{"synth" if name == "synth" else "train"}]"' in message
     assert {name for name in refused if not name.startswith("learning.adaptation")} == {
-        "learning.fitting", "learning.launching", "learning.training", "learning.segmentation.training",
-        "synth",
+        "learning.engine.launching", "learning.engine.loop", "learning.training",
+        "learning.segmentation.training", "synth",
     }  # fmt: skip

@@ -58,7 +58,9 @@ def assert_same_room(found, stored):
     occupied = (found["labels"] > 0) | (stored["labels"] > 0)
     assert agreement(found["labels"], stored["labels"], occupied) > 0.985
     same = occupied & (found["labels"] == stored["labels"])
-    assert np.abs(found["confidence"].astype(int) - stored["confidence"])[same].mean() < 0.7  # percent
+    change = np.abs(found["confidence"].astype(int) - stored["confidence"])  # percent
+    assert change[same].mean() < 0.7
+    assert np.mean(change[occupied & (stored["visibility"] == 1)] > 5) < 0.003  # of the seen surfaces
     assert agreement(found["free"], stored["free"]) > 0.99
     assert_same_report(json.loads(found["report"]), json.loads(stored["report"].item()))
 
