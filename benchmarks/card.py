@@ -15,14 +15,14 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from wholeroom.completion.pixels.views import views_of
+from wholeroom.completion.reader import Reader
 
 import wholeroom
 from wholeroom.capture import read_frame
-from wholeroom.completion.hints import read_hints
-from wholeroom.completion.job import Job
-from wholeroom.completion.reader import Reader
-from wholeroom.completion.scale import check_range
-from wholeroom.completion.views import views_of
+from wholeroom.completion.pose.placement import Job
+from wholeroom.completion.pose.priors import read_hints
+from wholeroom.completion.pose.scale import check_range
 from wholeroom.models import load_model
 from wholeroom.sample import FOLDER
 

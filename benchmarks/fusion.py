@@ -15,13 +15,13 @@ from functools import partial
 import numpy as np
 import torch
 from walks import walk
+from wholeroom.completion.reader import Reader
 
 import wholeroom
 from wholeroom.cameras import back_project, transform
-from wholeroom.completion.alignment import align
-from wholeroom.completion.hints import read_hints
-from wholeroom.completion.pixels import on_pixels
-from wholeroom.completion.reader import Reader
+from wholeroom.completion.pixels.prediction import on_pixels
+from wholeroom.completion.pose.alignment import align
+from wholeroom.completion.pose.priors import read_hints
 from wholeroom.learning.metrics import class_iou, confusion, mean_iou
 from wholeroom.models import load_backbone, load_model
 from wholeroom.volume.grid import HIDDEN, OUT_OF_VIEW, Grid

@@ -20,15 +20,15 @@ import numpy as np
 import shapely
 from PIL import Image
 from scipy.optimize import linear_sum_assignment
+from wholeroom.scene.instances import Box
 
 import wholeroom
 from wholeroom._runtime.ownership import write_files
 from wholeroom.cameras import Panorama, transform
 from wholeroom.capture.frame import Frame
-from wholeroom.export.archive import room_npz
-from wholeroom.volume.boxes import Box
+from wholeroom.room import Room
+from wholeroom.scene.storage.archive import room_npz
 from wholeroom.volume.grid import Grid
-from wholeroom.volume.room import Room
 from wholeroom.volume.sight import observe
 
 SCORED = ("chair", "bed", "sofa", "table")

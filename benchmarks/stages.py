@@ -21,7 +21,9 @@ from torch.utils.flop_counter import FlopCounterMode
 
 import wholeroom
 from wholeroom import export
-from wholeroom.completion import alignment, job, pipeline, pixels, reader, voxel_cues, voxels
+from wholeroom.completion import pipeline, pixels, reader, voxel_cues, voxels
+from wholeroom.completion.pose import alignment
+from wholeroom.completion.pose import placement as job
 from wholeroom.models import SHIPPED, Backbone, PixelNet, fastest_dtype, read_model
 from wholeroom.sample import FOLDER
 

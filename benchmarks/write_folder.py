@@ -19,7 +19,7 @@ import numpy as np
 import wholeroom
 from wholeroom.cameras import Panorama, Pinhole
 from wholeroom.export import FILES
-from wholeroom.volume.room import Room
+from wholeroom.room import Room
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from built_rooms import build, cast, furniture, pose, roughened, shell

@@ -8,8 +8,10 @@ from scipy import ndimage
 from wholeroom import classes as c
 from wholeroom.cameras import Panorama, Pinhole, pixel_rays, transform
 from wholeroom.capture.frame import Frame
+from wholeroom.room import Room
+from wholeroom.scene.parts import View, Voxels
+from wholeroom.scene.parts.views import thumbnail
 from wholeroom.volume.grid import HIDDEN, OUT_OF_VIEW, SEEN_FREE, SEEN_SURFACE, Grid
-from wholeroom.volume.room import Room
 
 PANORAMA = Panorama(512, 256)
 PINHOLE = Pinhole.from_fov(65, 320, 240)
@@ -147,10 +149,17 @@ def build(boxes, camera=PANORAMA, world_from_camera=None, colour=True):
     confidence = np.where(visibility <= SEEN_SURFACE, 0.95, 0.6).astype(np.float32) * predicted
     rgb = (np.array(c.COLOURS)[pixel_labels] // 2 + 60 * np.cos(9 * depth[..., None]) ** 2).astype(np.uint8)
     frame = Frame(depth, rgb if colour else None, camera)
-    return Room(
-        labels * predicted, confidence, visibility.astype(np.uint8), np.array(grid.origin), world_from_camera,
-        True, pixel_labels, frame=frame,
-    )  # fmt: skip
+    voxels = Voxels(labels * predicted, confidence, visibility.astype(np.uint8), grid)
+    return Room(voxels, (View(world_from_camera, pixel_labels, thumbnail(frame)),))
+
+
+def changed(room, **fields):
+    """`replace`, for the fields of a room's voxels and of its one view too."""
+    voxels, view = (
+        replace(part, **{name: fields.pop(name) for name in vars(part) if name in fields})
+        for part in (room.voxels, *room.views)
+    )
+    return replace(room, voxels=voxels, views=(view,), **fields)
 
 
 def roughened(room, seed):
@@ -167,5 +176,7 @@ def roughened(room, seed):
     labels[rng.random(labels.shape) < 0.04] = c.EMPTY
     strays = (rng.random(labels.shape) < 0.0004) & (room.confidence > 0)
     labels[strays] = rng.integers(1, 12, strays.sum())
-    depth = room.frame.depth * rng.normal(1, 0.004, room.frame.depth.shape).astype(np.float32)
-    return replace(room, labels=labels, frame=replace(room.frame, depth=depth))
+    depth = room.views[0].frame.depth * rng.normal(1, 0.004, room.views[0].frame.depth.shape).astype(
+        np.float32
+    )
+    return changed(room, labels=labels, frame=replace(room.views[0].frame, depth=depth))

@@ -7,7 +7,6 @@ import platform
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -21,14 +20,15 @@ from wholeroom._runtime.paths import PathLike, user_path
 from wholeroom.capture import CameraSource, Frame, read_calibration, read_frame
 from wholeroom.capture.sources.listing import Listed, file_near, list_captures
 from wholeroom.capture.units import unit_name
-from wholeroom.completion.hints import Hints, read_hints
-from wholeroom.completion.pipeline import Method, check_method, complete_frame
+from wholeroom.completion.pipeline import Method, check_method, reconstruct
+from wholeroom.completion.pose.priors import Priors, read_priors
 from wholeroom.errors import InputError
 from wholeroom.export.folder import STAMP, stamp_in
-from wholeroom.models import SHIPPED, choose_device, load_backbone, load_model
+from wholeroom.inference import Networks, load_networks
+from wholeroom.models import SHIPPED
 from wholeroom.models.backbone import FILE, FOLDER_VARIABLE
 from wholeroom.models.model import CONFIG, WEIGHTS
-from wholeroom.volume.room import Room
+from wholeroom.scene.reconstruction import Reconstruction
 
 _Status = Literal["written", "skipped", "failed"]
 _TASK_BYTES = 1_200_000_000  # of memory; a panorama takes 0.8 GB
@@ -68,7 +68,10 @@ def complete_many(
     image. With `cluster`, a Ray cluster's address, each capture is a task there. The other arguments are
     those of `complete`, and hold for every capture.
     """
-    captures, hints = list_captures(depth, rgb), read_hints(gravity, camera_height, world_from_camera, origin)
+    captures, priors = (
+        list_captures(depth, rgb),
+        read_priors(gravity, camera_height, world_from_camera, origin),
+    )
     # Whatever would fail every capture is raised once, here.
     nearest_folder(output := user_path(output))
     check_method(method)
@@ -83,7 +86,7 @@ def complete_many(
         camera,
         depth_unit,
         baseline,
-        hints,
+        priors,
         method,
         model,
         weights,
@@ -95,7 +98,7 @@ def complete_many(
         return batch.run(captures)
     if device is not None and device not in ("cpu", "cuda"):
         raise InputError("On a cluster --device is cpu or cuda. Ray chooses each task's card.")
-    load_model(model, choose_device("cpu"))
+    load_networks(model, "cpu")
     return _on_cluster(
         cluster, replace(batch, backbone=backbone or os.environ.get(FOLDER_VARIABLE)), captures
     )
@@ -110,17 +113,18 @@ class _Batch:
     camera: CameraSource
     depth_unit: str | float | None
     baseline: float | None
-    hints: Hints
+    priors: Priors
     method: Method
     model: PathLike | None
     weights: Any  # the state of the model's file
     device: str | None
     backbone: PathLike | None
 
-    def load(self, colour: bool) -> None:
-        load_model(self.model, choose_device(self.device))
+    def load(self, colour: bool) -> Networks:
+        networks = load_networks(self.model, self.device, self.backbone)
         if colour:
-            load_backbone(self.backbone, choose_device(self.device))
+            networks.load_backbone()
+        return networks
 
     def outcome(self, capture: Listed, status: _Status, reason: str | None = None) -> Outcome:
         return Outcome(
@@ -128,9 +132,7 @@ class _Batch:
         )
 
     def run(self, captures: Sequence[Listed]) -> Iterator[Outcome]:
-        complete = partial(
-            complete_frame, model=self.model, device=self.device, backbone=self.backbone, method=self.method
-        )
+        networks = self.load(colour=False)
         with ThreadPoolExecutor(1) as reader, ThreadPoolExecutor(1) as writer:
             reading = reader.submit(self._read, captures[0])
             writing: Future[Outcome] | None = None
@@ -140,7 +142,7 @@ class _Batch:
                     reading = reader.submit(self._read, captures[index + 1])
                 try:
                     if frame := current.result():
-                        room = complete(frame, self.hints)
+                        room = reconstruct(frame, self.priors, networks, self.method)
                 except (InputError, OSError) as error:
                     outcome = self.outcome(capture, "failed", str(error))
                 if writing:  # one at a time, so that memory stays flat and outcomes keep their order
@@ -162,9 +164,13 @@ class _Batch:
 
     def _stamp(self, capture: Listed) -> list[str]:
         """Digests of the depth's path, of its content, and of all else that the room rests on."""
-        settings = self.depth_unit, self.baseline, self.hints, self.method, self.weights
+        settings = self.depth_unit, self.baseline, self.priors, self.method, self.weights
         others = settings, _state(capture.rgb), _state(_camera_of(capture, self.camera))
-        parts = os.fsencode(capture.depth.resolve()), capture.depth.read_bytes(), repr(others).encode()
+        parts = (
+            os.fsencode(capture.depth.resolve()),
+            capture.depth.read_bytes(),
+            repr(others).replace("Priors(", "Hints(").replace("trusted=", "is_truth=").encode(),
+        )
         return [hashlib.sha256(part).hexdigest() for part in parts]
 
     def _read(self, capture: Listed) -> Frame | None:
@@ -188,7 +194,7 @@ class _Batch:
             baseline=self.baseline,
         )
 
-    def _write(self, room: Room, capture: Listed) -> Outcome:
+    def _write(self, room: Reconstruction, capture: Listed) -> Outcome:
         try:
             export.save(room, self.output / capture.name, self._stamp(capture))
         except (InputError, OSError) as error:

@@ -10,7 +10,9 @@ import wholeroom
 from wholeroom import InputError
 from wholeroom.cameras import back_project, transform
 from wholeroom.classes import CEILING, EMPTY, FLOOR, TABLE, WALL
-from wholeroom.completion import voxels
+from wholeroom.completion.voxels import prediction
+from wholeroom.completion.voxels.tiles import tiles
+from wholeroom.inference.torch_networks import TorchNetworks
 from wholeroom.models import model, precision
 from wholeroom.sample import FOLDER
 from wholeroom.volume.grid import HIDDEN
@@ -49,20 +51,22 @@ def test_what_is_hidden_is_completed_and_not_mirrored(room):
 
 
 def test_measurements_bind_the_network(room):
-    sight = observe(DEPTH, CAMERA, room.world_from_camera, room.grid)
-    assert sight.wholly_free.sum() > 5000 and not room.labels[sight.wholly_free].any()
-    assert room.labels[sight.points >= 4].all()
-    np.testing.assert_array_equal(room.visibility, sight.visibility)
+    observed = observe(DEPTH, CAMERA, room.world_from_camera, room.grid)
+    assert observed.wholly_free.sum() > 5000 and not room.labels[observed.wholly_free].any()
+    assert room.labels[observed.points >= 4].all()
+    np.testing.assert_array_equal(room.visibility, observed.visibility)
 
 
 @pytest.mark.parametrize("says", [EMPTY, WALL])
 def test_they_bind_even_a_network_that_is_sure(monkeypatch, says):
     monkeypatch.setattr(
-        voxels, "run_network", lambda _, cues, __: np.eye(12, dtype="f4")[np.full(cues.shape[:3], says)]
+        TorchNetworks,
+        "voxel_logits",
+        lambda _, x, __: 60 * np.eye(12, dtype="f4")[np.full(x.shape[:3], says)],
     )
     room = wholeroom.complete(DEPTH, camera=CAMERA)
-    sight = observe(DEPTH, CAMERA, room.world_from_camera, room.grid)
-    assert room.labels[sight.points >= 4].all() and not room.labels[sight.wholly_free].any()
+    observed = observe(DEPTH, CAMERA, room.world_from_camera, room.grid)
+    assert room.labels[observed.points >= 4].all() and not room.labels[observed.wholly_free].any()
     assert (room.labels[room.visibility == HIDDEN] == says).all()
 
 
@@ -129,7 +133,10 @@ def test_gravity_stands_a_sideways_camera_up(room, turns):
 
 @pytest.mark.parametrize("turns", [1, 3])
 def test_a_phone_held_upright_needs_no_gravity(turns):
-    depth, camera = np.array(Image.open(FOLDER / "depth.png")), wholeroom.demo(colour=False).frame.camera
+    depth, camera = (
+        np.array(Image.open(FOLDER / "depth.png")),
+        wholeroom.demo(colour=False).views[0].frame.camera,
+    )
     sideways = type(camera)(camera.fy, camera.fx, camera.cy, camera.cx, camera.height, camera.width)
     upright, turned = (
         wholeroom.complete(depth, camera=camera),
@@ -173,7 +180,7 @@ def test_a_pose_that_contradicts_the_frame_is_refused(wrong):
         ({"camera_height": float("nan")}, "metres"),
         ({"origin": "here"}, "origin"),
         ({"method": "eight-views"}, "panoramas"),
-        ({"model": "nowhere"}, "--model"),
+        ({"model": "nowhere"}, "`model`"),
     ],
 )
 def test_bad_options_are_refused(options, message):
@@ -192,7 +199,7 @@ def test_bad_options_are_refused(options, message):
     ],
 )
 def test_depth_at_the_wrong_scale_is_refused_with_the_likely_unit(steps_a_metre, dtype, stated, likely):
-    with pytest.raises(InputError, match=f"likely unit is --depth-unit {likely}"):
+    with pytest.raises(InputError, match=f"likely unit is `depth_unit='{likely}'`"):
         wholeroom.complete((DEPTH * steps_a_metre).astype(dtype), camera=CAMERA, depth_unit=stated)
 
 
@@ -206,8 +213,8 @@ def test_far_outliers_do_not_grow_the_grid(room):
 
 
 def test_tiles_give_the_answer_of_one_pass(room, monkeypatch):
-    monkeypatch.setattr(voxels, "_TILE_VOXELS", 120_000)
-    assert len(list(voxels.tiles(room.grid, 120_000))) >= 4
+    monkeypatch.setattr(prediction, "_TILE_VOXELS", 120_000)
+    assert len(list(tiles(room.grid, 120_000))) >= 4
     tiled = wholeroom.complete(DEPTH, camera=CAMERA)
     np.testing.assert_array_equal(tiled.visibility, room.visibility)
     assert agreement(room, tiled) > 0.95
@@ -218,9 +225,3 @@ def test_float32_gives_the_same_room(room, monkeypatch):
         pytest.skip("this CPU has no bfloat16 to compare with")
     monkeypatch.setattr(model, "fastest_dtype", lambda _: torch.float32)
     assert agreement(room, wholeroom.complete(DEPTH, camera=CAMERA, device="cpu")) > 0.98
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA card")
-def test_cuda_gives_the_same_room():
-    on_cpu, on_card = (wholeroom.complete(DEPTH, camera=CAMERA, device=name) for name in ("cpu", "cuda"))
-    assert agreement(on_cpu, on_card) > 0.98

@@ -7,8 +7,8 @@ import wholeroom
 from wholeroom.cameras import Panorama, back_project, pixel_rays, transform
 from wholeroom.capture import Frame
 from wholeroom.classes import CEILING, EMPTY, FLOOR, WALL
-from wholeroom.completion.eight_views import frustums
-from wholeroom.completion.views import views_of
+from wholeroom.completion.pixels.crops import crops_of
+from wholeroom.completion.voxels.eight_views import frustums
 from wholeroom.volume.grid import Grid
 
 CAMERA = Panorama(512, 256)
@@ -93,11 +93,11 @@ def test_views_cover_the_sphere_and_show_what_is_there():
     directions = pixel_rays(CAMERA)
     colour = (127.5 + 127 * directions).astype(np.uint8)
     covered = np.zeros(DEPTH.shape, bool)
-    for view in views_of(Frame(DEPTH, colour, CAMERA), POSE[:3, :3]):
-        if view.frame_from_view[1, 2] < 0.99:  # the view straight down has no colour
-            rays = pixel_rays(view.camera.resized(*view.rgb.shape[1::-1])) @ view.frame_from_view.T
+    for view in crops_of(Frame(DEPTH, colour, CAMERA), POSE[:3, :3]):
+        if view.frame_from_crop[1, 2] < 0.99:  # the view straight down has no colour
+            rays = pixel_rays(view.camera.resized(*view.rgb.shape[1::-1])) @ view.frame_from_crop.T
             rays /= np.linalg.norm(rays, axis=-1, keepdims=True)
             assert np.abs((view.rgb - 127.0) / 127 - rays).max() < 0.02
-        u, v, z = view.camera.project(directions @ view.frame_from_view)
+        u, v, z = view.camera.project(directions @ view.frame_from_crop)
         covered |= (z > 0) & (np.abs(u / view.camera.cx - 1) < 0.97) & (np.abs(v / view.camera.cy - 1) < 0.97)
     assert covered.all()

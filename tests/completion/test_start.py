@@ -1,19 +1,28 @@
 import subprocess
 import sys
+from importlib.util import find_spec
+
+import pytest
 
 
-def test_a_frame_imports_none_of_the_slow_modules_that_it_does_not_need(tmp_path):
-    program = "import sys, wholeroom; wholeroom.demo(colour=False).save(sys.argv[1]); print(*sys.modules)"
-    run = subprocess.run(
-        [sys.executable, "-c", program, tmp_path], capture_output=True, text=True, check=True
-    )
-    loaded = set(run.stdout.split())
-    assert "wholeroom.export.preview" in loaded
-    assert not loaded & {
-        "torch._dynamo",
-        "sympy",
-        "scipy.optimize",
-        "trimesh",
-        "huggingface_hub",
-        "wholeroom.stereo",
-    }
+def modules_after(program, *arguments):
+    command = [sys.executable, "-c", f"import sys, wholeroom; {program}; print(*sys.modules)", *arguments]
+    return set(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split())
+
+
+@pytest.mark.parametrize(
+    ("program", "slow"),
+    [
+        (
+            "wholeroom.demo(colour=False).save(sys.argv[1])",
+            {"torch._dynamo", "sympy", "scipy.optimize", "trimesh", "huggingface_hub", "wholeroom.stereo"},
+        ),
+        ("import wholeroom.cli", {"numba", "torch", "cv2"}),
+        ("wholeroom.load; wholeroom.complete; wholeroom.export.write", {"torch"}),
+    ],
+    ids=["a frame", "the command line", "saved rooms"],
+)
+def test_slow_modules_are_imported_only_where_they_are_needed(program, slow, tmp_path):
+    assert all(map(find_spec, slow)), "a module that was renamed can never be found among those loaded"
+    loaded = modules_after(program, tmp_path)
+    assert "wholeroom.errors" in loaded and not loaded & slow

@@ -9,19 +9,21 @@ from xml.etree import ElementTree
 import cv2
 import numpy as np
 import pytest
-from built_rooms import EAST, HEIGHT, NORTH, SOUTH, WEST, between, build, furniture, shell
+from built_rooms import EAST, HEIGHT, NORTH, SOUTH, WEST, between, build, changed, furniture, shell
 from PIL import Image
 from pytest import approx
 from released.samples import V0_1
 
-from wholeroom import InputError
+from wholeroom import InputError, load
 from wholeroom import classes as c
 from wholeroom._runtime.atomic import staged
 from wholeroom.cameras import Panorama
-from wholeroom.export import FILES, load, summary, write
+from wholeroom.export import FILES, summary, write
 from wholeroom.export.cutaway import cut_bits, cut_mask
 from wholeroom.export.render import Projection, render
-from wholeroom.volume.room import Room
+from wholeroom.room import Room
+from wholeroom.scene.parts import View, Voxels
+from wholeroom.volume.grid import Grid
 
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -33,7 +35,7 @@ def contents(folder):
 @pytest.mark.parametrize("kind", ["large panorama", "no colour", "no frame"])
 def test_a_loaded_room_saves_the_same_bytes(kind, corner, tmp_path):
     room = build(shell() + furniture()[:5], Panorama(800, 400)) if kind == "large panorama" else corner
-    room = replace(room, frame=None) if kind == "no frame" else room
+    room = changed(room, frame=None) if kind == "no frame" else room
     first = room.save(tmp_path / "a" / "room")
     loaded = load(first)
     for name in ("labels", "confidence", "visibility", "origin", "world_from_camera", "pixel_labels"):
@@ -47,14 +49,14 @@ def test_the_first_format_still_opens(tmp_path):
     room = load(V0_1 / "rooms/box/room.npz")
     assert room.label_at((-1.5, 2, 0.3)) == c.BED
     assert (room.camera_height, room.size.length) == approx((1.4, EAST - WEST), abs=0.03)
-    assert room.frame.rgb.shape == (32, 64, 3)
+    assert room.views[0].frame.rgb.shape == (32, 64, 3)
     room.save(tmp_path)
 
 
 def test_a_sideways_phone_frame_keeps_its_points(corner, tmp_path):
-    frame = replace(corner.frame, quarter_turns=1)
+    frame = replace(corner.views[0].frame, quarter_turns=1)
     pose = corner.world_from_camera @ frame.camera_from_captured
-    room = replace(
+    room = changed(
         corner, frame=frame, world_from_camera=pose, pixel_labels=frame.as_captured(corner.pixel_labels)
     )
     assert load(room.save(tmp_path / "a")).points == approx(corner.points, abs=1e-5)
@@ -66,13 +68,16 @@ def test_a_sideways_phone_frame_keeps_its_points(corner, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 2}, "Upgrade"),
+        ({"format_version": 3}, "Upgrade"),
         ({"format_version": None}, "no 'format_version'"),
         ({"labels": None}, "no 'labels'"),
         ({"labels": np.array([{}], object)}, "damaged"),
-        ({"confidence": np.zeros((2, 2, 2))}, "`confidence`"),
+        ({"confidence": np.zeros((2, 2, 2))}, "'confidence'"),
         ({"depth_unit": np.array(0x41414141, "<u4").view("<U1")}, "damaged"),
-        ({"origin": np.full(3, np.nan)}, "`origin`"),
+        ({"walls": np.zeros((1, 6))}, "'walls'"),
+        ({"boxes": np.full((1, 10), 0.5)}, "'boxes'"),
+        ({"boxes": np.zeros((0, 10))}, "'instance_ids'"),
+        ({"origin": np.full(3, np.nan)}, "'origin'"),
     ],
 )
 def test_bad_archives_are_refused(saved, tmp_path, change, message):
@@ -125,19 +130,13 @@ def test_a_failure_leaves_nothing(tmp_path):
 @pytest.mark.parametrize("seed", range(12))
 def test_any_voxels_can_be_saved(seed, tmp_path):
     rng = np.random.default_rng(seed)
-    shape = tuple(rng.integers(1, 4 if seed % 4 == 3 else 36, 3))
+    shape = tuple(rng.integers(1, 4 if seed % 4 == 3 else 36, 3).tolist())
     labels = (rng.integers(1, 12, shape) * (rng.random(shape) < [0, 0.02, 0.3, 1][seed % 4])).astype(np.uint8)
     labels[..., 0] |= np.uint8(seed > 4) * (labels[..., 0] == 0) * np.uint8(c.FLOOR)
     visibility = rng.integers(0, 4, shape, np.uint8)
-    room = Room(
-        labels,
-        rng.random(shape, np.float32),
-        visibility,
-        rng.normal(size=3),
-        np.eye(4),
-        False,
-        np.ones((3, 5), np.uint8),
-    )
+    voxels = Voxels(labels, rng.random(shape, np.float32), visibility, Grid(tuple(rng.normal(size=3)), shape))
+    Room(voxels).save(tmp_path)
+    room = Room(voxels, (View(np.eye(4), np.ones((3, 5), np.uint8)),), floor_seen=False)
     json.loads((room.save(tmp_path) / "room.json").read_text())
     for name in ("a.ply", "a.obj", "a.npz"):
         write(room, tmp_path / name)
@@ -151,7 +150,7 @@ def test_json_and_summary(saved, panorama, corner):
     assert all({"class", "centre", "size", "yaw", "confidence"} <= set(entry) for entry in room["objects"])
     assert "length 5.37 m" in summary(panorama) and "4 chairs, 1 bed" in summary(panorama)
     assert "length, width and height not in view" in summary(corner)
-    assert "estimate" in summary(replace(corner, floor_seen=False))
+    assert "estimate" in summary(changed(corner, floor_seen=False))
 
 
 def test_the_plan_is_to_scale_and_unmirrored(saved, corner, tmp_path):
@@ -200,7 +199,7 @@ def test_the_renderer_is_unmirrored_and_hides_what_is_behind():
 
 
 def test_the_cutaway_takes_near_walls_only(rough):
-    shown = replace(rough, labels=rough.labels * (cut_bits(rough) & cut_mask(0.9) == 0))
+    shown = changed(rough, labels=rough.labels * (cut_bits(rough) & cut_mask(0.9) == 0))
     x, y = np.linspace(-1.5, 2.5, 40), np.linspace(-1.2, 2, 40)
 
     def share(x, y, z):
@@ -218,7 +217,7 @@ def test_the_cutaway_takes_lamps_beams_and_the_tops_of_near_wardrobes():
     points = [(0.9, 0.6, 1.8), (-0.75, 0.5, 2.2), (EAST - 0.3, 1.5, 1.6), (EAST - 0.3, 1.5, 0.5)]
     assert room.label_at(points).all()
     for azimuth, kept in ((0.9, [False, False, True, True]), (0.9 + np.pi, [False, False, False, True])):
-        shown = replace(room, labels=room.labels * (cut_bits(room) & cut_mask(azimuth) == 0))
+        shown = changed(room, labels=room.labels * (cut_bits(room) & cut_mask(azimuth) == 0))
         assert (shown.label_at(points) > 0).tolist() == kept
 
 

@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-from dataclasses import replace
 
 import numpy as np
 import plyfile
@@ -10,7 +9,7 @@ import pytest
 import pywavefront
 import trimesh
 import yaml
-from built_rooms import NORTH
+from built_rooms import NORTH, changed
 from PIL import Image
 from pytest import approx
 from scipy.spatial import KDTree
@@ -26,7 +25,7 @@ FRAMES = pytest.mark.parametrize("frame", ["room", "camera"])
 
 def measured(room, frame, y_up=False):
     """Some of the input's points, from the pinhole formula, with their true classes."""
-    camera, depth = room.frame.camera, room.frame.depth
+    camera, depth = room.views[0].frame.camera, room.views[0].frame.depth
     v, u = (index[::37] for index in np.nonzero(depth))
     x, y, z = (
         (u - camera.cx) / camera.fx * depth[v, u],
@@ -56,7 +55,7 @@ def test_glb(corner, frame, tmp_path):
 
 
 def test_glb_passes_the_khronos_validator(saved, rough, viewer_sources, tmp_path):
-    empty = replace(rough, labels=np.zeros_like(rough.labels))
+    empty = changed(rough, labels=np.zeros_like(rough.labels))
     paths = [
         saved / "room.glb",
         *write(rough, tmp_path / "a.glb", frame="camera"),
@@ -177,7 +176,7 @@ def test_ros_map(corner, frame, tmp_path):
 
 def test_unpredicted_air_over_seen_floor_is_unknown(panorama):
     above = panorama.grid.centres()[..., 2] > 0.8
-    room = replace(
+    room = changed(
         panorama, confidence=panorama.confidence * ~above, visibility=np.where(above, 3, panorama.visibility)
     )
     assert (room.occupancy(0.5) == 0).any() and not (room.occupancy(1.2) == 0).any()
@@ -191,7 +190,7 @@ def test_unpredicted_air_over_seen_floor_is_unknown(panorama):
         ("a.ply", {"format": "mesh"}, "Choose one of"),
         ("a.ply", {"frame": "world"}, "room or camera"),
         ("a.ply", {"robot_height": 1}, "for ROS maps"),
-        ("a.yaml", {}, "--robot-height"),
+        ("a.yaml", {}, "`robot_height`"),
         ("a.yaml", {"robot_height": -1}, "above 0"),
         ("room.npz", {}, "saved room"),
         ("mine.obj", {}, r"mine\.mtl exists"),

@@ -15,6 +15,7 @@ from built_rooms import (
     between,
     build,
     chair,
+    changed,
     furniture,
     placed,
     pose,
@@ -27,8 +28,8 @@ from pytest import approx
 
 from wholeroom import InputError
 from wholeroom import classes as c
+from wholeroom.analysis.navigation import FREE, OCCUPIED, UNKNOWN
 from wholeroom.cameras import Panorama, Pinhole
-from wholeroom.volume.columns import FREE, OCCUPIED, UNKNOWN
 from wholeroom.volume.grid import OUT_OF_VIEW, SEEN_FREE
 
 LENGTH, WIDTH = EAST - WEST, NORTH - SOUTH
@@ -80,14 +81,14 @@ def test_specks_and_doubtful_things_are_not_listed():
     specks = [between(c.OBJECTS, (x, x + 0.1), (1, 1.1), (1, 1.1)) for x in (-1, 0.5, 2)]
     room = build(shell() + specks + chair(1, -1, 0), SMALL)
     assert [box.name for box in room.objects] == ["chair"]
-    assert replace(room, confidence=room.confidence * 0.4).objects == []
+    assert changed(room, confidence=room.confidence * 0.4).objects == []
 
 
 def test_a_wall_is_measured_whatever_it_is_labelled(panorama):
     labels = panorama.labels.copy()
     south = (panorama.grid.centres()[..., 1] < SOUTH + 0.1) & (labels == c.WALL)
     labels[south] = c.OBJECTS
-    room = replace(panorama, labels=labels)
+    room = changed(panorama, labels=labels)
     assert (room.size.length, room.size.width) == approx((LENGTH, WIDTH), abs=0.02)
     assert room.floor_area == approx(LENGTH * WIDTH, rel=0.02)
 
@@ -109,13 +110,13 @@ def test_a_view_down_the_room_gives_its_width_and_height_only():
     room = build(slabs((-2.5, 4.5), (-1.2, 1.45)) + walls_of(narrow), PINHOLE, pose(0.05))
     assert (room.size.length, room.floor_area) == (None, None)
     assert (room.size.width, room.size.height) == approx((2.65, HEIGHT), abs=0.02)
-    assert replace(room, floor_seen=False).size.height is None
+    assert changed(room, floor_seen=False).size.height is None
 
 
 def test_a_predicted_wall_is_not_a_measurement():
     room = build(shell(), Pinhole.from_fov(120, 320, 240), pose(0))
     seen_all_round = build(shell(), SMALL)
-    guessed = replace(room, labels=seen_all_round.labels, confidence=seen_all_round.confidence)
+    guessed = changed(room, labels=seen_all_round.labels, confidence=seen_all_round.confidence)
     assert len(guessed.walls) == 4
     assert (guessed.size.length, guessed.floor_area) == (None, None)
 
@@ -141,7 +142,7 @@ def test_a_beam_does_not_end_the_room():
 
 
 def test_without_its_frame_a_room_is_measured_to_a_voxel(panorama):
-    size = replace(panorama, frame=None).size
+    size = changed(panorama, frame=None).size
     assert (size.length, size.width, size.height) == approx((LENGTH, WIDTH, HEIGHT), abs=0.08)
 
 
@@ -178,7 +179,7 @@ def test_free_space(panorama, corner):
 def test_a_noisy_or_missing_floor_is_free_and_a_low_thing_or_a_drop_is_not():
     book = between(c.OBJECTS, (0.9, 1.2), (-1.1, -0.8), (0, 0.07))
     room = build([*shell(), book])
-    labels, visibility, depth = room.labels.copy(), room.visibility.copy(), room.frame.depth.copy()
+    labels, visibility, depth = room.labels.copy(), room.visibility.copy(), room.views[0].frame.depth.copy()
     x, y, _ = np.moveaxis(room.grid.centres()[:, :, 0], -1, 0)
     noisy, lost, nadir, drop = (np.hypot(x - a, y - b) < 0.3 for a, b in ((1, 1), (-1, 0), (0, 0), (-1, 1.2)))
     labels[noisy, 1] = c.OBJECTS
@@ -187,7 +188,9 @@ def test_a_noisy_or_missing_floor_is_free_and_a_low_thing_or_a_drop_is_not():
     index, _ = room.grid.locate(room.points)
     columns = tuple(index[:, :2].clip(0, np.subtract(x.shape, 1)).T)
     depth[depth > 0] *= ~(nadir | drop)[columns]
-    room = replace(room, labels=labels, visibility=visibility, frame=replace(room.frame, depth=depth))
+    room = changed(
+        room, labels=labels, visibility=visibility, frame=replace(room.views[0].frame, depth=depth)
+    )
     cells = room.occupancy(0.5)
     assert (cells[noisy | lost | nadir] == FREE).all()
     assert (cells[drop] == UNKNOWN).all()

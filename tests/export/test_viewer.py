@@ -7,7 +7,7 @@ from importlib.resources import files
 
 import numpy as np
 import pytest
-from built_rooms import WEST
+from built_rooms import WEST, changed
 from PIL import Image
 from playwright.sync_api import sync_playwright
 from pytest import approx
@@ -153,7 +153,7 @@ def test_on_a_phone_with_an_awkward_name(visit, panorama, tmp_path):
 
 def test_in_a_notebook(visit, panorama, tmp_path):
     (tmp_path / "a.html").write_text(
-        '<meta charset="utf-8">' + replace(panorama, frame=None)._repr_html_(), "utf-8"
+        '<meta charset="utf-8">' + changed(panorama, frame=None)._repr_html_(), "utf-8"
     )
     page = visit(tmp_path / "a.html", framed=True)
     assert any(len(pixels(picture(page), c.BED)) > 300 for _ in range(5))
@@ -161,9 +161,13 @@ def test_in_a_notebook(visit, panorama, tmp_path):
 
 def test_a_page_stays_under_3_mb_with_incompressible_input(rough):
     rng = np.random.default_rng(0)
-    depth = rough.frame.depth * rng.uniform(0.5, 1, rough.frame.depth.shape).astype(np.float32)
-    frame = replace(rough.frame, depth=depth, rgb=rng.integers(0, 256, rough.frame.rgb.shape, np.uint8))
-    assert len(room_html(replace(rough, frame=frame))) < 3e6
+    depth = rough.views[0].frame.depth * rng.uniform(0.5, 1, rough.views[0].frame.depth.shape).astype(
+        np.float32
+    )
+    frame = replace(
+        rough.views[0].frame, depth=depth, rgb=rng.integers(0, 256, rough.views[0].frame.rgb.shape, np.uint8)
+    )
+    assert len(room_html(changed(rough, frame=frame))) < 3e6
 
 
 def test_a_lone_archive_gets_a_page(saved):

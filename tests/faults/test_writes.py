@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 from released.samples import V0_1
 
-from wholeroom import InputError, complete_many, load
+from wholeroom import InputError, Room, complete_many, load
 from wholeroom._runtime import atomic
 from wholeroom._runtime.atomic import recover, staged
 from wholeroom._runtime.ownership import MARK, write_files
@@ -23,10 +23,9 @@ from wholeroom.cameras import Panorama, Pinhole
 from wholeroom.capture import Calibration, Lens, sscnet
 from wholeroom.export import folder as room_folder
 from wholeroom.export import write
-from wholeroom.mapping import results
-from wholeroom.mapping.fusion.mesh import LabelledMesh
 from wholeroom.models import Config, Model, save_model
 from wholeroom.sample import FOLDER
+from wholeroom.scene.parts import LabelledMesh, Trajectory, Voxels
 from wholeroom.stereo.chessboards import ChessboardFit
 from wholeroom.stereo.result import StereoDepth
 
@@ -43,13 +42,13 @@ def room(version):
     cut = {
         name: getattr(saved, name)[: 9 + version, :9, :9] for name in ("labels", "confidence", "visibility")
     }
-    return replace(saved, **cut, frame=None)
+    grid = replace(saved.grid, shape=cut["labels"].shape)
+    return Room(Voxels(**cut, grid=grid), (replace(saved.views[0], frame=None),))
 
 
 def fused(version):
     mesh = LabelledMesh(np.eye(3) * version, np.array([[0, 1, 2]]), np.ones(3, np.uint8), np.ones(3))
-    fields = {name: getattr(room(version), name) for name in room(version).__dataclass_fields__}
-    return results.FusedRoom(**fields, surface=mesh, world_from_poses=np.eye(4) * version)
+    return replace(room(version), surface=mesh, world_from_poses=np.eye(4) * version)
 
 
 def stereo(version, camera):
@@ -66,7 +65,7 @@ WRITERS = {
     "batch": lambda folder, n: room_folder.save(room(n), folder, [str(n) * 64] * 3),
     "fuse": lambda folder, n: fused(n).save(folder),
     "complete over fuse": lambda folder, n: (fused if n == 1 else room)(n).save(folder),
-    "track": lambda folder, n: results.Trajectory(np.array([n]), np.eye(4)[None]).save(folder),
+    "track": lambda folder, n: Trajectory(np.array([n]), np.eye(4)[None]).save(folder),
     "stereo": lambda folder, n: stereo(n, Pinhole(n, n, 8, 4, 16, 8) if n == 1 else Panorama(16, 8)).save(
         folder
     ),
@@ -83,14 +82,13 @@ WRITERS = {
 @pytest.fixture(autouse=True)
 def drawn_once(monkeypatch):
     """A room's pictures take a hundred times as long to draw as to write."""
-    real = room_folder.room_files
+    real = room_folder._room_files
 
     def room_files(one, folder):
-        key = one.labels.shape
+        key = one.grid.shape, one.surface is None
         return _DRAWN.get(key) or _DRAWN.setdefault(key, real(one, "room"))
 
-    for module in (room_folder, results):
-        monkeypatch.setattr(module, "room_files", room_files)
+    monkeypatch.setattr(room_folder, "_room_files", room_files)
 
 
 _DRAWN = {}

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy.special import expit, logit
 
-from wholeroom.completion.confidence import calibrated
-from wholeroom.completion.voxels import Voxels
+from wholeroom.completion.voxels.confidence import calibrated
 from wholeroom.learning.calibration import platt
+from wholeroom.scene.parts import Voxels
 from wholeroom.volume.grid import HIDDEN, SEEN_SURFACE
 
 
@@ -22,6 +22,6 @@ def test_no_voxels_leave_confidence_as_it_is():
 
 def test_seen_and_hidden_voxels_each_get_their_own_line_and_empty_ones_none():
     labels, visibility = np.array([3, 3, 0, 0]), np.array([SEEN_SURFACE, HIDDEN, HIDDEN, HIDDEN])
-    voxels = Voxels(labels, np.float32([0.8, 0.8, 0.8, 0]), visibility)
+    voxels = Voxels(labels, np.float32([0.8, 0.8, 0.8, 0]), visibility, grid=None)
     # Odds of 4 become 4 squared, and 4 halved.
     assert calibrated(voxels, (2, 0, 1, -np.log(2))).confidence == pytest.approx([16 / 17, 2 / 3, 0.8, 0])

@@ -44,14 +44,17 @@ def test_the_truth_scores_100_a_full_grid_the_baseline_and_the_model_between(tmp
     write_room(tmp_path, Settings(views=1, size=(224, 168), room_types=("bedroom",), sensors=("clean",)), 0)
     truth, complete = (
         read_example(tmp_path / "room00000_view000").scored_truth.labels % 255,
-        evaluation.complete_frame,
+        evaluation.reconstruct,
     )
 
     def scores(labels):
         def fixed(*arguments):
-            return replace(complete(*arguments), labels=labels, confidence=np.full(labels.shape, 0.9))
+            room = complete(*arguments)
+            return replace(
+                room, voxels=replace(room.voxels, labels=labels, confidence=np.full(labels.shape, 0.9))
+            )
 
-        monkeypatch.setattr(evaluation, "complete_frame", complete if labels is None else fixed)
+        monkeypatch.setattr(evaluation, "reconstruct", complete if labels is None else fixed)
         return evaluation.evaluate([tmp_path], depth_only=True)["protocols"]
 
     for own in scores(truth).values():

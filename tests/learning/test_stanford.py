@@ -13,7 +13,9 @@ from wholeroom.capture import read_frame
 from wholeroom.capture.stanford import list_shots, read_cloud
 from wholeroom.errors import InputError
 from wholeroom.learning.stanford import count_voxels, evaluate_stanford
-from wholeroom.volume.room import Room
+from wholeroom.room import Room
+from wholeroom.scene.parts import View, Voxels
+from wholeroom.volume.grid import Grid
 
 OBJECTS = room_objects()
 EYE = np.array([1.3, 1.1, 1.4])
@@ -33,7 +35,10 @@ def root(tmp_path_factory):
 
 def room_of(labels, origin=(0, 0, 0), world_from_camera=None):
     pose = np.eye(4) if world_from_camera is None else world_from_camera
-    return Room(labels, labels * 0.0, labels * 0, np.array(origin), pose, True, np.ones((2, 4), np.uint8))
+    return Room(
+        Voxels(labels, labels * 0.0, labels * 0, Grid(tuple(origin), labels.shape)),
+        (View(pose, np.ones((2, 4), np.uint8)),),
+    )
 
 
 def surfaces_only(depth, rgb, *, camera, depth_unit, gravity, camera_height):

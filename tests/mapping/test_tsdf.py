@@ -1,25 +1,31 @@
+from functools import partial
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from filmed_rooms import BOXES, CAMERA, CUPBOARD, film, looking
 
 from wholeroom.cameras import back_project, transform
 from wholeroom.classes import CHAIR, FLOOR, TABLE
-from wholeroom.completion.pixels import Reading
-from wholeroom.completion.voxel_cues import Labelled, voxel_cues
-from wholeroom.completion.voxels import Voxels
-from wholeroom.mapping.evidence import merged_cues, without_guesses_underfoot
+from wholeroom.completion.pixels.prediction import PixelPrediction
+from wholeroom.completion.voxels.features import LabelledDepth, lift
+from wholeroom.completion.voxels.multi_view import lift_views
+from wholeroom.completion.voxels.prediction import predict_voxels
 from wholeroom.mapping.fusion.mesh import labelled_mesh
 from wholeroom.mapping.fusion.raycast import raycast
 from wholeroom.mapping.fusion.tsdf import SemanticTsdf
+from wholeroom.mapping.rendering import without_unseen_furniture_near
+from wholeroom.scene.parts import Voxels
 from wholeroom.volume.grid import HIDDEN, OUT_OF_VIEW, SEEN_FREE, Grid
+from wholeroom.volume.sight import observe
 
 POSES = [looking((0.3 * np.cos(yaw), -0.3, 1.4), yaw) for yaw in range(-20, 130, 15)]
 
 
-def reading_of(frame, label, sureness):
-    shares = np.full((*frame.depth.shape, 11), (1 - sureness) / 10, np.float32)
-    shares[..., label - 1] = sureness
-    return Reading(CAMERA, frame.depth, shares, 1.4, 5.0, 0.0)
+def prediction_of(frame, label, sureness):
+    probabilities = np.full((*frame.depth.shape, 11), (1 - sureness) / 10, np.float32)
+    probabilities[..., label - 1] = sureness
+    return PixelPrediction(CAMERA, frame.depth, probabilities, 1.4, 5.0, 0.0)
 
 
 def distance_to_boxes(points):
@@ -33,7 +39,7 @@ def fused():
     for pose in POSES:
         frame = film(pose)
         noisy = frame.depth + rng.normal(0, 0.01, frame.depth.shape).astype(np.float32)
-        tsdf.integrate(noisy, CAMERA, pose, reading_of(frame, TABLE, 0.8))
+        tsdf.integrate(noisy, CAMERA, pose, prediction_of(frame, TABLE, 0.8))
     return tsdf
 
 
@@ -65,38 +71,54 @@ def test_a_thing_that_has_gone_is_carved_away():
     assert distance_to_boxes(labelled_mesh(tsdf).vertices).max() < 0.08
 
 
-def test_one_certain_frame_is_outvoted_by_doubtful_ones():
+def test_one_certain_frame_is_outvoted_by_uncertain_ones():
     tsdf, frame = SemanticTsdf(), film(POSES[1])
     points = transform(POSES[1], back_project(frame.depth, CAMERA))[5:-5:7, 5:-5:7].reshape(-1, 3)
-    tsdf.integrate(frame.depth, CAMERA, POSES[1], reading_of(frame, CHAIR, 1.0))
-    shares, _ = tsdf.probabilities(points)
-    assert np.median(shares[:, CHAIR - 1]) == pytest.approx(0.9 + 0.1 / 11, abs=0.01)
+    tsdf.integrate(frame.depth, CAMERA, POSES[1], prediction_of(frame, CHAIR, 1.0))
+    probabilities, _ = tsdf.probabilities(points)
+    assert np.median(probabilities[:, CHAIR - 1]) == pytest.approx(0.9 + 0.1 / 11, abs=0.01)
     for _ in range(2):
-        tsdf.integrate(frame.depth, CAMERA, POSES[1], reading_of(frame, TABLE, 0.7))
+        tsdf.integrate(frame.depth, CAMERA, POSES[1], prediction_of(frame, TABLE, 0.7))
     assert (tsdf.probabilities(points)[0].argmax(1) + 1 == TABLE).all()
 
 
 def test_each_voxel_is_described_by_its_best_view():
     def view(pose):
-        shares, rows = np.full((1, 11), 1 / 11, np.float32), np.zeros((96, 128), np.int32)
-        return Labelled(film(pose, boxes=[BOXES[0], pillar]).depth, CAMERA, pose, shares, rows)
+        probabilities, rows = np.full((1, 11), 1 / 11, np.float32), np.zeros((96, 128), np.int32)
+        return LabelledDepth(film(pose, boxes=[BOXES[0], pillar]).depth, CAMERA, pose, probabilities, rows)
 
     pillar, grid = ((0.4, -0.2, 0), (0.8, 0.2, 2)), Grid((-2.04, -1.56, -0.05), (56, 48, 32))
     views = [view(looking((-1, 0, 1.2), 0, 0)), view(looking((CUPBOARD[1][0] - 0.2, 0, 1.2), 180, 0))]
-    cues, sight, chosen = merged_cues(views, grid)
+    merged, alone = lift_views(lambda: views, grid, True), [lift(own, grid, True) for own in views]
     shadow, inside, unseen = map(
         tuple, grid.locate(np.array([[1.2, 0, 1.2], [0.7, 0, 1.2], [-1.9, -1.4, 0.1]]))[0]
     )
-    assert voxel_cues(views[0], grid)[1].visibility[shadow] == HIDDEN
-    assert (sight.visibility[shadow], sight.wholly_free[shadow], chosen[shadow]) == (SEEN_FREE, True, 1)
-    assert (sight.visibility[inside], chosen[inside]) == (HIDDEN, 1)
-    assert np.array_equal(cues[inside], voxel_cues(views[1], grid)[0][inside])
-    assert merged_cues(views[:1], grid)[1].visibility[unseen] == OUT_OF_VIEW
+    observed, fine = merged.observed, (0, *(4 * np.array(shadow)))
+    assert alone[0].observed.visibility[shadow] == observed.visibility[inside] == HIDDEN
+    assert (observed.visibility[shadow], observed.wholly_free[shadow]) == (SEEN_FREE, True)
+    assert np.array_equal(merged.features[inside], alone[1].features[inside])
+    assert merged.ftsdf[fine] == alone[1].ftsdf[fine] != alone[0].ftsdf[fine]
+    assert lift_views(lambda: views[:1], grid).observed.visibility[unseen] == OUT_OF_VIEW
+
+
+def test_a_measured_voxel_that_the_network_calls_empty_takes_its_pixels_class():
+    def all_empty(features, ftsdf):
+        return 30 * np.eye(12, dtype=np.float32)[np.zeros(features.shape[:3], int)]
+
+    networks = SimpleNamespace(uses_ftsdf=False, calibration=(1, 0, 1, 0), voxel_logits=all_empty)
+    depth, grid = film(POSES[1]).depth, Grid((-2.04, -1.56, -0.05), (56, 48, 32))
+    view = LabelledDepth(
+        depth, CAMERA, POSES[1], np.eye(11, dtype="f4")[[CHAIR - 1]], np.zeros(depth.shape, "i4")
+    )
+    measured = observe(depth, CAMERA, POSES[1], grid).points >= 4
+    assert measured.sum() > 100
+    voxels = predict_voxels(networks, partial(lift_views, lambda: [view]), grid)
+    np.testing.assert_array_equal(voxels.labels, CHAIR * measured)
 
 
 def test_only_unseen_furniture_gives_way_to_the_person_filming():
     grid = Grid((0, 0, -0.05), (20, 1, 3))
     visibility = np.broadcast_to(np.uint8([OUT_OF_VIEW, OUT_OF_VIEW, HIDDEN]), grid.shape)
-    voxels = Voxels(np.full(grid.shape, TABLE, np.uint8), np.ones(grid.shape, np.float32), visibility)
-    labels = without_guesses_underfoot(voxels, grid, np.array([[0.1, 0, 1.4]])).labels
+    voxels = Voxels(np.full(grid.shape, TABLE, np.uint8), np.ones(grid.shape, np.float32), visibility, grid)
+    labels = without_unseen_furniture_near(voxels, np.array([[0.1, 0, 1.4]])).labels
     assert labels[[0, -1], 0].tolist() == [[FLOOR, 0, TABLE], [TABLE] * 3]

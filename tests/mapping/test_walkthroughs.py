@@ -12,10 +12,10 @@ from wholeroom import InputError, Mapper
 from wholeroom.cameras import transform
 from wholeroom.classes import FLOOR, WALL
 from wholeroom.cli import app
+from wholeroom.export import FILES, FUSION_FILES
 from wholeroom.mapping.checks import interpret_poses
-from wholeroom.mapping.results import FUSE_FILES
 from wholeroom.mapping.tracking.poses import pose_of
-from wholeroom.mapping.upright import Turns
+from wholeroom.mapping.upright import QuarterTurns
 
 ROUND = np.array([looking((0.3 * np.sin(k), 0.1 * k - 0.6, 1.4), 20 + 36 * k, -18) for k in range(10)])
 ELSEWHERE = pose_of(np.array([400.0, -70, 12, 1.1, -2.0, 0.4]))  # a SLAM system's world, from the room's
@@ -58,7 +58,7 @@ def test_fuse_levels_poses_from_any_world(tmp_path):
     folder, out = save_video(tmp_path / "video", ROUND), tmp_path / "out"
     np.savetxt(folder / "poses.txt", (ELSEWHERE @ ROUND @ np.diag([1, -1, -1, 1])).reshape(-1, 16))
     assert "ARKit" in run("fuse", folder, "-o", out).stdout
-    assert sorted(path.name for path in out.iterdir()) == sorted(FUSE_FILES)
+    assert sorted(path.name for path in out.iterdir()) == sorted(FILES + FUSION_FILES)
 
     world_from_room = np.array(json.loads((out / "fusion.json").read_text())["world_from_poses"]) @ ELSEWHERE
     np.testing.assert_allclose(np.abs(world_from_room[:3, :3]).max(1), 1, atol=1e-4)
@@ -102,7 +102,7 @@ def test_the_room_so_far_grows_and_memory_does_not():
 
 @pytest.mark.parametrize("turns", [0, 1, 3])
 def test_turning_on_the_spot_shows_which_way_up_a_video_is(turns):
-    judge = Turns(model=None)
+    judge = QuarterTurns(networks=None)
     judge.follow(ELSEWHERE @ ROUND[:4] @ film(ROUND[0]).turned(turns).camera_from_captured.T)
     assert (judge.best + turns) % 4 == 0
 
@@ -147,7 +147,7 @@ def test_poses_that_do_not_fit_are_refused(fault):
 @pytest.mark.parametrize("command", ["track", "fuse"])
 def test_a_wrong_unit_is_refused_and_nothing_is_written(command, tmp_path):
     folder = save_video(tmp_path / "video", [stroll(0), stroll(1)], steps_per_metre=5000)
-    with pytest.raises(InputError, match="--depth-unit"):
+    with pytest.raises(InputError, match="`depth_unit='tum'`"):
         run(command, folder, "-o", tmp_path / "out")
     assert not (tmp_path / "out").exists()
 

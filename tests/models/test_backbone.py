@@ -44,7 +44,7 @@ def test_a_failed_download_names_depth_alone(monkeypatch):
 
     monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_: None)
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", offline)
-    with pytest.raises(InputError, match=r"--backbone.*depth alone"):
+    with pytest.raises(InputError, match=r"`backbone`.*depth alone"):
         backbone._download()
 
 

@@ -73,13 +73,13 @@ def test_bfloat16_is_used_only_where_it_is_native(monkeypatch, features, dtype):
 
 @pytest.mark.parametrize("device", ["gpu", "cuda:99", "meta"])
 def test_a_device_that_is_not_there_is_refused(device):
-    with pytest.raises(InputError, match="--device cpu"):
+    with pytest.raises(InputError, match='device="cpu"'):
         choose_device(device)
 
 
 def test_the_shortcuts_of_inference_change_nothing():
     torch.manual_seed(0)
-    net, cues = read_model(SHIPPED).voxels, torch.randn(2, 32, 8, 16, 24)
+    net, features = read_model(SHIPPED).voxels, torch.randn(2, 32, 8, 16, 24)
     with torch.inference_mode():
-        quick = net(cues)
-    torch.testing.assert_close(quick, net(cues), atol=1e-3, rtol=1e-4)
+        quick = net(features)
+    torch.testing.assert_close(quick, net(features), atol=1e-3, rtol=1e-4)

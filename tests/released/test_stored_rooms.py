@@ -18,13 +18,7 @@ ROOMS = {
     "fused": V0_2 / "rooms/fused",
 }
 ROUNDING = 5.1e-4  # room.json has three decimals
-RECOMPUTED = pytest.mark.xfail(strict=True, reason="`load` computes it again, from the voxels")
-NOT_LOADED = pytest.mark.xfail(strict=True, reason="`load` reads only room.npz")
-
-
-def rooms(*, failing=None):
-    marked = [pytest.param(name, marks=RECOMPUTED) if name == failing else name for name in ROOMS]
-    return pytest.mark.parametrize("name", marked)
+each_room = pytest.mark.parametrize("name", ROOMS)
 
 
 @pytest.fixture(params=["loaded", "saved again"])
@@ -43,10 +37,13 @@ def assert_fields(value, stored):
         if field == "class":
             assert value.name == expected
         else:
-            assert getattr(value, field) == approx(expected, abs=ROUNDING), field
+            # A wall's length follows from its two rounded ends.
+            assert getattr(value, field) == approx(
+                expected, abs=ROUNDING * (4 if "start" in stored and field == "length" else 1)
+            ), field
 
 
-@rooms()
+@each_room
 def test_arrays(name, load):
     room, stored = load(ROOMS[name]), np.load(ROOMS[name] / "room.npz")
     for array in ("labels", "confidence", "visibility", "origin", "world_from_camera", "pixel_labels"):
@@ -54,14 +51,14 @@ def test_arrays(name, load):
     assert (room.voxel_size, room.floor_seen) == (0.08, stored["floor_seen"])
 
 
-@rooms()
+@each_room
 def test_size(name, load):
     room, stored = load(ROOMS[name]), report(name)
     assert_fields(room.size, stored["size"])
     assert_fields(room, {field: stored[field] for field in ("floor_area", "camera_height")})
 
 
-@rooms(failing="fused")
+@each_room
 def test_walls(name, load):
     room, stored = load(ROOMS[name]), report(name)
     assert len(stored["walls"]) >= 2
@@ -72,7 +69,7 @@ def test_walls(name, load):
         assert described[field] == stored[field], field
 
 
-@rooms(failing="0.1.0 frame")
+@each_room
 def test_objects_and_windows(name, load):
     room, stored = load(ROOMS[name]), report(name)
     assert len(stored["objects"]) >= 2 and stored["windows"]
@@ -81,7 +78,6 @@ def test_objects_and_windows(name, load):
             assert_fields(box, entry)
 
 
-@NOT_LOADED
 def test_a_fused_rooms_surface(load):
     surface, stored = (
         load(ROOMS["fused"]).surface,
@@ -93,7 +89,6 @@ def test_a_fused_rooms_surface(load):
     assert np.array_equal(surface.confidence, vertices["confidence"])
 
 
-@NOT_LOADED
 def test_a_fused_rooms_trajectory(load):
     trajectory, rows = load(ROOMS["fused"]).trajectory, np.loadtxt(ROOMS["fused"] / "cameras.txt")
     assert trajectory.times.tolist() == [0, 1, 2, 4, 5]
@@ -104,7 +99,6 @@ def test_a_fused_rooms_trajectory(load):
     assert (skipped.time, skipped.depth.name, skipped.reason) == (3, "3.png", "It has no pose.")
 
 
-@NOT_LOADED
 def test_a_fused_rooms_world_from_poses(load):
     stored = json.loads((ROOMS["fused"] / "fusion.json").read_text())
     assert np.array_equal(load(ROOMS["fused"]).world_from_poses, stored["world_from_poses"])

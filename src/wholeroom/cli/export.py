@@ -25,7 +25,8 @@ def export(
     robot_height: Annotated[float | None, Option(help="For a ROS map: the robot's height, metres.")] = None,
 ) -> None:
     """Write a saved room as a mesh, a point cloud, a ROS map or benchmark voxels."""
-    from wholeroom.export import load, write
+    from wholeroom.export import write
+    from wholeroom.room import load
 
     choices: dict[str, Any] = {"format": format, "frame": frame}  # `write` checks them
     for path in write(load(room), output, **choices, y_up=y_up, robot_height=robot_height):

@@ -42,11 +42,9 @@ def fuse(
 ) -> None:
     """Fuse an RGB-D video into one room, and complete what no frame saw."""
     camera = required_camera(camera)
-    from wholeroom._runtime.ownership import check_replaceable
-    from wholeroom.export import summary
-    from wholeroom.mapping.results import FUSE_FILES
+    from wholeroom.export import check_folder, summary
 
-    check_replaceable(output, FUSE_FILES)
+    check_folder(output, fused=True)
     with progress_bar() as progress:
         room = wholeroom.fuse(
             sequence, camera=camera, depth_unit=depth_unit, poses=poses, track=track, model=model,
@@ -55,6 +53,8 @@ def fuse(
         )  # fmt: skip
     room.save(output)
     assert room.trajectory is not None
-    typer.echo(f"{'Fused':<8}{report_skipped(room.trajectory)}\n{'Poses':<8}{room.poses}\n{summary(room)}")
+    typer.echo(
+        f"{'Fused':<8}{report_skipped(room.trajectory)}\n{'Poses':<8}{room.trajectory.source}\n{summary(room)}"
+    )
     typer.echo(f"{'World':<8}levelled by world_from_poses in {output / 'fusion.json'}")
     typer.echo(f"{'Open':<8}{output / 'room.html'}, {output / 'preview.png'} or {output / 'surface.ply'}")

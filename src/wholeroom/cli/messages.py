@@ -2,7 +2,7 @@
 
 import re
 
-_ARGUMENT = re.compile(r'`([a-z_]+)(?:="?([^`"]*)"?)?`')
+_ARGUMENT = re.compile(r"""`([a-z_]+)(?:=["']?([^`"']*)["']?)?`""")
 # The options that are not simply their Python argument with dashes.
 _IRREGULAR = {
     "world_from_camera": "--pose",

@@ -26,9 +26,9 @@ def track(
     """Follow the camera through an RGB-D video."""
     camera = required_camera(camera)
     from wholeroom._runtime.ownership import check_replaceable
-    from wholeroom.mapping.results import TRACK_FILES
+    from wholeroom.scene.parts.trajectory import TRAJECTORY_FILE
 
-    check_replaceable(output, TRACK_FILES)
+    check_replaceable(output, [TRAJECTORY_FILE])
     with progress_bar() as progress:
         trajectory = wholeroom.track(
             sequence, camera=camera, depth_unit=depth_unit, camera_height=camera_height, progress=progress

@@ -1,1 +1,1 @@
-"""Align, encode and predict."""
+"""From views of a room to its `Reconstruction`, in steps that take values and return values."""

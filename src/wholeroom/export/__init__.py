@@ -1,17 +1,16 @@
 """Files and pictures of a Room."""
 
-from wholeroom.export.archive import load
 from wholeroom.export.browser import open_in_browser, viewer_page
-from wholeroom.export.folder import FILES, check_folder, save
+from wholeroom.export.folder import FILES, FUSION_FILES, check_folder, save
 from wholeroom.export.formats import write
 from wholeroom.export.page import notebook_html
 from wholeroom.export.report import describe, summary
 
 __all__ = [
     "FILES",
+    "FUSION_FILES",
     "check_folder",
     "describe",
-    "load",
     "notebook_html",
     "open_in_browser",
     "save",

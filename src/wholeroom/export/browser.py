@@ -7,14 +7,18 @@ import webbrowser
 from pathlib import Path
 
 from wholeroom._runtime.paths import PathLike, user_path
-from wholeroom.export.archive import load
 from wholeroom.export.page import room_html
+from wholeroom.scene.storage.archive import read_reconstruction
 
 
 def viewer_page(saved: PathLike) -> Path:
-    """An output folder's room.html. For a lone .npz, or a folder without one, a new temporary page."""
+    """An output folder's room.html. For a lone .npz, or a folder without one, a new temporary page.
+
+    Example:
+        >>> webbrowser.open(wholeroom.export.viewer_page("out").as_uri())
+    """
     saved = user_path(saved).resolve()
-    room = load(saved)
+    room = read_reconstruction(saved)
     if saved.is_dir() and (saved / "room.html").is_file():
         return saved / "room.html"
     # Not deleted, because the browser reads it after this process has ended.

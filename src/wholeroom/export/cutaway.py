@@ -5,8 +5,8 @@ import numpy as np
 from scipy import ndimage
 
 from wholeroom.classes import CEILING, EMPTY, FLOOR, OBJECTS, TV, WALL, WINDOW
-from wholeroom.volume.columns import indoor_columns, layer_heights, wall_columns
-from wholeroom.volume.room import Room
+from wholeroom.scene.extraction.columns import indoor_columns, layer_heights, wall_columns
+from wholeroom.scene.reconstruction import Reconstruction
 
 DIRECTIONS = ((1, 0), (-1, 0), (0, 1), (0, -1))
 ALWAYS = 16
@@ -15,14 +15,14 @@ TALL_REACH, TALL_STUB = 0.8, 0.95  # what stands within this many metres of a cu
 OVERHEAD = 1.4  # metres; what hangs in mid-room and ends above this is a lamp or a beam
 
 
-def cut_bits(room: Room) -> np.ndarray:
+def cut_bits(room: Reconstruction) -> np.ndarray:
     """uint8 (X, Y, Z): bit i is set where a voxel is in the way when looking along DIRECTIONS[i].
 
     Empty voxels have bits too, for the measured points that fall in them.
     """
-    labels, z = room.labels, layer_heights(room.grid)
-    walls = wall_columns(labels, room.visibility, room.grid) | _drawn_walls(room)
-    indoor, main = indoor_columns(labels, walls), room.layout.region
+    labels, z = room.voxels.labels, layer_heights(room.grid)
+    walls = wall_columns(labels, room.voxels.visibility, room.grid) | _drawn_walls(room)
+    indoor, main = indoor_columns(labels, walls), room.structure.region
     bounds_main = np.any([_hides(main, x, y) for x, y in DIRECTIONS], 0)
     sides = np.zeros(walls.shape, np.uint8)
     for bit, (x, y) in enumerate(DIRECTIONS):
@@ -31,7 +31,7 @@ def cut_bits(room: Room) -> np.ndarray:
         sides |= (walls & in_the_way).astype(np.uint8) << bit
     # Doors, pictures and stray wall voxels go with the wall that they are on.
     distance, nearest = ndimage.distance_transform_edt(~walls, return_indices=True)
-    sides, metres = sides[tuple(nearest)][..., None], distance[..., None] * room.voxel_size
+    sides, metres = sides[tuple(nearest)][..., None], distance[..., None] * room.grid.voxel_size
     on_wall = np.isin(np.arange(256), (EMPTY, WALL, WINDOW, OBJECTS, TV))[labels] | walls[..., None]
     on_wall &= (distance <= 2)[..., None] & (z > STUB_HEIGHT) & (labels != FLOOR)
     tall = ((metres <= TALL_REACH) | ~main[..., None]) & (z > TALL_STUB)
@@ -53,11 +53,13 @@ def cut_bits(room: Room) -> np.ndarray:
     return bits
 
 
-def _drawn_walls(room: Room) -> np.ndarray:
+def _drawn_walls(room: Reconstruction) -> np.ndarray:
     """The columns just behind the measured walls, which furniture's voxels may hold."""
-    mask = np.zeros(room.labels.shape[:2], np.uint8)
-    for wall in room.walls:
-        ends = (np.array([wall.start, wall.end]) - room.origin[:2]) / room.voxel_size + wall.outwards / 2
+    mask = np.zeros(room.voxels.labels.shape[:2], np.uint8)
+    for wall in room.structure.walls:
+        ends = (
+            np.array([wall.start, wall.end]) - room.grid.origin[:2]
+        ) / room.grid.voxel_size + wall.outwards / 2
         cv2.polylines(mask, [np.floor(ends[:, ::-1]).astype(np.int32)], False, (1,))
     return mask > 0
 
@@ -76,9 +78,9 @@ def cut_mask(azimuth: float) -> int:
 
 def _hides(region: np.ndarray, x: int, y: int) -> np.ndarray:
     """The columns that have `region` just behind them when looking along (x, y)."""
-    share = ndimage.uniform_filter(np.pad(region.astype(np.float32), 4), 7, mode="constant")
+    fraction = ndimage.uniform_filter(np.pad(region.astype(np.float32), 4), 7, mode="constant")
     ahead, behind, left, right = (
-        share[4 + 4 * dx :, 4 + 4 * dy :][: region.shape[0], : region.shape[1]]
+        fraction[4 + 4 * dx :, 4 + 4 * dy :][: region.shape[0], : region.shape[1]]
         for dx, dy in ((x, y), (-x, -y), (-y, x), (y, -x))
     )
     # A bump in a side wall has some of the region ahead of it too, but more beside it.

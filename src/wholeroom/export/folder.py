@@ -9,31 +9,33 @@ from wholeroom._runtime.ownership import check_replaceable, is_ours, write_files
 from wholeroom._runtime.paths import PathLike, name_as_text, user_path
 from wholeroom.cameras import Y_UP_FROM_Z_UP
 from wholeroom.errors import InputError
-from wholeroom.export.archive import load, room_npz
 from wholeroom.export.cutaway import cut_bits
 from wholeroom.export.gltf import room_glb
+from wholeroom.export.meshes import surface_ply
 from wholeroom.export.page import room_html
 from wholeroom.export.plan import plan_svg
 from wholeroom.export.preview import preview_png
-from wholeroom.export.report import room_json
-from wholeroom.volume.room import Room
+from wholeroom.export.report import fusion_json, room_json
+from wholeroom.scene.parts import Trajectory
+from wholeroom.scene.reconstruction import Reconstruction
+from wholeroom.scene.storage.archive import read_reconstruction, room_npz
 
 FILES = ("room.npz", "room.glb", "preview.png", "room.html", "plan.svg", "room.json")
 FUSION_FILES = ("surface.ply", "fusion.json", "cameras.txt")  # what a fused room adds
 STAMP = ".source"  # three hashes of what a batch made the room from, so that a changed input is not skipped
 
 
-def check_folder(folder: PathLike) -> None:
+def check_folder(folder: PathLike, *, fused: bool = False) -> None:
     """Raise the InputError that `save` would, before any work is spent on the room."""
-    check_replaceable(user_path(folder), FILES)
+    check_replaceable(user_path(folder), FILES + FUSION_FILES * fused)
 
 
-def save(room: Room, folder: PathLike, stamp: list[str] | None = None) -> Path:
-    """Write every one of FILES, or none. Other files in the folder are left alone."""
-    check_folder(folder)
-    folder, files = user_path(folder), room_files(room, folder)
-    # A fused room's own files would be taken for those of the room that replaces it.
-    stale = is_ours(folder / "fusion.json") and not _holds(folder, room)
+def save(room: Reconstruction, folder: PathLike, stamp: list[str] | None = None) -> Path:
+    """Write all of a room's files, or none. Other files in the folder are left alone."""
+    check_folder(folder := user_path(folder), fused=room.surface is not None)
+    files = _room_files(room, name_as_text(folder.resolve().name))
+    # An earlier room's fusion files would be taken for this one's, unless this is that room.
+    stale = room.surface is None and is_ours(folder / "fusion.json") and not _holds(folder, room)
     if not stamp and stamp_in(folder) and not _holds(folder, room):
         stamp = ["0" * 64] * 3  # or a batch would take this room for its own
     notes = {STAMP: "\n".join(stamp).encode()} if stamp else None
@@ -48,23 +50,26 @@ def stamp_in(folder: Path) -> list[str]:
     return content.decode().split() if re.fullmatch(rb"(?:[0-9a-f]{64}\s*){3}", content) else []
 
 
-def room_files(room: Room, folder: PathLike) -> dict[str, bytes]:
-    """The content of each of FILES. The page is titled after `folder`."""
+def _room_files(room: Reconstruction, title: str) -> dict[str, bytes]:
     cut = cut_bits(room)
-    contents = (
+    contents = [
         room_npz(room),
         room_glb(room, Y_UP_FROM_Z_UP),
         preview_png(room, cut),
-        room_html(room, name_as_text(user_path(folder).resolve().name), cut),
+        room_html(room, title, cut),
         plan_svg(room),
         room_json(room),
-    )
-    return dict(zip(FILES, contents, strict=True))
+    ]
+    if room.surface is not None:
+        poses = np.reshape([view.world_from_camera for view in room.views], (-1, 4, 4))
+        cameras = room.trajectory or Trajectory(np.arange(len(poses)), poses)
+        contents += surface_ply(room.surface), fusion_json(room), cameras.tum_text().encode()
+    return dict(zip(FILES + FUSION_FILES, contents, strict=False))
 
 
-def _holds(folder: Path, room: Room) -> bool:
+def _holds(folder: Path, room: Reconstruction) -> bool:
     try:
-        saved = load(folder)
+        saved = read_reconstruction(folder).voxels
     except InputError:
         return False
-    return np.array_equal(saved.labels, room.labels) and np.array_equal(saved.origin, room.origin)
+    return saved.grid == room.grid and np.array_equal(saved.labels, room.voxels.labels)

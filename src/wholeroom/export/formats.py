@@ -13,7 +13,7 @@ from wholeroom.export.gltf import room_glb
 from wholeroom.export.grids import benchmark_npz, ros_map
 from wholeroom.export.meshes import mesh_obj, mesh_ply, points_ply
 from wholeroom.export.page import room_html
-from wholeroom.volume.room import Room
+from wholeroom.scene.reconstruction import Reconstruction
 
 Format = Literal["ply", "points", "obj", "glb", "ros", "benchmark", "html"]
 Axes = Literal["room", "camera"]
@@ -32,7 +32,7 @@ _Y_UP_FROM_CAMERA = np.diag([1.0, -1, -1, 1])
 
 
 def write(
-    room: Room,
+    room: Reconstruction,
     path: PathLike,
     format: Format | None = None,
     *,
@@ -40,16 +40,28 @@ def write(
     y_up: bool = False,
     robot_height: float | None = None,
 ) -> list[Path]:
-    """Export a room to `path`, and return the files written: OBJ and ROS maps have two.
+    """Export a room as a mesh, a point cloud, a ROS map, benchmark voxels or a viewer page.
 
-    `format` follows from the suffix unless given. `frame` is "room" (z up, floor at 0) or "camera"
-    (x right, y down, z forward). `y_up` turns either so that y points up, as GLB always is.
-    `robot_height`, in metres, is for ROS maps: whatever is higher is no obstacle.
+    Args:
+        room: What `complete`, `fuse` or `load` returned.
+        path: The file to write.
+        format: By default, it follows from the suffix.
+        frame: "room" (z up, floor at 0) or "camera" (x right, y down, z forward).
+        y_up: Turn either frame so that y points up, as GLB always is.
+        robot_height: Metres, for a ROS map. Whatever is higher is no obstacle.
+
+    Returns:
+        The files written. OBJ and ROS maps have two.
+
+    Example:
+        >>> wholeroom.export.write(room, "map.yaml", robot_height=0.5)
     """
     path = user_path(path)
     format = _checked_format(path, format)
     _check_options(format, frame, y_up, robot_height)
-    file_from_world = np.eye(4) if frame == "room" else np.linalg.inv(room.world_from_camera)
+    if frame == "camera" and not room.views:
+        raise InputError("This room has no camera. Leave out `frame`.")
+    file_from_world = np.eye(4) if frame == "room" else np.linalg.inv(room.views[0].world_from_camera)
     if y_up or format == "glb":
         file_from_world = (Y_UP_FROM_Z_UP if frame == "room" else _Y_UP_FROM_CAMERA) @ file_from_world
 
@@ -89,12 +101,12 @@ def _check_options(format: Format, frame: str, y_up: bool, robot_height: float |
     if frame not in get_args(Axes):
         raise InputError(f"There is no frame {frame!r}. Choose room or camera.")
     if format == "ros" and robot_height is None:
-        raise InputError("A ROS map depends on what the robot can pass under. Give --robot-height in metres.")
+        raise InputError("A ROS map depends on what the robot can pass under. Give `robot_height` in metres.")
     if format != "ros" and robot_height is not None:
-        raise InputError("--robot-height is for ROS maps. Leave it out, or name a .yaml file.")
+        raise InputError("`robot_height` is for ROS maps. Leave it out, or name a .yaml file.")
     if format in ("ros", "html") and y_up:
-        raise InputError(f"The {format} format has no y-up form. Leave out --y-up.")
+        raise InputError(f"The {format} format has no y-up form. Leave out `y_up`.")
     if format == "html" and frame == "camera":
         raise InputError(
-            "The viewer is always in the room's frame, and has a camera view. Leave out --frame."
+            "The viewer is always in the room's frame, and has a camera view. Leave out `frame`."
         )

@@ -11,19 +11,19 @@ from wholeroom._runtime.ownership import MARK
 from wholeroom.cameras import transform
 from wholeroom.classes import CLASSES, COLOURS
 from wholeroom.export.surface import surface
+from wholeroom.scene.reconstruction import Reconstruction
 from wholeroom.volume.grid import Grid
-from wholeroom.volume.room import Room
 
 _FLOAT, _UNSIGNED_INT, _VERTEX_BUFFER, _INDEX_BUFFER = 5126, 5125, 34962, 34963
 
 
-def room_glb(room: Room, file_from_world: np.ndarray) -> bytes:
+def room_glb(room: Reconstruction, file_from_world: np.ndarray) -> bytes:
     """Each class is closed by itself, so that hiding one opens no holes in the others.
 
     There are no normals: glTF readers then shade flat, which is right for voxels.
     """
     tree: dict[str, Any] = {"asset": {"generator": MARK, "version": "2.0"}, "scene": 0, "scenes": [{}]}
-    binary = bytearray()
+    binary, labels, grid = bytearray(), room.voxels.labels, room.grid
 
     def add(kind: str, entry: dict[str, Any]) -> int:
         tree.setdefault(kind, []).append(entry)
@@ -34,12 +34,12 @@ def room_glb(room: Room, file_from_world: np.ndarray) -> bytes:
         binary.extend(array.tobytes())
         return add("accessors", {"bufferView": add("bufferViews", view), "count": len(array), **fields})
 
-    for label, box in enumerate(ndimage.find_objects(room.labels), 1):
+    for label, box in enumerate(ndimage.find_objects(labels), 1):
         if box is None:
             continue
-        solid, name = room.labels[box] == label, CLASSES[label]
-        x, y, z = room.origin + np.array([part.start for part in box]) * room.voxel_size
-        mesh = surface(solid, Grid((x, y, z), solid.shape, room.voxel_size))
+        solid, name = labels[box] == label, CLASSES[label]
+        x, y, z = grid.origin + np.array([part.start for part in box]) * grid.voxel_size
+        mesh = surface(solid, Grid((x, y, z), solid.shape, grid.voxel_size))
         vertices = transform(file_from_world, mesh.vertices).astype("<f4")
         bounds = {"min": vertices.min(0).tolist(), "max": vertices.max(0).tolist()}
         positions = accessor(vertices, _VERTEX_BUFFER, componentType=_FLOAT, type="VEC3", **bounds)

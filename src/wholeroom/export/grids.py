@@ -8,21 +8,29 @@ import yaml
 from scipy import ndimage
 
 from wholeroom._runtime.ownership import MARK
-from wholeroom.volume.columns import UNKNOWN
-from wholeroom.volume.room import Room
+from wholeroom.analysis.navigation import UNKNOWN, occupancy
+from wholeroom.scene.parts import View
+from wholeroom.scene.reconstruction import Reconstruction
+from wholeroom.volume.grid import Grid
 
 _GREYS = np.array([254, 0, 205], np.uint8)  # free, occupied and unknown, as map_saver writes them
 
 
-def ros_map(room: Room, robot_height: float, image_name: str, under_camera: bool) -> tuple[bytes, bytes]:
+def ros_map(
+    room: Reconstruction, robot_height: float, image_name: str, under_camera: bool
+) -> tuple[bytes, bytes]:
     """The PGM and YAML of map_server.
 
     A map must be level, so the camera's frame is taken as ROS takes a robot's base: on the floor
     under the camera, x forward and y left.
     """
-    cells, resolution, corner = room.occupancy(robot_height), room.voxel_size, room.origin[:2]
+    cells, resolution, corner = (
+        occupancy(room, robot_height),
+        room.grid.voxel_size,
+        np.array(room.grid.origin[:2]),
+    )
     if under_camera:
-        cells, resolution, corner = _turned(cells, room)
+        cells, resolution, corner = _turned(cells, room.grid, room.views[0])
     rows = _GREYS[cells.T[::-1]]  # the top row has the greatest y
     image = f"P5\n# {MARK}\n{rows.shape[1]} {rows.shape[0]}\n255\n".encode() + rows.tobytes()
     fields = {
@@ -38,34 +46,36 @@ def ros_map(room: Room, robot_height: float, image_name: str, under_camera: bool
     return image, f"# {MARK}, for a robot {robot_height:g} m tall\n{text}".encode()
 
 
-def _turned(cells: np.ndarray, room: Room) -> tuple[np.ndarray, float, np.ndarray]:
+def _turned(cells: np.ndarray, grid: Grid, view: View) -> tuple[np.ndarray, float, np.ndarray]:
     """Resample, since much of ROS ignores a map's yaw. Half-size cells cannot miss an obstacle."""
-    cos, sin = np.cos(room.heading), np.sin(room.heading)
-    world_from_map, eye = np.array([[cos, -sin], [sin, cos]]), room.world_from_camera[:2, 3]
-    corners = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * cells.shape * room.voxel_size + room.origin[:2]
+    cos, sin = np.cos(view.heading), np.sin(view.heading)
+    world_from_map, eye = np.array([[cos, -sin], [sin, cos]]), view.world_from_camera[:2, 3]
+    corners = np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * cells.shape * grid.voxel_size + grid.origin[:2]
     corners = (corners - eye) @ world_from_map
-    resolution, low = room.voxel_size / 2, corners.min(0)
+    resolution, low = grid.voxel_size / 2, corners.min(0)
     shape = np.ceil(np.ptp(corners, axis=0) / resolution).astype(int)
-    first = (world_from_map @ (low + resolution / 2) + eye - room.origin[:2]) / room.voxel_size - 0.5
+    first = (world_from_map @ (low + resolution / 2) + eye - grid.origin[:2]) / grid.voxel_size - 0.5
     turned = ndimage.affine_transform(
         cells, world_from_map / 2, first, tuple(shape), order=0, mode="grid-constant", cval=UNKNOWN
     )
     return turned, resolution, low
 
 
-def benchmark_npz(room: Room, file_from_world: np.ndarray) -> bytes:
+def benchmark_npz(room: Reconstruction, file_from_world: np.ndarray) -> bytes:
     """Volumes with axes (X, Z, Y). That order is left-handed, so use `position_from_index` to place them."""
-    world_from_index = np.eye(4)
-    world_from_index[:3, :3] = np.eye(3)[[0, 2, 1]] * room.voxel_size
-    world_from_index[:3, 3] = room.origin + room.voxel_size / 2
-    volumes = {"labels": room.labels, "confidence": room.confidence, "visibility": room.visibility}
+    grid, world_from_index = room.grid, np.eye(4)
+    world_from_index[:3, :3] = np.eye(3)[[0, 2, 1]] * grid.voxel_size
+    world_from_index[:3, 3] = np.array(grid.origin) + grid.voxel_size / 2
+    volumes = {
+        "labels": room.voxels.labels,
+        "confidence": room.voxels.confidence,
+        "visibility": room.voxels.visibility,
+    }
     arrays: dict[str, Any] = {MARK: True}
     arrays |= {name: np.ascontiguousarray(volume.transpose(0, 2, 1)) for name, volume in volumes.items()}
-    arrays |= {
-        "origin": room.origin,
-        "voxel_size": room.voxel_size,
-        "world_from_camera": room.world_from_camera,
-    }
+    arrays |= {"origin": grid.origin, "voxel_size": grid.voxel_size}
+    if room.views:
+        arrays["world_from_camera"] = room.views[0].world_from_camera
     buffer = io.BytesIO()
     np.savez_compressed(buffer, **arrays, position_from_index=file_from_world @ world_from_index)
     return buffer.getvalue()

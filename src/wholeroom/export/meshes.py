@@ -6,33 +6,41 @@ from wholeroom._runtime.ownership import MARK
 from wholeroom.cameras import transform
 from wholeroom.classes import CLASSES, COLOURS
 from wholeroom.export.surface import Surface, surface, well_composed
-from wholeroom.volume.room import Room
+from wholeroom.scene.parts import LabelledMesh
+from wholeroom.scene.reconstruction import Reconstruction
 
 _POSITION = [("x", "<f4"), ("y", "<f4"), ("z", "<f4")]
 _PAINT = [("red", "u1"), ("green", "u1"), ("blue", "u1"), ("label", "u1")]
 _PLY_TYPES = {"<f4": "float", "u1": "uchar"}
 
 
-def mesh_ply(room: Room, file_from_world: np.ndarray) -> bytes:
+def mesh_ply(room: Reconstruction, file_from_world: np.ndarray) -> bytes:
     """The closed surface. Vertices are repeated where classes meet, as most readers colour by vertex."""
     mesh = _closed_surface(room)
     keys, corners = np.unique(mesh.faces * len(CLASSES) + mesh.labels[:, None], return_inverse=True)
     vertex, labels = np.divmod(keys, len(CLASSES))
-    return labelled_ply(transform(file_from_world, mesh.vertices[vertex]), labels, {}, corners.reshape(-1, 3))
+    return _labelled_ply(
+        transform(file_from_world, mesh.vertices[vertex]), labels, {}, corners.reshape(-1, 3)
+    )
 
 
-def points_ply(room: Room, file_from_world: np.ndarray) -> bytes:
+def points_ply(room: Reconstruction, file_from_world: np.ndarray) -> bytes:
     """One point at the centre of each occupied voxel."""
-    occupied = room.labels > 0
-    centres = (np.argwhere(occupied) + 0.5) * room.voxel_size + room.origin
+    occupied = room.voxels.labels > 0
+    centres = (np.argwhere(occupied) + 0.5) * room.grid.voxel_size + room.grid.origin
     extra = {
-        ("confidence", "<f4"): room.confidence[occupied],
-        ("visibility", "u1"): room.visibility[occupied],
+        ("confidence", "<f4"): room.voxels.confidence[occupied],
+        ("visibility", "u1"): room.voxels.visibility[occupied],
     }
-    return labelled_ply(transform(file_from_world, centres), room.labels[occupied], extra)
+    return _labelled_ply(transform(file_from_world, centres), room.voxels.labels[occupied], extra)
 
 
-def mesh_obj(room: Room, file_from_world: np.ndarray, library_name: str) -> tuple[bytes, bytes]:
+def surface_ply(mesh: LabelledMesh) -> bytes:
+    """A fused room's measured surface."""
+    return _labelled_ply(mesh.vertices, mesh.labels, {("confidence", "<f4"): mesh.confidence}, mesh.faces)
+
+
+def mesh_obj(room: Reconstruction, file_from_world: np.ndarray, library_name: str) -> tuple[bytes, bytes]:
     """One closed manifold object, and its material library with one material a class."""
     mesh = _closed_surface(room)
     lines, library = [f"# {MARK}", f"mtllib {library_name}", "o room"], [f"# {MARK}"]
@@ -45,11 +53,11 @@ def mesh_obj(room: Room, file_from_world: np.ndarray, library_name: str) -> tupl
     return "\n".join([*lines, ""]).encode(errors="surrogateescape"), "\n".join([*library, ""]).encode()
 
 
-def _closed_surface(room: Room) -> Surface:
-    return surface(well_composed(room.labels), room.grid)
+def _closed_surface(room: Reconstruction) -> Surface:
+    return surface(well_composed(room.voxels.labels), room.grid)
 
 
-def labelled_ply(
+def _labelled_ply(
     positions: np.ndarray,
     labels: np.ndarray,
     extra: dict[tuple[str, str], np.ndarray],

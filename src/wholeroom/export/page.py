@@ -13,36 +13,39 @@ import numpy as np
 
 from wholeroom._runtime.ownership import MARK
 from wholeroom.cameras import Pinhole
+from wholeroom.capture.frame import Frame
 from wholeroom.classes import CLASSES, COLOURS
 from wholeroom.export.cutaway import cut_bits
 from wholeroom.export.marker import CAMERA_COLOUR, camera_lines
 from wholeroom.export.preview import input_picture, view_azimuths
 from wholeroom.export.report import box_entry, facts
-from wholeroom.volume.room import Room
+from wholeroom.scene.reconstruction import Reconstruction
+from wholeroom.volume.axes import LEVEL
 
 POINT_STEP = 0.004  # metres
 MAX_POINTS = 140_000
 INSET_WIDTH = 480
 
 
-def room_html(room: Room, title: str = "Room", cut: np.ndarray | None = None) -> bytes:
+def room_html(room: Reconstruction, title: str = "Room", cut: np.ndarray | None = None) -> bytes:
     """`cut` is the room's `cut_bits`, if the caller already has them."""
-    camera = room.thumbnail and room.thumbnail.camera
-    occupied = room.labels > 0
+    frame = room.views[0].frame if room.views else None
+    camera = frame and frame.camera
+    occupied = room.voxels.labels > 0
     volumes = {
-        "labels": room.labels.astype(np.uint8),
+        "labels": room.voxels.labels.astype(np.uint8),
         "cut": cut_bits(room) if cut is None else cut,
-        "confidence": np.round(room.confidence * occupied * 100).astype(np.uint8),
-        "visibility": (room.visibility * occupied).astype(np.uint8),
+        "confidence": np.round(room.voxels.confidence * occupied * 100).astype(np.uint8),
+        "visibility": (room.voxels.visibility * occupied).astype(np.uint8),
         "ids": room.instances.ids.astype("<u2"),
     }
     data = {
         "classes": CLASSES,
         "colours": COLOURS,
-        "shape": room.labels.shape,
+        "shape": room.voxels.labels.shape,
         "origin": room.grid.origin,
-        "voxelSize": float(room.voxel_size),
-        "worldFromCamera": room.world_from_camera.tolist(),
+        "voxelSize": float(room.grid.voxel_size),
+        "worldFromCamera": (room.views[0].world_from_camera if room.views else _standing_in(room)).tolist(),
         "fieldOfView": _field_of_view(camera) if isinstance(camera, Pinhole) else None,
         "azimuth": float(view_azimuths(room)[0]),
         "cameraLines": camera_lines(room).round(3).ravel().tolist(),
@@ -50,7 +53,7 @@ def room_html(room: Room, title: str = "Room", cut: np.ndarray | None = None) ->
         "boxes": [box_entry(box) for box in room.instances.boxes],
         "facts": facts(room),
         "pointStep": POINT_STEP,
-        "inset": _inset(room),
+        "inset": frame and _inset(frame),
         "arrays": {name: _packed(array) for name, array in (volumes | _points(room)).items()},
     }
     page = Template(_asset("page.html")).substitute(
@@ -64,7 +67,7 @@ def room_html(room: Room, title: str = "Room", cut: np.ndarray | None = None) ->
     return page.encode(errors="replace")
 
 
-def notebook_html(room: Room) -> str:
+def notebook_html(room: Reconstruction) -> str:
     """The viewer in a frame of its own, so that it and the notebook leave each other alone."""
     page = html.escape(room_html(room).decode())
     style = "width:100%;height:600px;border:0"
@@ -80,33 +83,42 @@ def _packed(array: np.ndarray) -> str:
     return base64.b64encode(gzip.compress(array.tobytes(), 2, mtime=0)).decode()
 
 
+def _standing_in(room: Reconstruction) -> np.ndarray:
+    """A pose at eye level in the middle of a room that has no view of its own."""
+    pose = np.eye(4)
+    pose[:3, :3], pose[:3, 3] = LEVEL, (*room.grid.centres()[..., :2].mean((0, 1, 2)), 1.5)
+    return pose
+
+
 def _field_of_view(camera: Pinhole) -> list[float]:
     """Tangents of the half angles, across and up."""
     return [float(camera.width / 2 / abs(camera.fx)), float(camera.height / 2 / abs(camera.fy))]
 
 
-def _points(room: Room) -> dict[str, np.ndarray]:
+def _points(room: Reconstruction) -> dict[str, np.ndarray]:
     """Positions (3, N) in steps from the grid's corner, and colours (3, N), as running differences."""
-    colours: np.ndarray = np.zeros((0, 3), np.uint8)
-    if (frame := room.thumbnail) is not None:
+    colours: list[np.ndarray] = [np.zeros((0, 3), np.uint8)]
+    if room.surface is not None:
+        colours.append(np.array(COLOURS, np.uint8)[room.surface.labels])
+    for frame in (view.frame for view in room.views if view.frame and room.surface is None):
         picture = np.ascontiguousarray(input_picture(frame))
-        colours = cv2.resize(picture, frame.depth.shape[::-1], interpolation=cv2.INTER_AREA)[frame.depth > 0]
+        colours.append(
+            cv2.resize(picture, frame.depth.shape[::-1], interpolation=cv2.INTER_AREA)[frame.depth > 0]
+        )
     keep = np.flatnonzero(room.grid.locate(room.points)[1])
     keep = keep[:: len(keep) // MAX_POINTS + 1]
-    steps = np.round((room.points[keep] - room.origin) / POINT_STEP).astype("<u2")
+    steps = np.round((room.points[keep] - room.grid.origin) / POINT_STEP).astype("<u2")
     # Neighbouring pixels differ little, so differences compress well. They wrap round, as do their sums.
     return {
         name: np.diff(array.T, prepend=np.zeros((3, 1), array.dtype))
-        for name, array in (("points", steps), ("pointColours", colours[keep]))
+        for name, array in (("points", steps), ("pointColours", np.concatenate(colours)[keep]))
     }
 
 
-def _inset(room: Room) -> str | None:
-    if room.thumbnail is None:
-        return None
-    height, width = room.thumbnail.depth.shape
+def _inset(frame: Frame) -> str:
+    height, width = frame.depth.shape
     scale = INSET_WIDTH / max(width, height)
     size = max(1, round(width * scale)), max(1, round(height * scale))
-    picture = cv2.resize(input_picture(room.thumbnail)[..., ::-1], size, interpolation=cv2.INTER_AREA)
+    picture = cv2.resize(input_picture(frame)[..., ::-1], size, interpolation=cv2.INTER_AREA)
     jpeg = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 82])[1]
     return "data:image/jpeg;base64," + base64.b64encode(jpeg.tobytes()).decode()

@@ -13,11 +13,11 @@ from wholeroom.cameras import Pinhole
 from wholeroom.classes import CHAIR, CLASSES, COLOURS, EMPTY, OBJECTS, TV, WINDOW
 from wholeroom.export.marker import CAMERA_COLOUR
 from wholeroom.export.report import facts
-from wholeroom.volume.boxes import Box
-from wholeroom.volume.columns import EIGHT_WAY, indoor_columns, layer_heights, wall_columns
+from wholeroom.scene.extraction.columns import EIGHT_WAY, indoor_columns, layer_heights, wall_columns
+from wholeroom.scene.extraction.walls import seen_wall_columns
+from wholeroom.scene.parts import Box, View, Wall
+from wholeroom.scene.reconstruction import Reconstruction
 from wholeroom.volume.grid import SEEN_SURFACE
-from wholeroom.volume.layout import Wall, seen_wall_columns
-from wholeroom.volume.room import Room
 
 SCALE = 100  # units a metre
 MARGIN, FOOTER, MIN_WIDTH = 95, 150, 700
@@ -71,39 +71,50 @@ class _Sheet:
         self.add("text", text, kind, transform=f"translate({x:g} {y:g}) rotate({upright:.1f})")
 
 
-def plan_svg(room: Room) -> bytes:
-    layout, walls = room.layout, wall_columns(room.labels, room.visibility, room.grid)
-    indoor = indoor_columns(room.labels, walls)
+def plan_svg(room: Reconstruction) -> bytes:
+    structure, walls = (
+        room.structure,
+        wall_columns(room.voxels.labels, room.voxels.visibility, room.grid),
+    )
+    indoor = indoor_columns(room.voxels.labels, walls)
     everything = _outlines(ndimage.binary_opening(indoor | walls, EIGHT_WAY), room)
-    content = np.concatenate([*everything, layout.outline, [room.world_from_camera[:2, 3]]])
+    eyes = [view.world_from_camera[:2, 3] for view in room.views] or [
+        room.grid.centres()[..., :2].mean((0, 1, 2))
+    ]
+    content = np.concatenate([*everything, structure.outline, eyes])
     low, high = content.min(0), content.max(0)
-    for axis, span in enumerate(layout.spans):
+    for axis, span in enumerate(structure.spans):
         if span:  # a measured wall may lie past the grid
             low[axis], high[axis] = min(low[axis], span[0]), max(high[axis], span[1])
     sheet = _Sheet(low, high)
     sheet.path(everything, "elsewhere", closed=True)
-    if len(layout.outline):
-        sheet.path([layout.outline], "floor", closed=True)
-        sheet.path([layout.outline], "edge", closed=True)
+    if len(structure.outline):
+        sheet.path([structure.outline], "floor", closed=True)
+        sheet.path([structure.outline], "edge", closed=True)
     unseen = ndimage.binary_opening(indoor & ~_seen_from_above(room), np.ones((2, 2), bool))
     sheet.path(_outlines(unseen, room), "unseen", closed=True)
 
     # Lamps, pictures and cushions would hide the furniture. Chairs go over the table that they are under.
-    boxes = [box for box in room.objects if box.label != OBJECTS or box.centre[2] - box.size[2] / 2 < 0.15]
+    boxes = [
+        box
+        for box in room.instances.objects
+        if box.label != OBJECTS or box.centre[2] - box.size[2] / 2 < 0.15
+    ]
     boxes.sort(key=lambda box: (box.label != OBJECTS, box.label == CHAIR, box.centre[2] + box.size[2] / 2))
     for box in boxes:
         _draw_object(sheet, box)
-    other_walls = walls & (ndimage.distance_transform_edt(~layout.region) > 4)
+    other_walls = walls & (ndimage.distance_transform_edt(~structure.region) > 4)
     sheet.path(_outlines(other_walls, room), "", closed=True, fill="#c9cdd4")
-    seen, passable = seen_wall_columns(room.labels, room.visibility), _passable(room)
-    states = {wall: _states(wall, room, seen, passable) for wall in room.walls}
+    seen, passable = seen_wall_columns(room.voxels.labels, room.voxels.visibility), _passable(room)
+    states = {wall: _states(wall, room, seen, passable) for wall in room.structure.walls}
     for wall, state in states.items():
-        _draw_wall(sheet, wall, state, layout.outline)
-    for window in room.windows:
-        _draw_window(sheet, window, room.walls, layout.closed)
+        _draw_wall(sheet, wall, state, structure.outline)
+    for window in room.instances.windows:
+        _draw_window(sheet, window, room.structure.walls, structure.floor_area is not None)
     _label_objects(sheet, boxes)
     _draw_dimensions(sheet, room, states)
-    _draw_camera(sheet, room)
+    for view in room.views:
+        _draw_camera(sheet, view)
     _draw_footer(sheet, room)
     return ElementTree.tostring(sheet.root, "utf-8")
 
@@ -112,34 +123,38 @@ def _hex(colour: Any) -> str:
     return "#" + bytes(int(channel) for channel in colour).hex()
 
 
-def _outlines(mask: np.ndarray, room: Room) -> list[np.ndarray]:
+def _outlines(mask: np.ndarray, room: Reconstruction) -> list[np.ndarray]:
     """World polygons round a mask (X, Y), traced at a finer scale to run along its cells' edges."""
     fine = np.kron(mask.T, np.ones((4, 4))).astype(np.uint8)
     contours, _ = cv2.findContours(fine, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-    return [(contour[:, 0] + 0.5) * room.voxel_size / 4 + room.origin[:2] for contour in contours]
+    return [(contour[:, 0] + 0.5) * room.grid.voxel_size / 4 + room.grid.origin[:2] for contour in contours]
 
 
-def _seen_from_above(room: Room) -> np.ndarray:
+def _seen_from_above(room: Reconstruction) -> np.ndarray:
     """Columns in which the camera saw the floor, the air just above it, or the surface of furniture."""
     z = layer_heights(room.grid)
-    surface = (room.visibility == SEEN_SURFACE)[..., z < 1.9].any(2)
-    return surface | (room.visibility <= SEEN_SURFACE)[..., (z > 0) & (z < 0.2)].any(2)
+    surface = (room.voxels.visibility == SEEN_SURFACE)[..., z < 1.9].any(2)
+    return surface | (room.voxels.visibility <= SEEN_SURFACE)[..., (z > 0) & (z < 0.2)].any(2)
 
 
-def _passable(room: Room) -> np.ndarray:
+def _passable(room: Reconstruction) -> np.ndarray:
     """Columns that were seen to be open from knee to head."""
     z = layer_heights(room.grid)
     body = (z > 0.3) & (z < 1.8)
-    is_open = (room.labels == EMPTY) & (room.visibility <= SEEN_SURFACE)
+    is_open = (room.voxels.labels == EMPTY) & (room.voxels.visibility <= SEEN_SURFACE)
     return is_open[..., body].sum(2) > 0.7 * body.sum()
 
 
-def _states(wall: Wall, room: Room, seen: np.ndarray, passable: np.ndarray) -> np.ndarray:
+def _states(wall: Wall, room: Reconstruction, seen: np.ndarray, passable: np.ndarray) -> np.ndarray:
     """For each step of about a voxel along a wall: 0 predicted, 1 seen, 2 doorway."""
-    steps = max(1, round(wall.length / room.voxel_size))
+    steps = max(1, round(wall.length / room.grid.voxel_size))
     stops = np.linspace(wall.start, wall.end, steps + 1)
     probes = (stops[:-1, None] + stops[1:, None]) / 2 + np.outer([-0.06, 0.02, 0.1], wall.outwards)
-    index = ((probes - room.origin[:2]) / room.voxel_size).astype(int).clip(0, np.subtract(seen.shape, 1))
+    index = (
+        ((probes - room.grid.origin[:2]) / room.grid.voxel_size)
+        .astype(int)
+        .clip(0, np.subtract(seen.shape, 1))
+    )
     columns = index[..., 0], index[..., 1]
     return ndimage.median_filter(np.where(passable[columns].all(1), 2, seen[columns].any(1)), 5)
 
@@ -160,7 +175,7 @@ def _draw_wall(sheet: _Sheet, wall: Wall, state: np.ndarray, outline: np.ndarray
         first = last
 
 
-def _draw_window(sheet: _Sheet, window: Box, walls: list[Wall], closed: bool) -> None:
+def _draw_window(sheet: _Sheet, window: Box, walls: tuple[Wall, ...], closed: bool) -> None:
     along = np.array([np.cos(window.yaw), np.sin(window.yaw)])
     ends = window.centre[:2] + np.outer([-0.5, 0.5], along) * window.size[0]
     for wall in walls:
@@ -211,15 +226,15 @@ def _dimension(sheet: _Sheet, ends: np.ndarray, outwards: np.ndarray, text: str,
     sheet.label(text, ends.mean(0) + 0.12 * outwards, np.arctan2(dy, dx), kind)
 
 
-def _draw_dimensions(sheet: _Sheet, room: Room, states: dict[Wall, np.ndarray]) -> None:
-    outline, overall = room.layout.outline, []
-    for axis, span in enumerate(room.layout.spans):
+def _draw_dimensions(sheet: _Sheet, room: Reconstruction, states: dict[Wall, np.ndarray]) -> None:
+    outline, overall = room.structure.outline, []
+    for axis, span in enumerate(room.structure.spans):
         if span:
             outwards = np.eye(2)[1 - axis] * (1 if axis == 0 else -1)
             ends = np.outer(span, np.eye(2)[axis]) + outwards * ((outline @ outwards).max() + 0.6)
             _dimension(sheet, ends, outwards, f"{span[1] - span[0]:.2f} m", "bold")
             overall.append(span[1] - span[0])
-    joints = [point for wall in room.walls for point in (wall.start, wall.end)]
+    joints = [point for wall in room.structure.walls for point in (wall.start, wall.end)]
     for wall, state in states.items():
         seen = np.flatnonzero(state)
         if len(seen) < 2 or any(abs(wall.length - span) < 0.1 for span in overall):
@@ -232,17 +247,17 @@ def _draw_dimensions(sheet: _Sheet, room: Room, states: dict[Wall, np.ndarray]) 
             _dimension(sheet, ends, wall.outwards, f"{length:.2f} m{'' if whole else ' seen'}")
 
 
-def _draw_camera(sheet: _Sheet, room: Room) -> None:
-    eye, camera = room.world_from_camera[:2, 3], room.thumbnail and room.thumbnail.camera
+def _draw_camera(sheet: _Sheet, view: View) -> None:
+    eye, camera = view.world_from_camera[:2, 3], view.frame and view.frame.camera
     half = np.arctan(camera.width / 2 / abs(camera.fx)) if isinstance(camera, Pinhole) else np.pi
-    angles = room.heading + np.linspace(-half, half, 33)
+    angles = view.heading + np.linspace(-half, half, 33)
     fan = eye + (0.6 if half < np.pi else 0.2) * np.stack([np.cos(angles), np.sin(angles)], -1)
     sheet.path([[eye, *fan]], "", closed=True, fill=_hex(CAMERA_COLOUR), opacity=0.22)
     x, y = sheet.at(eye)
     sheet.add("circle", kind="camera", cx=x, cy=y, r=7, fill=_hex(CAMERA_COLOUR))
 
 
-def _draw_footer(sheet: _Sheet, room: Room) -> None:
+def _draw_footer(sheet: _Sheet, room: Reconstruction) -> None:
     left, top = (sheet.width - MIN_WIDTH) // 2 + 30, sheet.foot
     keys = {"wall": "wall", "predicted": "wall, not seen", "window": CLASSES[WINDOW], "doorway": "doorway"}
     keys |= {"unseen": "floor not seen", "edge": "end of what is known"}
@@ -254,5 +269,5 @@ def _draw_footer(sheet: _Sheet, room: Room) -> None:
     sheet.add("text", "camera", "note", x=left + 408, y=top + 24)
     sheet.add("path", kind="dimension", id="scale-bar", d=f"M{left + 495},{top + 18}v9h{SCALE}v-9")
     sheet.add("text", "1 m", "note", x=left + 503 + SCALE, y=top + 24)
-    for n, (heading, text) in enumerate(list(facts(room).items())[:3]):
+    for n, (heading, text) in enumerate(fact for fact in facts(room).items() if fact[0] != "Found"):
         sheet.add("text", f"{heading}: {text}", "note", x=left, y=top + 68 + 21 * n)

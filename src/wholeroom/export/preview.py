@@ -14,7 +14,7 @@ from wholeroom.classes import CLASSES, COLOURS
 from wholeroom.export.cutaway import cut_mask
 from wholeroom.export.marker import CAMERA_COLOUR, camera_lines
 from wholeroom.export.render import BACKGROUND, Projection, render
-from wholeroom.volume.room import Room
+from wholeroom.scene.reconstruction import Reconstruction
 
 MARGIN, CAPTION = 20, 30
 PANEL, VIEW = (560, 300), (700, 560)
@@ -22,7 +22,7 @@ INK = (45, 50, 58)
 ELEVATION = np.radians(36)
 
 
-def preview_png(room: Room, cut: np.ndarray) -> bytes:
+def preview_png(room: Reconstruction, cut: np.ndarray) -> bytes:
     """`cut` is the room's `cut_bits`."""
     views_top = MARGIN + 2 * CAPTION + PANEL[1] + MARGIN
     page = Image.new("RGB", (2 * VIEW[0] + 3 * MARGIN, views_top + VIEW[1] + MARGIN), BACKGROUND)
@@ -34,14 +34,14 @@ def preview_png(room: Room, cut: np.ndarray) -> bytes:
         return left + max(picture.width, int(draw.textlength(caption, _font()))) + MARGIN
 
     left = MARGIN
-    if room.thumbnail is not None:
-        caption = "Input depth" if room.thumbnail.rgb is None else "Input"
-        picture = _panel(input_picture(room.thumbnail), room.thumbnail.depth.shape, cv2.INTER_AREA)
-        left = place(picture, caption, left, MARGIN + CAPTION)
-    upright = np.rot90(room.pixel_labels, room.frame.quarter_turns if room.frame else 0)
-    labels = _panel(upright, upright.shape, cv2.INTER_NEAREST_EXACT)
-    labels.putpalette(np.array(COLOURS, np.uint8).tobytes())
-    left = place(labels, "Pixel labels", left, MARGIN + CAPTION)
+    for view in room.views[:1]:
+        if (frame := view.frame) is not None:
+            picture = _panel(input_picture(frame), frame.depth.shape, cv2.INTER_AREA)
+            left = place(picture, "Input depth" if frame.rgb is None else "Input", left, MARGIN + CAPTION)
+        upright = np.rot90(view.pixel_labels, frame.quarter_turns if frame else 0)
+        labels = _panel(upright, upright.shape, cv2.INTER_NEAREST_EXACT)
+        labels.putpalette(np.array(COLOURS, np.uint8).tobytes())
+        left = place(labels, "Pixel labels", left, MARGIN + CAPTION)
     _legend(draw, room, left + MARGIN // 2, MARGIN + CAPTION)
 
     captions = "Completed room (ceiling and near walls cut away)", "From another side"
@@ -60,17 +60,18 @@ def input_picture(frame: Frame) -> np.ndarray:
         return frame.rgb
     valid = frame.depth > 0
     near, far = np.percentile(frame.depth[valid], (1, 99)) if valid.any() else (0, 1)
-    nearness = 255 * np.clip((far - frame.depth) / max(far - near, 1e-3), 0, 1)
-    return cv2.applyColorMap(nearness.astype(np.uint8), cv2.COLORMAP_VIRIDIS)[..., ::-1] * valid[..., None]
+    brightness = 255 * np.clip((far - frame.depth) / max(far - near, 1e-3), 0, 1)
+    return cv2.applyColorMap(brightness.astype(np.uint8), cv2.COLORMAP_VIRIDIS)[..., ::-1] * valid[..., None]
 
 
-def view_azimuths(room: Room) -> tuple[float, float]:
+def view_azimuths(room: Reconstruction) -> tuple[float, float]:
     """Two directions oblique to the walls, the first near to the camera's own."""
     quarter = np.pi / 2
-    axis = np.round(room.heading / quarter) * quarter
-    turn = 1 if room.heading >= axis else -1
+    heading, frame = (room.views[0].heading, room.views[0].frame) if room.views else (quarter, None)
+    axis = np.round(heading / quarter) * quarter
+    turn = 1 if heading >= axis else -1
     first = axis + turn * np.radians(33)
-    all_round = room.thumbnail is None or isinstance(room.thumbnail.camera, Panorama)
+    all_round = frame is None or isinstance(frame.camera, Panorama)
     return first, first + np.pi if all_round else first - turn * quarter
 
 
@@ -80,11 +81,11 @@ def _panel(image: np.ndarray, shape: tuple[int, ...], interpolation: int) -> Ima
     return Image.fromarray(cv2.resize(image.astype(np.uint8), size, interpolation=interpolation))
 
 
-def _view(room: Room, cut: np.ndarray, azimuth: float) -> Image.Image:
-    shown = room.labels * ((cut & cut_mask(azimuth)) == 0)
-    lines = (camera_lines(room) - room.origin) / room.voxel_size
+def _view(room: Reconstruction, cut: np.ndarray, azimuth: float) -> Image.Image:
+    shown = room.voxels.labels * ((cut & cut_mask(azimuth)) == 0)
+    lines = (camera_lines(room) - room.grid.origin) / room.grid.voxel_size
     content = np.concatenate([np.argwhere(shown) + 0.5, lines.reshape(-1, 3)])
-    projection = Projection.framing(content, azimuth, ELEVATION, VIEW)
+    projection = Projection.framing(content if len(content) else np.zeros((1, 3)), azimuth, ELEVATION, VIEW)
     image = render(shown, projection)
     sixteenths = np.round(projection(lines) * 16).astype(np.int32)
     for colour, thickness in ((BACKGROUND, 3), (CAMERA_COLOUR, 2)):
@@ -92,14 +93,15 @@ def _view(room: Room, cut: np.ndarray, azimuth: float) -> Image.Image:
     return Image.fromarray(image)
 
 
-def _legend(draw: ImageDraw.ImageDraw, room: Room, left: int, top: int) -> None:
+def _legend(draw: ImageDraw.ImageDraw, room: Reconstruction, left: int, top: int) -> None:
     entries = [*zip(CLASSES[1:], COLOURS[1:], strict=True), ("camera", CAMERA_COLOUR)]
     for n, (name, colour) in enumerate(entries):
         x, y = left + n // 6 * 130, top + n % 6 * 30
         draw.rounded_rectangle((x, y, x + 20, y + 20), 4, colour, outline=(150, 150, 150))
         draw.text((x + 29, y + 10), name, INK, _font(), anchor="lm")
-    notes = [f"Camera {room.camera_height:.2f} m high" + ("" if room.floor_seen else " (estimate)")]
-    notes.append(f"Voxels of {100 * room.voxel_size:g} cm")
+    estimate = "" if room.floor_seen else " (estimate)"
+    notes = [f"Camera {view.world_from_camera[2, 3]:.2f} m high{estimate}" for view in room.views[:1]]
+    notes.append(f"Voxels of {100 * room.grid.voxel_size:g} cm")
     draw.multiline_text((left, top + 200), "\n".join(notes), INK, _font(), spacing=8)
 
 

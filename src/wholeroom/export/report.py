@@ -5,12 +5,15 @@ from collections import Counter
 from dataclasses import asdict
 from typing import Any
 
-from wholeroom._runtime.ownership import MARK
-from wholeroom.classes import FURNITURE, OBJECTS, TV
-from wholeroom.export.archive import FORMAT_VERSION
-from wholeroom.volume.boxes import Box
-from wholeroom.volume.room import Room
+import numpy as np
 
+from wholeroom._runtime.ownership import MARK
+from wholeroom._runtime.paths import name_as_text
+from wholeroom.classes import FURNITURE, OBJECTS, TV
+from wholeroom.scene.parts import Box
+from wholeroom.scene.reconstruction import Reconstruction
+
+FORMAT_VERSION = 1
 _NOUNS = {
     TV: ("TV", "TVs"),
     FURNITURE: ("other piece of furniture", "other pieces of furniture"),
@@ -18,24 +21,29 @@ _NOUNS = {
 }
 
 
-def describe(room: Room) -> dict[str, Any]:
-    """The content of room.json."""
-    x, y = (span and span[1] - span[0] for span in room.layout.spans)
+def describe(room: Reconstruction) -> dict[str, Any]:
+    """The content of room.json, with lengths rounded to a millimetre.
+
+    Example:
+        >>> wholeroom.export.describe(wholeroom.load("out"))["size"]
+    """
+    pose = room.views[0].world_from_camera.tolist() if room.views else None
+    x, y = (span and span[1] - span[0] for span in room.structure.spans)
     content = {
         MARK: True,
         "format_version": FORMAT_VERSION,
-        "camera_height": room.camera_height,
+        "camera_height": pose and pose[2][3],
         "floor_seen": bool(room.floor_seen),
-        "size": asdict(room.size),
+        "size": asdict(room.structure.size),
         "wall_to_wall": {"x": x, "y": y},
-        "floor_area": room.floor_area,
-        "mapped_floor_area": room.layout.area,
-        "outline": room.layout.outline.tolist(),
-        "walls": [asdict(wall) | {"length": wall.length} for wall in room.walls],
-        "windows": [box_entry(box) for box in room.windows],
-        "objects": [box_entry(box) for box in room.objects],
+        "floor_area": room.structure.floor_area,
+        "mapped_floor_area": room.structure.mapped_area,
+        "outline": room.structure.outline.tolist(),
+        "walls": [asdict(wall) | {"length": wall.length} for wall in room.structure.walls],
+        "windows": [box_entry(box) for box in room.instances.windows],
+        "objects": [box_entry(box) for box in room.instances.objects],
     }
-    return _rounded(content) | {"world_from_camera": room.world_from_camera.tolist()}
+    return _rounded(content) | {"world_from_camera": pose}
 
 
 def box_entry(box: Box) -> dict[str, Any]:
@@ -44,7 +52,7 @@ def box_entry(box: Box) -> dict[str, Any]:
     return _rounded({"class": box.name} | fields)
 
 
-def room_json(room: Room) -> bytes:
+def room_json(room: Reconstruction) -> bytes:
     """One line a field, and a line for each wall and object, so that people can read it too."""
     lines = []
     for key, value in describe(room).items():
@@ -55,26 +63,36 @@ def room_json(room: Room) -> bytes:
     return ("{\n" + ",\n".join(lines) + "\n}\n").encode()
 
 
-def facts(room: Room) -> dict[str, str]:
+def fusion_json(room: Reconstruction) -> bytes:
+    content: dict[str, object] = {MARK: True, "world_from_poses": np.asarray(room.world_from_poses).tolist()}
+    if (path := room.trajectory) is not None:
+        skipped = [
+            {"depth": name_as_text(frame.depth.name), "reason": frame.reason} for frame in path.skipped
+        ]
+        content |= {"poses": path.source, "fused": len(path.times), "skipped": skipped}
+    return (json.dumps(content, indent=1) + "\n").encode()
+
+
+def facts(room: Reconstruction) -> dict[str, str]:
     """The headline figures, by heading."""
-    known = [f"{name} {metres:.2f} m" for name, metres in asdict(room.size).items() if metres is not None]
-    unknown = [name for name, metres in asdict(room.size).items() if metres is None]
+    known = [
+        f"{name} {metres:.2f} m" for name, metres in asdict(room.structure.size).items() if metres is not None
+    ]
+    unknown = [name for name, metres in asdict(room.structure.size).items() if metres is None]
     if unknown:
         names = " and ".join(filter(None, (", ".join(unknown[:-1]), unknown[-1])))
         known.append(f"{names} not in view")
-    partly = " mapped (not the whole room)" if room.floor_area is None else ""
+    partly = " mapped (not the whole room)" if room.structure.floor_area is None else ""
     estimate = "" if room.floor_seen else " (an estimate: no floor was seen)"
-    counts = Counter((box.label, box.name) for box in (*room.objects, *room.windows))
+    counts = Counter((box.label, box.name) for box in (*room.instances.objects, *room.instances.windows))
     found = [f"{n} {_NOUNS.get(label, (name, name + 's'))[n > 1]}" for (label, name), n in counts.items()]
-    return {
-        "Size": ", ".join(known),
-        "Floor": f"{room.layout.area:.1f} square metres{partly}",
-        "Camera": f"{room.camera_height:.2f} m above the floor{estimate}",
-        "Found": ", ".join(found) or "no objects",
-    }
+    lines = {"Size": ", ".join(known), "Floor": f"{room.structure.mapped_area:.1f} square metres{partly}"}
+    if room.views:
+        lines["Camera"] = f"{room.views[0].world_from_camera[2, 3]:.2f} m above the floor{estimate}"
+    return lines | {"Found": ", ".join(found) or "no objects"}
 
 
-def summary(room: Room) -> str:
+def summary(room: Reconstruction) -> str:
     """A few lines for the terminal."""
     return "\n".join(f"{heading:<8}{text}" for heading, text in facts(room).items())
 

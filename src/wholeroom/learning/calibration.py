@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from wholeroom._runtime.progress import Progress
-from wholeroom.completion.confidence import log_odds
+from wholeroom.completion.voxels.confidence import log_odds
 from wholeroom.learning.evaluation import compare
 from wholeroom.volume.grid import SEEN_SURFACE
 

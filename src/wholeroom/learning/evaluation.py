@@ -10,9 +10,10 @@ from wholeroom._runtime.paths import PathLike, Paths, as_paths, user_path
 from wholeroom._runtime.progress import Progress, silent
 from wholeroom.cameras import Panorama
 from wholeroom.classes import CLASSES, UNKNOWN
-from wholeroom.completion.hints import read_hints
-from wholeroom.completion.pipeline import complete_frame
+from wholeroom.completion.pipeline import Method, reconstruct
+from wholeroom.completion.pose.priors import read_priors
 from wholeroom.errors import InputError
+from wholeroom.inference import load_networks
 from wholeroom.learning.data.examples import check_examples, find_examples, read_example
 from wholeroom.learning.metrics import class_iou, confusion, mean_iou
 from wholeroom.learning.protocols import PROTOCOLS, Masks, official_masks, rebuilt_masks
@@ -71,18 +72,18 @@ class Compared:
     voxels: ComparedVoxels | None  # where there is voxel truth
 
 
-def compare(source: Path, *, colour: bool, **options: Any) -> Compared:
+def compare(source: Path, *, colour: bool, method: Method = "one-pass", **options: Any) -> Compared:
     """One frame's room beside its truth. `options` go to `complete`."""
     example = read_example(source, colour=colour)
     frame, truth, pose = example.frame, example.scored_truth, example.world_from_camera
     origin = None if truth is None or isinstance(frame.camera, Panorama) else truth.origin
     try:
-        hints = read_hints(world_from_camera=None if truth is None else pose, origin=origin)
-        room = complete_frame(frame, replace(hints, is_truth=True), **options)
+        priors = read_priors(world_from_camera=None if truth is None else pose, origin=origin)
+        room = reconstruct(frame, replace(priors, trusted=True), load_networks(**options), method)
     except InputError as error:
         raise InputError(f"{source}: {error}") from error
     labelled = example.pixel_labels > 0
-    pixels = confusion(example.pixel_labels[labelled], room.pixel_labels[labelled])
+    pixels = confusion(example.pixel_labels[labelled], room.views[0].pixel_labels[labelled])
     if truth is None or pose is None:
         return Compared(pixels, None)
     points = truth.grid.centres() + 1e-3 * VOXEL_SIZE
@@ -90,9 +91,9 @@ def compare(source: Path, *, colour: bool, **options: Any) -> Compared:
     where = tuple(np.moveaxis(index * inside[..., None], -1, 0))
     voxels = ComparedVoxels(
         np.where(truth.labels == UNKNOWN, 0, truth.labels),
-        room.labels[where] * inside,
-        room.confidence[where],
-        room.visibility[where],
+        room.voxels.labels[where] * inside,
+        room.voxels.confidence[where],
+        room.voxels.visibility[where],
         rebuilt_masks(truth.labels, frame, pose, truth.grid),
     )
     return Compared(pixels, voxels)

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 
+from wholeroom import api
 from wholeroom.cameras import Panorama, back_project, transform
 from wholeroom.capture import read_frame
 from wholeroom.capture.stanford import Shot, list_shots, read_cloud
 from wholeroom.classes import BED, CLASSES, EMPTY, FLOOR, OBJECTS, TABLE, TV
-from wholeroom.completion import pipeline
 from wholeroom.errors import InputError
 from wholeroom.learning.metrics import class_iou, confusion, mean_iou
-from wholeroom.volume.room import Room
+from wholeroom.room import Room
 from wholeroom.volume.surface import resample_depth
 
 PROTOCOL = "edgenet360 (truly occupied voxels only)"
@@ -78,7 +78,7 @@ def evaluate_stanford(
     """
     shots = _chosen(list_shots(root), room_types, colour)
     poses = [shot.cloud_from_camera() for shot in shots]  # a damaged file should not end the run hours in
-    complete, cloud_of = complete or pipeline.complete, lru_cache(maxsize=1)(read_cloud)
+    complete, cloud_of = complete or api.complete, lru_cache(maxsize=1)(read_cloud)
     counts, skipped = np.zeros((len(CLASSES), len(CLASSES)), np.int64), {}
     for done, (shot, cloud_from_camera) in enumerate(zip(shots, poses, strict=True)):
         progress(done, len(shots))

@@ -2,23 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
-import torch
 
 from wholeroom.cameras import Pinhole
 from wholeroom.capture import Frame
-from wholeroom.completion.alignment import align_unaided
-from wholeroom.completion.reader import Reader
-from wholeroom.completion.scale import check_range, check_scale
-from wholeroom.completion.sparse import densified
+from wholeroom.completion.pose.alignment import align_unaided
+from wholeroom.completion.pose.scale import check_range, check_scale
+from wholeroom.completion.preprocessing import densified
 from wholeroom.errors import InputError
+from wholeroom.inference import Networks
 from wholeroom.mapping.tracking.odometry import agreement
 from wholeroom.mapping.tracking.poses import separation
 from wholeroom.mapping.tracking.pyramid import Level, finest_level
-from wholeroom.mapping.upright import Turns
-from wholeroom.models import Model
+from wholeroom.mapping.upright import QuarterTurns
 
 _FLIP_Y, _FLIP_YZ = np.diag([1.0, -1, 1, 1]), np.diag([1.0, -1, -1, 1])
 _BODY_FROM_CAMERA = np.array([[0.0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
@@ -33,29 +30,25 @@ _PAIRS = 8
 _PAIR_SEPARATION = 0.45
 
 
-@torch.inference_mode()
-def check_unit(frames: Sequence[Frame], model: Model, *, height_given: bool = False) -> None:
+def check_unit(frames: Sequence[Frame], networks: Networks, *, height_given: bool = False) -> None:
     """Refuse as `complete` does, if it would refuse most of these frames: one may be a close-up."""
     frames = [replace(frame, depth=densified(frame.depth), rgb=None) for frame in frames]
-    if (refusal := _refusal(frames, model, height_given)) is None:
+    if (refusal := _refusal(frames, networks, height_given)) is None:
         return
-    turns = Turns(model)  # in a sideways frame, a room's length passes for its height
+    turns = QuarterTurns(networks)  # in a sideways frame, a room's length passes for its height
     for frame in frames:
         turns.consider(frame)
-    if not turns.best or _refusal([frame.turned(turns.best) for frame in frames], model, height_given):
+    if not turns.best or _refusal([frame.turned(turns.best) for frame in frames], networks, height_given):
         raise refusal
 
 
-def _refusal(frames: Sequence[Frame], model: Model, height_given: bool) -> InputError | None:
-    refusals, read = [], Reader(model, None)
+def _refusal(frames: Sequence[Frame], networks: Networks, height_given: bool) -> InputError | None:
+    refusals = []
     for frame in frames:
         try:
             check_range(frame)
-            found = align_unaided(frame, read)
-            in_other_unit = partial(read, world_from_frame=found.world_from_frame[:3, :3])
-            check_scale(
-                frame, found.reading, found.world_from_frame, in_other_unit, height_given=height_given
-            )
+            pose, _, prediction = align_unaided(networks, frame)
+            check_scale(networks, frame, prediction, pose[:3, :3], height_given=height_given)
         except InputError as refusal:
             refusals.append(refusal)
     return refusals[len(refusals) // 2] if 2 * len(refusals) > len(frames) else None
@@ -69,7 +62,7 @@ def interpret_poses(
     Gives them as `world_from_camera`, the convention's name, and the mirror or identity put on their world.
     """
     pairs = [(a, b, _small(read(a)), _small(read(b))) for a, b in _pairs(poses)]
-    judged: list[tuple[float, float, float, np.ndarray, str, np.ndarray]] = []
+    scored: list[tuple[float, float, float, np.ndarray, str, np.ndarray]] = []
     for inverse in (False, True):
         for axes, (before, after) in _AXES.items():
             meant = before @ (np.linalg.inv(poses) if inverse else poses) @ after
@@ -81,15 +74,15 @@ def interpret_poses(
             landed, alike = sum(f.overlap for f in found), sum(f.overlap * f.depth for f in found)
             name = f"{'camera to world' if not inverse else 'world to camera'}, {axes}"
             # The usual convention keeps its place against another that only ties with it.
-            score = (alike - 0.5 * (landed - alike)) * (1 if judged else 1.1) + 0.1 * (not judged)
-            judged.append((score, alike, landed, meant, name, before))
-    _, alike, landed, meant, name, before = max(judged, key=lambda entry: entry[0])
-    usual_alike, usual_landed = judged[0][1:3]
+            score = (alike - 0.5 * (landed - alike)) * (1 if scored else 1.1) + 0.1 * (not scored)
+            scored.append((score, alike, landed, meant, name, before))
+    _, alike, landed, meant, name, before = max(scored, key=lambda entry: entry[0])
+    usual_alike, usual_landed = scored[0][1:3]
     if alike < 0.6 * landed or (landed < 0.2 and usual_alike < 0.6 * usual_landed):
         raise InputError(
             f"The poses do not fit the depth: only {usual_alike / max(usual_landed, 1e-9):.0%} of what two "
             "frames both see lies together, and no other axis convention fits. Check that they are this "
-            "video's and in metres, check --depth-unit and --camera, or add --track."
+            "video's and in metres, check `depth_unit` and `camera`, or add `track=True`."
         )
     return meant, name, before
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from wholeroom.classes import FLOOR
-from wholeroom.completion.floor import FACING_UP, commonest_level
-from wholeroom.mapping.fusion.mesh import LabelledMesh
+from wholeroom.completion.pose.floor import FACING_UP, commonest_level
+from wholeroom.scene.parts import LabelledMesh
 from wholeroom.volume.axes import refine_up, turned_to_walls
 from wholeroom.volume.grid import FINE_SIZE
 
@@ -12,11 +12,11 @@ _MIN_FLOOR = 0.1 / FINE_SIZE**2  # vertices
 
 
 def level(
-    mesh: LabelledMesh, up: np.ndarray, eyes: np.ndarray, judged_heights: np.ndarray
+    mesh: LabelledMesh, up: np.ndarray, eyes: np.ndarray, predicted_heights: np.ndarray
 ) -> tuple[np.ndarray, bool]:
     """`world_from_map` (4, 4) with the map's origin above the world's, and whether the floor was seen.
 
-    Where it was not, the 2D head's `judged_heights` (N,) of the cameras at `eyes` (N, 3) place it.
+    Where it was not, the 2D head's `predicted_heights` (N,) of the cameras at `eyes` (N, 3) place it.
     """
     normals = mesh.normals()
     sample = normals[:: len(normals) // 40_000 + 1].astype(float)
@@ -35,5 +35,5 @@ def level(
         if len(on_floor) > _MIN_FLOOR and np.count_nonzero(heights < floor - 0.15) < 0.5 * len(on_floor):
             pose[2, 3] = -floor
             return pose, True
-    pose[2, 3] = -min(np.median(eye_heights - judged_heights), np.quantile(heights, 0.003))
+    pose[2, 3] = -min(np.median(eye_heights - predicted_heights), np.quantile(heights, 0.003))
     return pose, False

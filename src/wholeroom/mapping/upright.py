@@ -1,20 +1,19 @@
-"""Which way is up in a video: how its images are turned, and the direction in the map."""
+"""Which way is up in a sequence: how its images are turned, and the direction in the map."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from wholeroom.capture import Frame
-from wholeroom.completion.alignment import align_unaided, stood_upright
-from wholeroom.completion.hints import Hints
-from wholeroom.completion.pixels import Reading
-from wholeroom.completion.reader import Reader
-from wholeroom.models import Backbone, Model
+from wholeroom.completion.pixels.prediction import PixelPrediction, depth_predictor, pixel_predictor
+from wholeroom.completion.pose.alignment import align, align_unaided, stood_upright
+from wholeroom.completion.pose.priors import Priors
+from wholeroom.inference import Networks
 from wholeroom.volume.axes import room_axes
 
 # Logits. A bare wall looks upright any way round, so being surer than this counts for nothing.
-_SURE, _HEAD_START, _TURNING, _CLEAR_LEAD = 2.5, 16.0, 40.0, 24.0
-_MAX_LOOKS = 8
+_CONFIDENT, _HEAD_START, _TURNING, _CLEAR_LEAD = 2.5, 16.0, 40.0, 24.0
+_MAX_FRAMES = 8
 _IMAGE_UP = np.array([[0.0, -1, 0], [1, 0, 0]])  # if no quarter turn is needed, and if one is
 _SETTLED, _MAX_VOTES = 3.5, 24
 _AGREE = np.cos(np.radians(10))
@@ -24,17 +23,17 @@ _AGREE = np.cos(np.radians(10))
 class Classified:
     frame: Frame  # stood upright
     map_from_frame: np.ndarray
-    reading: Reading
+    prediction: PixelPrediction
 
 
-class Turns:
-    """Phones save frames as the sensor lies. This weighs the four ways to stand a video's frames upright.
+class QuarterTurns:
+    """Phones save frames as the sensor lies. This weighs the four ways to stand a sequence's frames upright.
 
     The 2D head is often unsure. But people turn about the vertical and look a little down, which poses show.
     """
 
-    def __init__(self, model: Model) -> None:
-        self._model, self._looks, self._count = model, np.array([_HEAD_START, 0, 0, 0]), 0
+    def __init__(self, networks: Networks) -> None:
+        self._networks, self._logits, self._count = networks, np.array([_HEAD_START, 0, 0, 0]), 0
         self._axes, self._products, self._poses = np.zeros((3, 3)), np.zeros((2, 3, 3)), 0
 
     @property
@@ -44,11 +43,10 @@ class Turns:
 
     def consider(self, frame: Frame) -> None:
         second, first = np.sort(self._scores())[-2:]
-        if first - second < _CLEAR_LEAD and self._count < _MAX_LOOKS:
-            read = Reader(self._model, None)
-            self._looks += [
-                min(align_unaided(frame.turned(k), read).reading.upright, _SURE) for k in range(4)
-            ]
+        if first - second < _CLEAR_LEAD and self._count < _MAX_FRAMES:
+            for turns, turned in enumerate(map(frame.turned, range(4))):
+                found = align(turned, Priors(), depth_predictor(self._networks, turned))
+                self._logits[turns] += min(found.prediction.upright, _CONFIDENT)
             self._count += 1
 
     def follow(self, world_from_frame: np.ndarray) -> None:
@@ -60,7 +58,7 @@ class Turns:
 
     def _scores(self) -> np.ndarray:
         if not self._poses:
-            return self._looks
+            return self._logits
         # The image axis that is level sweeps out a wide, flat fan.
         variances, directions = np.linalg.eigh(self._products / self._poses)
         thickness, width = np.sqrt(variances[:, :2].clip(0)).T
@@ -70,20 +68,20 @@ class Turns:
         looking_down = np.clip(-(up @ axes[:, 2]) / 0.2, -1, 1)
         bonus = np.zeros(4)
         bonus[[level, level + 2]] = _TURNING * (1 + np.array([0.1, -0.1]) * looking_down)
-        return self._looks + bonus * np.clip((fans[level] - max(fans[1 - level], 0) - 0.15) / 0.2, 0, 1)
+        return self._logits + bonus * np.clip((fans[level] - max(fans[1 - level], 0) - 0.15) / 0.2, 0, 1)
 
 
 class Classifier:
     """Runs the 2D head, which must be told which way is up. The first frames vote on that."""
 
-    def __init__(self, model: Model, up: np.ndarray | None = None) -> None:
+    def __init__(self, networks: Networks, up: np.ndarray | None = None) -> None:
         """`up` is a unit vector in the map, if it is known."""
-        self._model, self._votes, self._voted_turns = model, np.zeros((0, 3)), 0
+        self._networks, self._votes, self._voted_turns = networks, np.zeros((0, 3)), 0
         self.up, self.given, self._settled = up, up is not None, up is not None
-        self.turns = Turns(model)
+        self.turns = QuarterTurns(networks)
 
     def reconsider(self, frame: Frame, map_from_frame: np.ndarray) -> bool:
-        """Whether this frame shows that those before it were read the wrong way up."""
+        """Whether this frame shows that those before it were classified the wrong way up."""
         if not self.given:
             self.turns.follow(map_from_frame[None])
             self.turns.consider(frame)
@@ -91,21 +89,21 @@ class Classifier:
             self._votes, self._voted_turns, self._settled = np.zeros((0, 3)), self.turns.best, False
         return changed
 
-    def __call__(self, frame: Frame, map_from_camera: np.ndarray, backbone: Backbone | None) -> Classified:
+    def __call__(self, frame: Frame, map_from_camera: np.ndarray) -> Classified:
         if not self._settled:
-            self._vote(frame.turned(self._voted_turns), map_from_camera, backbone)
-        hints = Hints(self.up @ map_from_camera[:3, :3], None, None, None)
-        frame = stood_upright(frame, hints)
-        rotation = room_axes(frame.depth, frame.camera, hints.up_in(frame))[0]
-        reading = Reader(self._model, backbone)(frame, rotation)
-        return Classified(frame, map_from_camera @ frame.camera_from_captured.T, reading)
+            self._vote(frame.turned(self._voted_turns), map_from_camera)
+        up = self.up @ map_from_camera[:3, :3]
+        frame = stood_upright(frame, up)
+        rotation = room_axes(frame.depth, frame.camera, Priors(up).up_in(frame))[0]
+        prediction = pixel_predictor(self._networks, frame)(rotation)
+        return Classified(frame, map_from_camera @ frame.camera_from_captured.T, prediction)
 
-    def _vote(self, frame: Frame, map_from_camera: np.ndarray, backbone: Backbone | None) -> None:
-        found = align_unaided(frame, Reader(self._model, backbone))
+    def _vote(self, frame: Frame, map_from_camera: np.ndarray) -> None:
+        found = align_unaided(self._networks, frame)
         up = (map_from_camera @ frame.camera_from_captured.T)[:3, :3] @ found.world_from_frame[2, :3]
-        self._votes = np.vstack([self._votes, up / (1 + np.exp(-np.clip(found.reading.upright, -5, 5)))])
+        self._votes = np.vstack([self._votes, up / (1 + np.exp(-np.clip(found.prediction.upright, -5, 5)))])
         ups = self._votes / np.linalg.norm(self._votes, axis=1, keepdims=True)
-        camps = (ups @ ups.T > _AGREE) @ self._votes
-        support = np.linalg.norm(camps, axis=1)
-        self.up = camps[support.argmax()] / support.max()
+        clusters = (ups @ ups.T > _AGREE) @ self._votes
+        support = np.linalg.norm(clusters, axis=1)
+        self.up = clusters[support.argmax()] / support.max()
         self._settled = support.max() > _SETTLED or len(ups) == _MAX_VOTES

@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import torch
 from numpy.typing import ArrayLike
 
 from wholeroom._runtime.paths import PathLike
@@ -17,13 +16,14 @@ from wholeroom.capture import CameraSource, Frame, read_calibration, read_frame,
 from wholeroom.capture.sources.listing import file_near
 from wholeroom.capture.sources.sequence import Sequence, Shot, list_sequence
 from wholeroom.capture.sources.trajectories import Poses, PoseSource, find_poses, read_poses
-from wholeroom.completion.hints import read_hints
+from wholeroom.completion.pose.priors import read_priors
 from wholeroom.errors import InputError
+from wholeroom.inference import Device, load_networks
 from wholeroom.mapping.checks import check_unit, interpret_poses
-from wholeroom.mapping.mapper import Mapper, check_walk
-from wholeroom.mapping.results import FusedRoom, Skipped, Trajectory
+from wholeroom.mapping.mapper import Mapper, check_distance
 from wholeroom.mapping.tracking.tracker import Tracker, pinhole_of
-from wholeroom.models import load_model
+from wholeroom.room import Room
+from wholeroom.scene.parts import Skipped, Trajectory
 
 _SAMPLES = 7  # frames that are looked over first
 _PROBES = 6  # tries to find each
@@ -43,8 +43,8 @@ def track(
     a `camera_height` with a stated unit says that a place unlike a room is meant; it has no other use here.
     """
     video, tracker = _Video(list_sequence(sequence), camera, depth_unit), Tracker()
-    height_given = read_hints(camera_height=camera_height).camera_height is not None
-    check_unit(video.samples(), load_model(None, torch.device("cpu")), height_given=height_given)
+    height_given = read_priors(camera_height=camera_height).camera_height is not None
+    check_unit(video.samples(), load_networks(device="cpu"), height_given=height_given)
     return video.follow(lambda index, frame, time: tracker.track(frame, time), progress)
 
 
@@ -58,10 +58,10 @@ def fuse(
     gravity: ArrayLike | None = None,
     camera_height: float | None = None,
     model: PathLike | None = None,
-    device: str | torch.device | None = None,
+    device: Device = None,
     backbone: PathLike | None = None,
     progress: Progress = silent,
-) -> FusedRoom:
+) -> Room:
     """One labelled room from a video, including what no frame saw.
 
     Args:
@@ -100,11 +100,11 @@ def fuse(
     trajectory = video.follow(add, progress)
     progress("completing", 0, 1)
     room = mapper.room()
+    assert room.world_from_poses is not None
     return replace(
         room,
         world_from_poses=room.world_from_poses @ mirror,
-        poses=origin,
-        trajectory=trajectory.moved(room.world_from_poses),
+        trajectory=replace(trajectory.moved(room.world_from_poses), source=origin),
     )
 
 
@@ -179,6 +179,6 @@ def _interpreted(given: Poses, video: _Video) -> tuple[Poses, str, np.ndarray]:
         return frame if isinstance(frame, Frame) else None
 
     meant, convention, mirror = interpret_poses(np.array([given[index] for index in posed]), read)
-    check_walk(meant[:, :3, 3] - meant[0, :3, 3])
+    check_distance(meant[:, :3, 3] - meant[0, :3, 3])
     by_index = dict(zip(posed, meant, strict=True))
     return [by_index.get(index) for index in range(len(given))], convention, mirror

@@ -1,8 +1,9 @@
 """Networks only: tensors in, tensors out."""
 
-from wholeroom.models.backbone import PATCH, Backbone, load_backbone
+from wholeroom.dimensions import CELLS, PATCH, STRIDE
+from wholeroom.models.backbone import Backbone, load_backbone
 from wholeroom.models.model import ARCHITECTURES, SHIPPED, Config, Model, load_model, read_model, save_model
-from wholeroom.models.pixel_net import CELLS, PIXEL_CUES, PixelNet, PixelOutput
+from wholeroom.models.pixel_net import PixelNet, PixelOutput
 from wholeroom.models.precision import choose_device, fastest_dtype
 from wholeroom.models.segmenter import (
     SEGMENTERS,
@@ -13,10 +14,10 @@ from wholeroom.models.segmenter import (
     read_segmenter,
     save_segmenter,
 )
-from wholeroom.models.voxel_net import STRIDE, VOXEL_CUES, VoxelNet
+from wholeroom.models.voxel_net import VoxelNet
 
 __all__ = [
-    "ARCHITECTURES", "CELLS", "PATCH", "PIXEL_CUES", "SEGMENTERS", "SHIPPED", "STRIDE", "VOXEL_CUES",
+    "ARCHITECTURES", "CELLS", "PATCH", "SEGMENTERS", "SHIPPED", "STRIDE",
     "Backbone", "Config", "Model", "PixelNet", "PixelOutput", "Segmenter", "SegmenterConfig", "VoxelNet",
     "choose_device", "fastest_dtype", "is_segmenter", "load_backbone", "load_model", "new_segmenter",
     "read_model", "read_segmenter", "save_model", "save_segmenter",

@@ -10,6 +10,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
+from wholeroom.dimensions import PATCH
 from wholeroom.errors import InputError
 from wholeroom.models.cpu_transformer import CpuTransformer
 from wholeroom.models.layers import Transformer
@@ -17,17 +18,17 @@ from wholeroom.models.precision import fastest_dtype
 
 REPOSITORY, FILE = "facebook/dinov2-small", "model.safetensors"
 FOLDER_VARIABLE = "WHOLEROOM_BACKBONE"
-PATCH, WIDTH = 14, 384
+WIDTH = 384
 TAPS = (9, 12)  # the blocks whose outputs are the features
 _TRAINED_SIDE = 37  # patches
-_MEAN, _SPREAD = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
+_MEAN, _STD = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
 
 
 class Backbone(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.embed = nn.Linear(3 * PATCH**2, WIDTH)
-        self.summary = nn.Parameter(torch.zeros(1, 1, WIDTH))
+        self.class_token = nn.Parameter(torch.zeros(1, 1, WIDTH))
         self.positions = nn.Parameter(torch.zeros(1, WIDTH, _TRAINED_SIDE, _TRAINED_SIDE))
         self.blocks = nn.ModuleList(Transformer(WIDTH, 4 * WIDTH) for _ in range(max(TAPS)))
         self.norm = nn.LayerNorm(WIDTH, 1e-6)
@@ -36,11 +37,12 @@ class Backbone(nn.Module):
     def forward(self, rgb: Tensor) -> Tensor:
         """Features (B, 768, h, w) of uint8 pictures (B, 14 h, 14 w, 3)."""
         count, rows, columns = len(rgb), rgb.shape[1] // PATCH, rgb.shape[2] // PATCH
-        # A channel at a time, since a tensor of the three means would be a copy to the device, and a wait.
-        planes = [(rgb[..., channel] - _MEAN[channel]) / _SPREAD[channel] for channel in range(3)]
-        patches = torch.stack(planes, -1).to(self.summary.dtype).view(count, rows, PATCH, columns, PATCH, 3)
+        planes = [(rgb[..., channel] - _MEAN[channel]) / _STD[channel] for channel in range(3)]
+        patches = (
+            torch.stack(planes, -1).to(self.class_token.dtype).view(count, rows, PATCH, columns, PATCH, 3)
+        )
         x = self.embed(patches.transpose(2, 3).reshape(count, rows * columns, -1))
-        x = torch.cat([self.summary.expand(count, 1, -1), x + self._positions_for(rows, columns)], 1)
+        x = torch.cat([self.class_token.expand(count, 1, -1), x + self._positions_for(rows, columns)], 1)
         taps = []
         for depth, block in enumerate(self.blocks, 1):
             x = block(x)
@@ -72,8 +74,8 @@ def _load(folder: Path | None, device: torch.device, dtype: torch.dtype) -> Back
         backbone.load_state_dict(_renamed(load_file(path)), assign=True)
     except (OSError, SafetensorError, KeyError, RuntimeError) as error:
         raise InputError(
-            f"{path} is missing, damaged or not the weights of {REPOSITORY}. Give --backbone a folder with "
-            f"that model's {FILE}, or leave out --rgb to use depth alone."
+            f"{path} is missing, damaged or not the weights of {REPOSITORY}. Give `backbone` a folder with "
+            f"that model's {FILE}, or leave out `rgb` to use depth alone."
         ) from error
     backbone.to(device, dtype).requires_grad_(False).eval()
     if (
@@ -94,8 +96,8 @@ def _download() -> Path:
     except Exception as error:  # the hub passes on whatever its HTTP library raises
         raise InputError(
             f"Colour needs {REPOSITORY} (88 MB), which could not be downloaded from Hugging Face "
-            f"({type(error).__name__}). Go online once, give --backbone a folder with its {FILE}, "
-            "or leave out --rgb to use depth alone."
+            f"({type(error).__name__}). Go online once, give `backbone` a folder with its {FILE}, "
+            "or leave out `rgb` to use depth alone."
         ) from error
 
 
@@ -106,7 +108,7 @@ def _renamed(hub: dict[str, Tensor]) -> dict[str, Tensor]:
     ours = {
         "embed.weight": hub[f"{patches}.weight"].permute(0, 2, 3, 1).flatten(1),
         "embed.bias": hub[f"{patches}.bias"],
-        "summary": hub["embeddings.cls_token"] + positions[:, :1],
+        "class_token": hub["embeddings.cls_token"] + positions[:, :1],
         "positions": positions[:, 1:].transpose(1, 2).unflatten(2, (_TRAINED_SIDE, _TRAINED_SIDE)),
     }
     for part in ("weight", "bias"):

@@ -36,7 +36,7 @@ class EdgeNet(nn.Module):
             nn.Conv3d(48, 16, 1), nn.ReLU(), nn.Conv3d(16, 16, 1), nn.ReLU(), nn.Conv3d(16, len(CLASSES), 1)
         )
 
-    def forward(self, cues: Tensor | None, ftsdf: Tensor) -> Tensor:
+    def forward(self, features: Tensor | None, ftsdf: Tensor) -> Tensor:
         """Logits (B, 12, X, Y, Z) from the F-TSDF (B, 2, 4 X, 4 Y, 4 Z) alone."""
         x = ftsdf[:, : self.inputs].contiguous(memory_format=torch.channels_last_3d)
         for stage in self.encoder[:2]:

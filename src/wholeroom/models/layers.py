@@ -14,7 +14,7 @@ class Pointwise(nn.Linear):
 class Residual(nn.Module):
     """Two convolutions that start as the identity.
 
-    That start trains without a normalisation layer, so a voxel's answer does not depend on its batch or tile.
+    That start trains without a normalisation layer, so a prediction does not depend on its batch or tile.
     """
 
     def __init__(self, conv: type[nn.Conv2d] | type[nn.Conv3d], width: int) -> None:

@@ -93,7 +93,7 @@ def read_config(folder: Path) -> dict[str, Any]:
 
 def read_model(folder: Path) -> Model:
     """A new float32 copy on the CPU, to train on from."""
-    fix = "Give --model the folder that `wholeroom train` wrote, or leave it out."
+    fix = "Give `model` the folder that `wholeroom train` wrote, or leave it out."
     try:
         settings = read_config(folder)
         if "kind" in settings:

@@ -7,22 +7,22 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from wholeroom.classes import CLASSES
+from wholeroom.dimensions import CELLS
 from wholeroom.models.backbone import TAPS, WIDTH
 from wholeroom.models.layers import Pointwise, Residual, Transformer
 
-CELLS = 4  # along the side of one of the backbone's patches
-PIXEL_CUES = 16
-_LOCAL_SAY = 0.55  # the local classifier's share of the logits
+GEOMETRIC_FEATURES = 16
+_LOCAL_WEIGHT = 0.55  # the local classifier's fraction of the logits
 
 
 class PixelOutput(NamedTuple):
-    """Float32. Images have one value a cell."""
+    """Float32 tensors, as `wholeroom.inference.PixelOutputs` describes them."""
 
-    logits: Tensor  # (B, 11, H, W): every class but empty
-    height: Tensor  # (B, H, W): the camera's height above the floor, as each cell judges it, metres
-    doubt: Tensor  # (B, H, W): the log of that judgement's expected error
-    upright: Tensor  # (B,): the logit that the cues were made with the true gravity
-    log_scale: Tensor  # (B,): the log of how much too large the depth is
+    logits: Tensor
+    height: Tensor
+    uncertainty: Tensor
+    upright: Tensor
+    log_scale: Tensor
 
 
 class PixelNet(nn.Module):
@@ -35,7 +35,7 @@ class PixelNet(nn.Module):
     def __init__(self, width: int = 128, local_width: int = 0) -> None:
         super().__init__()
         fine, middle = width // 4, width // 2
-        self.stem = nn.Conv2d(PIXEL_CUES, fine, 3, padding=1)
+        self.stem = nn.Conv2d(GEOMETRIC_FEATURES, fine, 3, padding=1)
         self.to_middle = nn.Sequential(nn.Conv2d(fine, middle, 2, 2), Residual(nn.Conv2d, middle))
         self.to_patches = nn.Conv2d(middle, width, 2, 2)
         self.from_colour = Pointwise(len(TAPS) * WIDTH, width)
@@ -50,17 +50,17 @@ class PixelNet(nn.Module):
         self.out_frame = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 2))
         self.local = _Local(local_width) if local_width else None
 
-    def forward(self, cues: Tensor, features: Tensor | None) -> PixelOutput:
-        """`cues` (B, 16, 4 h, 4 w); `features` (B, 768, h, w), with None or zeros for depth alone."""
-        out = self.in_context(cues, features)
+    def forward(self, geometry: Tensor, features: Tensor | None) -> PixelOutput:
+        """`geometry` (B, 16, 4 h, 4 w); `features` (B, 768, h, w), with None or zeros for depth alone."""
+        out = self.in_context(geometry, features)
         if self.local is None or features is None:
             return out
-        local = _resized(self.local(cues, features).float().contiguous(), cues)
-        return out._replace(logits=out.logits.lerp(local, _LOCAL_SAY * in_colour(features).float()))
+        local = _resized(self.local(geometry, features).float().contiguous(), geometry)
+        return out._replace(logits=out.logits.lerp(local, _LOCAL_WEIGHT * has_colour(features).float()))
 
-    def in_context(self, cues: Tensor, features: Tensor | None) -> PixelOutput:
-        """The U-Net's own answer. The two parts are trained apart, so that neither leans on the other."""
-        cells = self.stem(cues)
+    def in_context(self, geometry: Tensor, features: Tensor | None) -> PixelOutput:
+        """The U-Net's own prediction. The two parts are trained apart, so that neither leans on the other."""
+        cells = self.stem(geometry)
         middle = self.to_middle(cells.relu())
         patches = self.to_patches(middle)
         if features is None:
@@ -74,25 +74,26 @@ class PixelNet(nn.Module):
         cells = self.at_cells(cells + _resized(middle, cells))
         out = (self.out_cells(cells) + _resized(self.out_patches(patches), cells)).float()
         upright, log_scale = self.out_frame(tokens.mean(1)).float().unbind(1)
-        logits, above_floor, doubt = out.contiguous().split([len(CLASSES) - 1, 1, 1], 1)
-        # A cell judges its own height above the floor, and its first cue is its height above the camera.
-        height = above_floor[:, 0] + 1 - cues[:, 0].float()
-        return PixelOutput(logits, height, torch.clamp(doubt[:, 0] - 1, -4.5, 2), upright, log_scale)
+        logits, above_floor, uncertainty = out.contiguous().split([len(CLASSES) - 1, 1, 1], 1)
+        # A cell predicts its height above the floor, and its first feature is its height above the camera.
+        height = above_floor[:, 0] + 1 - geometry[:, 0].float()
+        return PixelOutput(logits, height, torch.clamp(uncertainty[:, 0] - 1, -4.5, 2), upright, log_scale)
 
 
 class _Local(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.from_colour, self.from_cues = Pointwise(WIDTH, width), Pointwise(PIXEL_CUES, width)
+        # These names are keys of saved weights.
+        self.from_colour, self.from_cues = Pointwise(WIDTH, width), Pointwise(GEOMETRIC_FEATURES, width)
         self.out = Pointwise(width, len(CLASSES) - 1)
 
-    def forward(self, cues: Tensor, features: Tensor) -> Tensor:
+    def forward(self, geometry: Tensor, features: Tensor) -> Tensor:
         """Logits (B, 11, h, w). It takes the backbone's last block only: earlier ones carry style."""
-        geometry = self.from_cues(2 * functional.avg_pool2d(cues, CELLS))
-        return self.out((self.from_colour(0.4 * features[:, -WIDTH:]) + geometry).relu())
+        shape = self.from_cues(2 * functional.avg_pool2d(geometry, CELLS))
+        return self.out((self.from_colour(0.4 * features[:, -WIDTH:]) + shape).relu())
 
 
-def in_colour(features: Tensor) -> Tensor:
+def has_colour(features: Tensor) -> Tensor:
     """Bool (B, 1, 1, 1): the samples whose features are not zeros."""
     return features[..., :1, :1].any(1, keepdim=True)
 

@@ -10,14 +10,14 @@ from wholeroom.errors import InputError
 
 
 def choose_device(device: str | torch.device | None = None) -> torch.device:
-    """The device that was asked for, checked; otherwise CUDA where there is a card, else the CPU."""
+    """The device that was asked for, checked; otherwise CUDA where there is a GPU, else the CPU."""
     if device is None:
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")
     try:
         return _tried(torch.device(device))
     except (RuntimeError, AssertionError, ImportError, TypeError) as error:
         raise InputError(
-            f"PyTorch cannot use the device '{device}' here. Give --device cpu, or leave it out."
+            f"PyTorch cannot use the device '{device}' here. Give `device=\"cpu\"`, or leave it out."
         ) from error
 
 
@@ -39,7 +39,7 @@ def fastest_dtype(device: torch.device) -> torch.dtype:
 
 @contextmanager
 def repeatable(device: torch.device) -> Iterator[None]:
-    """Keep a card's convolutions to those that give the same bits every time, whatever the caller set."""
+    """Keep a GPU's convolutions to those that give the same bits every time, whatever the caller set."""
     if device.type == "cpu":
         yield
         return

@@ -24,7 +24,7 @@ class SSCNet(nn.Module):
             nn.Conv3d(128, len(CLASSES), 1),
         )
 
-    def forward(self, cues: Tensor | None, ftsdf: Tensor) -> Tensor:
+    def forward(self, features: Tensor | None, ftsdf: Tensor) -> Tensor:
         """Logits (B, 12, X, Y, Z) from the F-TSDF (B, 2, 4 X, 4 Y, 4 Z) alone."""
         scales = [self.stem(ftsdf[:, : self.inputs].contiguous(memory_format=torch.channels_last_3d))]
         for pair in self.context:

@@ -7,10 +7,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from wholeroom.classes import CLASSES
+from wholeroom.dimensions import VOXEL_FEATURES
 from wholeroom.models.layers import Pointwise, Residual
-
-VOXEL_CUES = 32
-STRIDE = 8  # a grid's sides must be multiples of this
 
 
 class VoxelNet(nn.Module):
@@ -19,7 +17,7 @@ class VoxelNet(nn.Module):
     def __init__(self, widths: Sequence[int] = (32, 48, 96, 128), *, ftsdf: bool = False) -> None:
         super().__init__()
         first, steps = widths[0], list(pairwise(widths))
-        self.stem = Pointwise(VOXEL_CUES, first)
+        self.stem = Pointwise(VOXEL_FEATURES, first)
         self.from_ftsdf = nn.Conv3d(2, first, 4, 4) if ftsdf else None
         self.down = nn.ModuleList(
             nn.Sequential(nn.Conv3d(a, b, 2, 2), Residual(nn.Conv3d, b)) for a, b in steps
@@ -34,9 +32,9 @@ class VoxelNet(nn.Module):
         self.out_neighbours = Pointwise(first // 2, len(CLASSES))
         self.out_own = Pointwise(first, len(CLASSES))
 
-    def forward(self, cues: Tensor, ftsdf: Tensor | None = None) -> Tensor:
-        """Logits (B, 12, X, Y, Z) from cues (B, 32, X, Y, Z) and the F-TSDF (B, 2, 4 X, 4 Y, 4 Z)."""
-        x = self.stem(cues)
+    def forward(self, features: Tensor, ftsdf: Tensor | None = None) -> Tensor:
+        """Logits (B, 12, X, Y, Z) from features (B, 32, X, Y, Z) and the F-TSDF (B, 2, 4 X, 4 Y, 4 Z)."""
+        x = self.stem(features)
         if self.from_ftsdf is not None:
             x = x + self.from_ftsdf(ftsdf)
         x, skips = functional.relu(x, inplace=not x.requires_grad), []
@@ -45,11 +43,11 @@ class VoxelNet(nn.Module):
             x = down(x)
         x = self.bottom(x)
         for up, merge in zip(self.up, self.merge, strict=True):
-            x = merge(_raised(up, x, skips.pop()))
+            x = merge(_upsampled(up, x, skips.pop()))
         return self.out_own(x) + self.out_neighbours(self.neighbours(x).relu_())
 
 
-def _raised(up: nn.Module, x: Tensor, skip: Tensor) -> Tensor:
+def _upsampled(up: nn.Module, x: Tensor, skip: Tensor) -> Tensor:
     """`up(x) + skip`. For inference it is one product added into `skip`, in a fraction of the time."""
     if x.requires_grad:
         return up(x).add_(skip)

@@ -2,14 +2,18 @@
 
 from pathlib import Path
 
-from wholeroom.completion.pipeline import complete
-from wholeroom.volume.room import Room
+from wholeroom.api import complete
+from wholeroom.room import Room
 
 FOLDER = Path(__file__).parent
 
 
 def demo(*, colour: bool = True) -> Room:
-    """Complete the bundled capture. Without `colour` nothing is downloaded."""
+    """Complete the bundled capture. Without `colour` nothing is downloaded.
+
+    Example:
+        >>> wholeroom.demo().save("out")
+    """
     return complete(
         FOLDER / "depth.png", FOLDER / "rgb.jpg" if colour else None, camera=FOLDER / "camera.txt"
     )

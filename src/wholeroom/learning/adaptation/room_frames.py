@@ -15,9 +15,11 @@ from wholeroom._runtime.paths import Paths, as_paths
 from wholeroom.cameras import Pinhole, pixel_rays
 from wholeroom.capture import Frame, read_frame, warping
 from wholeroom.capture.sources.listing import file_near, list_captures
-from wholeroom.completion.pipeline import complete_frame
-from wholeroom.completion.views import pinhole_view, views_of
+from wholeroom.completion.pixels.crops import crops_of, pinhole_crop
+from wholeroom.completion.pose.placement import place_camera
+from wholeroom.completion.pose.priors import Priors
 from wholeroom.errors import InputError
+from wholeroom.inference import load_networks
 from wholeroom.learning.data.examples import camera_in
 from wholeroom.learning.faults import refuse
 from wholeroom.volume.surface import resample_depth
@@ -67,14 +69,13 @@ def write_views(capture: Capture, labels: np.ndarray | None, folder: Path, **opt
     """
     if not folder.exists():
         captured = capture.read()
-        room = complete_frame(captured, **options)
-        frame = room.frame
-        assert frame is not None
+        placed = place_camera(captured, Priors(), load_networks(**options))
+        frame = placed.frame
         if labels is not None:
             labels = np.ascontiguousarray(np.rot90(labels, frame.quarter_turns))
             labels = warping.undistort_depth(labels, frame.lens) if frame.lens else labels
         with staged(folder) as scratch:
-            for index, view in enumerate(_pinholes(frame, room.world_from_frame, labels)):
+            for index, view in enumerate(_pinholes(frame, placed.world_from_frame, labels)):
                 _write(scratch / f"{index}", *view)
                 _write(mirror_of(scratch / f"{index}"), *_mirrored(*view))
     return sorted(path for path in folder.iterdir() if path.name.isdigit())
@@ -117,15 +118,15 @@ def _pinholes(frame: Frame, world_from_frame: np.ndarray, labels: np.ndarray | N
             int
         )
         small = Frame(
-            resample_depth(frame.depth, *size), pinhole_view(frame).rgb, frame.camera.resized(*size)
+            resample_depth(frame.depth, *size), pinhole_crop(frame).rgb, frame.camera.resized(*size)
         )
         return [(small, world_from_frame, cv2.resize(labels, size, interpolation=cv2.INTER_NEAREST_EXACT))]
     pinholes, panorama = [], frame.camera.resized(*labels.shape[::-1])
-    for view in views_of(frame, world_from_frame[:3, :3]):
+    for view in crops_of(frame, world_from_frame[:3, :3]):
         if (view.rgb is None) == (frame.rgb is None) and np.mean(view.depth > 0) > 0.3:
             pose = world_from_frame.copy()
-            pose[:3, :3] = pose[:3, :3] @ view.frame_from_view
-            u, v, _ = panorama.project(pixel_rays(view.camera) @ view.frame_from_view.T.astype(np.float32))
+            pose[:3, :3] = pose[:3, :3] @ view.frame_from_crop
+            u, v, _ = panorama.project(pixel_rays(view.camera) @ view.frame_from_crop.T.astype(np.float32))
             own = cv2.remap(labels, u, v, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
             pinholes.append((Frame(view.depth, view.rgb, view.camera), pose, own))
     return pinholes

@@ -13,11 +13,14 @@ from torch import nn
 from wholeroom._runtime.paths import PathLike
 from wholeroom._runtime.progress import Progress
 from wholeroom.cameras import Pinhole
-from wholeroom.completion.hints import read_hints
-from wholeroom.completion.pipeline import complete_frame
-from wholeroom.completion.pixels import read_pixels
-from wholeroom.completion.views import View
+from wholeroom.completion.pipeline import reconstruct
+from wholeroom.completion.pixels.crops import Crop
+from wholeroom.completion.pixels.prediction import predict_crops
+from wholeroom.completion.pose.placement import place_camera
+from wholeroom.completion.pose.priors import Priors, read_priors
 from wholeroom.errors import InputError
+from wholeroom.inference import load_networks
+from wholeroom.inference.torch_networks import run_pixel_net
 from wholeroom.learning.adaptation.replay import replay_frames
 from wholeroom.learning.adaptation.room_frames import Capture, mirror_of, write_views
 from wholeroom.learning.data.cache import Prepared, prepare
@@ -32,6 +35,7 @@ from wholeroom.learning.segmentation.listing import Item
 from wholeroom.learning.segmentation.samples import Sample, mask_of
 from wholeroom.models import PixelNet, SegmenterConfig, fastest_dtype, load_backbone, read_model, save_model
 from wholeroom.models.model import WEIGHTS
+from wholeroom.room import Room
 from wholeroom.volume.grid import HIDDEN
 
 # Only its classes are used, to read labels as a 2D model's are read.
@@ -109,11 +113,15 @@ class RoomTask:
     def beliefs(self, net: nn.Module, sample: Sample) -> np.ndarray:
         assert isinstance(net, PixelNet)
         example, reduced = Prepared(sample.cached), fastest_dtype(self.device) == torch.bfloat16
-        features = example.features().to(self.device) if example.has_colour else None
+        features = example.features().permute(1, 2, 0).numpy() if example.has_colour else None
         net.to(self.device)
         with torch.inference_mode(), torch.autocast(self.device.type, torch.bfloat16, reduced):
-            reading = read_pixels(
-                net, example.frame(), [example.view()[0]], [features], example.world_from_camera[:3, :3]
+            reading = predict_crops(
+                partial(run_pixel_net, net),
+                example.frame(),
+                [example.view()[0]],
+                [features],
+                example.world_from_camera[:3, :3],
             )
         return reading.probabilities.transpose(2, 0, 1)
 
@@ -162,22 +170,25 @@ class RoomTask:
     def harm(self, folder: Path) -> str | None:
         """Complete a few of the frames with both models."""
         overlaps, lifts = [], []
+        source, adapted = (
+            load_networks(model, self.device, self.backbone) for model in (self.folder, folder)
+        )
         for view in self._views[:: -(-len(self._views) // _COMPLETED)]:
-            example = read_example(view)
-            run = partial(complete_frame, example.frame, device=self.device, backbone=self.backbone)
+            frame = read_example(view).frame
             try:
-                old = run(model=self.folder)
+                old = reconstruct(frame, Priors(), source)
             except InputError:  # a view of a panorama, on its own
                 continue
+            pose = old.views[0].world_from_camera
             try:
-                lifts.append(abs(run(model=folder).camera_height - old.camera_height))
+                lifts.append(abs(place_camera(frame, Priors(), adapted).world_from_frame[2, 3] - pose[2, 3]))
             except InputError as error:
                 return f"it refuses a frame that the source completes ({error})"
-            new = run(
-                replace(read_hints(world_from_camera=old.world_from_camera), is_truth=True), model=folder
+            new = Room.of(
+                reconstruct(frame, replace(read_priors(world_from_camera=pose), trusted=True), adapted)
             )
-            hidden = old.visibility == HIDDEN
-            was, now = old.labels[hidden] > 0, new.label_at(old.grid.centres()[hidden]) > 0
+            hidden = old.voxels.visibility == HIDDEN
+            was, now = old.voxels.labels[hidden] > 0, new.label_at(old.voxels.grid.centres()[hidden]) > 0
             overlaps.append(((was & now).sum() + 1) / ((was | now).sum() + 1))
         if lifts and np.median(lifts) > _MAX_LIFT:
             return f"it moves the floor by {np.median(lifts):.2f} m"
@@ -214,5 +225,5 @@ class _Taught(Prepared):
         super().__init__(path)
         self._labels = labels
 
-    def view(self) -> tuple[View, np.ndarray]:
+    def view(self) -> tuple[Crop, np.ndarray]:
         return super().view()[0], self._labels

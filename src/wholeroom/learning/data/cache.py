@@ -11,7 +11,7 @@ import torch
 from wholeroom._runtime.atomic import staged
 from wholeroom.cameras import Panorama, Pinhole
 from wholeroom.capture import Frame
-from wholeroom.completion.views import View, features_of, views_of
+from wholeroom.completion.pixels.crops import Crop, crops_of
 from wholeroom.learning.data.examples import Truth, read_example
 from wholeroom.learning.engine.runs import name_of, states_of
 from wholeroom.models import Backbone
@@ -41,11 +41,11 @@ class Prepared:
     def frame(self) -> Frame:
         return Frame(self._read("depth")[0].astype(np.float32), None, self.camera)
 
-    def view(self) -> tuple[View, np.ndarray]:
+    def view(self) -> tuple[Crop, np.ndarray]:
         """A pinhole example's view, and the class of each of its cells."""
         assert isinstance(self.camera, Pinhole)
         depth, labels = self._read("cell_depth", "cell_labels")
-        return View(self.camera.resized(*depth.shape[::-1]), depth, None, np.eye(3)), labels
+        return Crop(self.camera.resized(*depth.shape[::-1]), depth, None, np.eye(3)), labels
 
     def features(self, view: int = 0) -> torch.Tensor:
         """Float32 (768, h, w), channels last in memory."""
@@ -88,7 +88,7 @@ def prepare(source: Path, cache: Path, backbone: Callable[[], Backbone]) -> Prep
     if pose is None:
         pose = np.eye(4)
         pose[:3, :3] = room_axes(frame.depth, frame.camera)[0]
-    views = views_of(frame, pose[:3, :3])
+    views = crops_of(frame, pose[:3, :3])
     arrays = {
         "depth": frame.depth.clip(0, 6e4).astype(np.float16),
         "camera": np.array(astuple(frame.camera), float),
@@ -108,7 +108,7 @@ def prepare(source: Path, cache: Path, backbone: Callable[[], Backbone]) -> Prep
         if view.rgb is None:
             continue
         with torch.inference_mode():
-            features = features_of(view, backbone())
+            features = backbone()(torch.from_numpy(view.rgb)[None].to(backbone().class_token.device))[0]
         arrays[f"features{index}"], arrays[f"scale{index}"] = in_eight_bits(features)
     with staged(cache) as scratch:
         np.savez(scratch / path.name, allow_pickle=False, **arrays)

@@ -12,14 +12,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from wholeroom.capture import Frame
-from wholeroom.completion.pixel_cues import pixel_cues
-from wholeroom.completion.pixels import pooled_height
-from wholeroom.completion.views import View
+from wholeroom.completion.pixels.crops import Crop
 from wholeroom.learning.data.cache import Prepared
 from wholeroom.learning.engine.losses import class_loss
 from wholeroom.models import CELLS, PixelNet
 from wholeroom.models.backbone import TAPS, WIDTH
-from wholeroom.models.pixel_net import in_colour
+from wholeroom.models.geometric_features import geometric_features
+from wholeroom.models.pixel_net import has_colour
 from wholeroom.volume.axes import UPRIGHT, level_rotation
 
 # Unlabelled, then ceiling to objects. Walls and floors are plentiful and easy.
@@ -49,10 +48,10 @@ class PixelBatches:
         batch = {
             name: torch.stack([torch.as_tensor(sample[name]) for sample in samples]) for name in samples[0]
         }
-        return batch | {name: batch[name].permute(0, 3, 1, 2) for name in ("cues", "features")}
+        return batch | {name: batch[name].permute(0, 3, 1, 2) for name in ("geometry", "features")}
 
     def _sample(
-        self, example: Prepared, view: View, labels: np.ndarray, patches: np.ndarray, rng: np.random.Generator
+        self, example: Prepared, view: Crop, labels: np.ndarray, patches: np.ndarray, rng: np.random.Generator
     ) -> dict[str, Any]:
         rotation, turns = example.world_from_camera[:3, :3], 0
         if self.augment and rng.random() < _SIDEWAYS:
@@ -92,8 +91,12 @@ class PixelBatches:
             elif fault > 1 - _MISSCALED:
                 wrong_scale = np.exp(rng.choice([-1, 1]) * rng.uniform(0.55, 2.3))
         sound = upright and wrong_scale == 1
+        depths, rotations = (
+            torch.from_numpy(np.array([a], np.float32))
+            for a in (depth * np.float32(scale * wrong_scale), rotation)
+        )
         return {
-            "cues": pixel_cues(depth * np.float32(scale * wrong_scale), camera, rotation),
+            "geometry": geometric_features(depths, camera, rotations)[0].permute(1, 2, 0),
             "features": features,
             "labels": labels.astype(np.int64) * sound,
             "height": np.float32(
@@ -106,26 +109,27 @@ class PixelBatches:
 
 def pixel_loss(net: PixelNet, batch: dict[str, Tensor]) -> tuple[Tensor, Tensor, Tensor]:
     """The loss, then the true and the predicted class of each labelled cell."""
-    out = net.in_context(batch["cues"], batch["features"])
+    out = net.in_context(batch["geometry"], batch["features"])
     logits, labels = out.logits.flatten(2), batch["labels"].flatten(1)
     loss = class_loss(logits, (labels - 1).clamp(min=0), _CLASS_WEIGHTS.to(labels.device)[labels])
     loss += 0.5 * functional.binary_cross_entropy_with_logits(out.upright, batch["upright"])
     loss += 0.5 * functional.smooth_l1_loss(out.log_scale, batch["log_scale"], beta=0.5)
     if net.local is not None:
-        loss += _local_loss(net.local(batch["cues"], batch["features"]), batch)
+        loss += _local_loss(net.local(batch["geometry"], batch["features"]), batch)
     if (known := batch["height"].isfinite()).any():
-        truth, measured = batch["height"][known], (batch["cues"][known, 2] > 0).flatten(1)
-        heights, doubts = out.height[known].flatten(1), out.doubt[known].flatten(1)
-        laplace = (heights - truth[:, None]).abs() * (-doubts).exp() + doubts
+        truth, measured = batch["height"][known], (batch["geometry"][known, 2] > 0).flatten(1)
+        heights, uncertainties = out.height[known].flatten(1), out.uncertainty[known].flatten(1)
+        laplace = (heights - truth[:, None]).abs() * (-uncertainties).exp() + uncertainties
         loss += 0.06 * (laplace * measured).mean()
-        loss += 0.5 * (pooled_height(heights, doubts.detach(), measured) - truth).abs().mean()
+        pooled = (heights * torch.where(measured, -2 * uncertainties.detach(), -1e4).softmax(-1)).sum(-1)
+        loss += 0.5 * (pooled - truth).abs().mean()
     return loss, labels[labels > 0], logits.detach().max(1).indices[labels > 0] + 1
 
 
 def _local_loss(logits: Tensor, batch: dict[str, Tensor]) -> Tensor:
     """Cross-entropy of each patch's logits (B, 11, h, w) with all of its cells' labels."""
     labels = functional.pixel_unshuffle(batch["labels"][:, None], CELLS)
-    weights = _CLASS_WEIGHTS.to(labels.device)[labels] * in_colour(batch["features"])
+    weights = _CLASS_WEIGHTS.to(labels.device)[labels] * has_colour(batch["features"])
     own = logits.float().log_softmax(1).gather(1, (labels - 1).clamp(min=0))
     return -(own * weights).sum() / weights.sum().clamp(min=1)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import cv2
 import numpy as np
@@ -13,16 +13,17 @@ from torch import Tensor, nn
 
 from wholeroom.cameras import Panorama, back_project, transform
 from wholeroom.classes import CLASSES, EMPTY
-from wholeroom.completion.pixels import Reading, on_pixels, read_pixels
-from wholeroom.completion.views import views_of
-from wholeroom.completion.voxel_cues import HIDDEN_REACH, Labelled, voxel_cues, within_reach
-from wholeroom.completion.voxels import SEVERAL_POINTS
+from wholeroom.completion.pixels.crops import crops_of
+from wholeroom.completion.pixels.prediction import PixelPrediction, predict_crops
+from wholeroom.completion.pixels.upsampling import label_pixels
+from wholeroom.completion.voxels.features import HIDDEN_REACH, LabelledDepth, lift, within_reach
+from wholeroom.completion.voxels.prediction import SEVERAL_POINTS
+from wholeroom.inference.torch_networks import run_pixel_net
 from wholeroom.learning.data.cache import Prepared
 from wholeroom.learning.data.examples import UNKNOWN, Truth
 from wholeroom.learning.data.pixel_batches import warped
 from wholeroom.learning.engine.losses import balanced_weights, class_loss
 from wholeroom.models import PixelNet
-from wholeroom.volume.ftsdf import encode
 from wholeroom.volume.grid import HIDDEN, OUT_OF_VIEW, SEEN_FREE, VOXEL_SIZE, Grid
 from wholeroom.volume.sight import Observation
 
@@ -59,42 +60,44 @@ class VoxelBatches:
         }
         if self.balanced:
             batch["weights"] = balanced_weights(batch["labels"], batch["weights"] > 0, rng)
-        return batch | {"cues": batch["cues"].permute(0, 4, 1, 2, 3)}
+        return batch | {"features": batch["features"].permute(0, 4, 1, 2, 3)}
 
     def _sample(
         self, example: Prepared, shape: tuple[int, int, int], rng: np.random.Generator
     ) -> dict[str, np.ndarray]:
         frame, pose, truth = example.frame(), example.world_from_camera.copy(), example.truth()
-        views, colour = views_of(frame, pose[:3, :3]), example.has_colour and rng.random() < self.colour_share
-        features = [
-            example.features(i).to(self.pixels.stem.weight.dtype)
-            if colour and i < example.views_in_colour
-            else None
+        views, colour = crops_of(frame, pose[:3, :3]), example.has_colour and rng.random() < self.colour_share
+        colours = [
+            example.features(i).permute(1, 2, 0).numpy() if colour and i < example.views_in_colour else None
             for i in range(len(views))
         ]
-        with torch.inference_mode():
-            reading = read_pixels(self.pixels, frame, views, features, pose[:3, :3], mirror_too=False)
+        head = partial(run_pixel_net, self.pixels)
+        prediction = predict_crops(head, frame, views, colours, pose[:3, :3], mirror=False)
         if self.augment:
-            reading, frame = _confused(reading, rng), replace(frame, depth=warped(frame.depth, rng))
+            prediction, frame = _confused(prediction, rng), replace(frame, depth=warped(frame.depth, rng))
             pose[:3, :3] = (
                 Rotation.from_rotvec(rng.normal(0, 0.004, 3) * rng.exponential()).as_matrix() @ pose[:3, :3]
             )
             pose[:3, 3] += rng.normal(0, 0.01, 3)
             pose, truth = _turned(pose, truth, rng)
-        _, cells = on_pixels(reading, frame.depth)
-        grid = _crop(transform(pose, back_project(reading.depth, reading.camera)), reading, truth, shape, rng)
-        seen = Labelled(
-            frame.depth, frame.camera, pose, reading.probabilities.reshape(-1, len(CLASSES) - 1), cells
+        _, cells = label_pixels(prediction, frame.depth)
+        grid = _crop(
+            transform(pose, back_project(prediction.depth, prediction.camera)), prediction, truth, shape, rng
         )
-        cues, sight = voxel_cues(seen, grid)
-        labels = _with_strays(truth.on(grid), cues, sight)
-        sample = {"cues": cues, "labels": labels, "weights": _weights(labels, sight, truth.whole)}
+        edges = example.edges() if self.ftsdf and colour else None
+        lifted = lift(
+            LabelledDepth(frame.depth, frame.camera, pose, prediction.rows, cells, edges), grid, self.ftsdf
+        )
+        features, observed = lifted.features, lifted.observed
+        labels = _with_strays(truth.on(grid), features, observed)
+        sample = {"features": features, "labels": labels, "weights": _weights(labels, observed, truth.whole)}
         if self.balanced:  # only the voxels that may be drawn: occupied ones in view, and hidden ones indoors
-            drawn = np.where(labels == EMPTY, sight.visibility == HIDDEN, sight.visibility != OUT_OF_VIEW)
+            drawn = np.where(
+                labels == EMPTY, observed.visibility == HIDDEN, observed.visibility != OUT_OF_VIEW
+            )
             sample["weights"] = (drawn & (truth.indoors().on(grid) > 0)).astype(np.float32)
-        if self.ftsdf:
-            edges = example.edges() if colour else None
-            sample["ftsdf"] = encode(frame.depth, None, frame.camera, pose, grid, edges=edges)
+        if lifted.ftsdf is not None:
+            sample["ftsdf"] = lifted.ftsdf
         return sample
 
 
@@ -102,7 +105,7 @@ def voxel_loss(
     net: nn.Module, batch: dict[str, Tensor], *, with_iou: bool = True
 ) -> tuple[Tensor, Tensor, Tensor]:
     """The loss, then the true and the predicted class of each voxel in view that was not seen to be free."""
-    logits = net(batch["cues"], batch.get("ftsdf")).flatten(2).contiguous()
+    logits = net(batch["features"], batch.get("ftsdf")).flatten(2).contiguous()
     labels, weights = (
         batch["labels"].flatten(1).long().clamp(max=len(CLASSES) - 1),
         batch["weights"].flatten(1),
@@ -115,35 +118,37 @@ def voxel_loss(
     )
 
 
-def _with_strays(labels: np.ndarray, cues: np.ndarray, sight: Observation[np.ndarray]) -> np.ndarray:
+def _with_strays(labels: np.ndarray, features: np.ndarray, observed: Observation[np.ndarray]) -> np.ndarray:
     """Noise puts points beside their surface, in voxels that must be occupied. Those take its class."""
-    strays = np.argwhere((sight.points >= SEVERAL_POINTS) & (labels == EMPTY))
+    strays = np.argwhere((observed.points >= SEVERAL_POINTS) & (labels == EMPTY))
     steps = np.vstack([np.eye(3, dtype=int), -np.eye(3, dtype=int)])
     beside = labels[tuple((strays[:, None] + steps).clip(0, np.array(labels.shape) - 1).T)].T % UNKNOWN
-    belief = np.take_along_axis(cues[tuple(strays.T)], np.maximum(beside, 1).astype(int) - 1, 1)
+    belief = np.take_along_axis(features[tuple(strays.T)], np.maximum(beside, 1).astype(int) - 1, 1)
     best = np.where(beside > 0, belief, -1).argmax(1)
     labels[tuple(strays.T)] = beside[np.arange(len(best)), best]
     return labels
 
 
-def _weights(labels: np.ndarray, sight: Observation[np.ndarray], whole: bool) -> np.ndarray:
+def _weights(labels: np.ndarray, observed: Observation[np.ndarray], whole: bool) -> np.ndarray:
     """Most on what is in view and close behind a surface; a little on the rest of what will be predicted."""
     weights = np.where(
-        (sight.behind > HIDDEN_REACH) | (sight.visibility == SEEN_FREE), np.float32(0.3), np.float32(1)
+        (observed.behind > HIDDEN_REACH) | (observed.visibility == SEEN_FREE), np.float32(0.3), np.float32(1)
     )
     weights[(labels != EMPTY)] = 1
-    weights[sight.visibility == OUT_OF_VIEW] = 0.2 * whole  # the benchmark stores all of that as empty
-    weights *= within_reach(sight.visibility, sight.behind) & ~sight.wholly_free & (labels != UNKNOWN)
+    weights[observed.visibility == OUT_OF_VIEW] = 0.2 * whole  # the benchmark stores all of that as empty
+    weights *= (
+        within_reach(observed.visibility, observed.behind) & ~observed.wholly_free & (labels != UNKNOWN)
+    )
     return weights * _CLASS_WEIGHTS[labels.clip(max=len(CLASSES) - 1)]
 
 
-def _confused(reading: Reading, rng: np.random.Generator) -> Reading:
+def _confused(prediction: PixelPrediction, rng: np.random.Generator) -> PixelPrediction:
     """The 2D head is less sure and less right on real pictures than on those it learned from."""
-    rows, columns, classes = reading.probabilities.shape
+    rows, columns, classes = prediction.probabilities.shape
     blotches = rng.normal(0, rng.uniform(0, 1.5), (6, 8, classes)).astype(np.float32)
-    logits = np.log(reading.probabilities + 1e-3) * np.float32(rng.uniform(0.7, 1.1))
+    logits = np.log(prediction.probabilities + 1e-3) * np.float32(rng.uniform(0.7, 1.1))
     logits += cv2.resize(blotches, (columns, rows), interpolation=cv2.INTER_LINEAR)
-    return replace(reading, probabilities=softmax(logits, -1))
+    return replace(prediction, probabilities=softmax(logits, -1))
 
 
 def _turned(pose: np.ndarray, truth: Truth, rng: np.random.Generator) -> tuple[np.ndarray, Truth]:
@@ -158,10 +163,14 @@ def _turned(pose: np.ndarray, truth: Truth, rng: np.random.Generator) -> tuple[n
 
 
 def _crop(
-    points: np.ndarray, reading: Reading, truth: Truth, shape: tuple[int, int, int], rng: np.random.Generator
+    points: np.ndarray,
+    prediction: PixelPrediction,
+    truth: Truth,
+    shape: tuple[int, int, int],
+    rng: np.random.Generator,
 ) -> Grid:
     """A box on the truth's lattice, half-way between the middle of what is seen and one point of it."""
-    area = reading.depth.ravel().clip(0, 5).astype(float) ** 2 + 1e-9
+    area = prediction.depth.ravel().clip(0, 5).astype(float) ** 2 + 1e-9
     spots = points.reshape(-1, 3)[rng.choice(len(area), 16, p=area / area.sum())]
     centre = spots[0] + rng.uniform(0.2, 0.8) * (spots.mean(0) - spots[0]) + rng.normal(0, 0.2, 3)
     x, y = truth.origin[:2] + VOXEL_SIZE * (

@@ -13,9 +13,10 @@ from wholeroom._runtime.paths import PathLike
 from wholeroom.capture import Frame, orientation, read_frame
 from wholeroom.capture.formats.decoding import ImageSource, decode
 from wholeroom.capture.images import to_rgb
-from wholeroom.completion.hints import read_hints
-from wholeroom.completion.pipeline import complete_frame
+from wholeroom.completion.pose.placement import place_camera
+from wholeroom.completion.pose.priors import Priors, read_priors
 from wholeroom.errors import InputError
+from wholeroom.inference import load_networks
 from wholeroom.learning.data.cache import in_eight_bits
 from wholeroom.learning.data.examples import camera_in
 from wholeroom.learning.engine.runs import digest
@@ -108,7 +109,8 @@ class Encoder:
         frame, pose = self._frame(item)
         if pose is None:
             try:
-                pose = complete_frame(frame, device=self.device).world_from_camera
+                placed = place_camera(frame, Priors(), load_networks(device=self.device))
+                pose = placed.world_from_frame @ placed.frame.camera_from_captured
             except InputError as error:
                 raise InputError(f"{item.source}: {error} A pose.txt would settle it.") from error
         return Input(dha(frame, pose, *self.grid(frame.depth.shape)[::-1]), frame.depth.shape)
@@ -121,7 +123,7 @@ class Encoder:
             )
         try:
             frame = read_frame(folder / "depth.png", camera=camera_in(folder))
-            hints = read_hints(
+            hints = read_priors(
                 world_from_camera=folder / "pose.txt" if (folder / "pose.txt").exists() else None
             )
         except InputError as error:

@@ -5,7 +5,8 @@ from numba import njit
 
 from wholeroom._runtime.threads import in_slabs
 from wholeroom.cameras import Pinhole, pixel_rays, transform
-from wholeroom.completion.pixels import Reading, on_pixels
+from wholeroom.completion.pixels.prediction import PixelPrediction
+from wholeroom.completion.pixels.upsampling import label_pixels
 from wholeroom.mapping.fusion.blocks import DISTANCE, EVIDENCE, SIDE, WEIGHT, Blocks, block_of
 from wholeroom.volume.grid import FINE_SIZE
 from wholeroom.volume.surface import resample_depth, surface_normals
@@ -14,11 +15,15 @@ from wholeroom.volume.view import Lens
 FARTHEST = 8.0  # metres; depth beyond it is too coarse to fuse
 TRUNCATION = 0.06
 _MAX_WEIGHT = 64  # frames' worth, after which old depth fades, so that a thing that has gone is carved away
-_DOUBT = 0.1  # the chance that a frame's classes are noise: it bounds what one frame can hold against a class
+_OUTLIER_RATE = (
+    0.1  # the chance that a frame's classes are noise: it bounds what one frame can hold against a class
+)
 _MAX_EVIDENCE = 40
 _INDEPENDENT = 2.0  # frames share their errors, so any number of them is as sure as this many
 _CLASS_BAND = 0.06
-_BORDER = 0.18  # of the width; what the image's border cuts off is often misread, so classes count less there
+_BORDER = (
+    0.18  # of the width; what the image's border cuts off is often misclassified, so classes count less there
+)
 
 
 class SemanticTsdf:
@@ -28,16 +33,21 @@ class SemanticTsdf:
         self.blocks = Blocks.empty()
 
     def integrate(
-        self, depth: np.ndarray, camera: Pinhole, map_from_camera: np.ndarray, reading: Reading | None = None
+        self,
+        depth: np.ndarray,
+        camera: Pinhole,
+        map_from_camera: np.ndarray,
+        prediction: PixelPrediction | None = None,
     ) -> None:
-        """Add depth (H, W), float32 metres, and the 2D head's reading of that view, if any."""
+        """Add depth (H, W), float32 metres, and the 2D head's prediction of that view, if any."""
         depth = np.where(depth <= FARTHEST, depth, np.float32(0))
         self.blocks = blocks = self.blocks.including(_places_near(depth, camera, map_from_camera))
         rows, likelihoods = np.zeros((0, 0), np.int32), np.zeros((0, EVIDENCE), np.float32)
-        if reading is not None:
-            rows = on_pixels(reading, depth)[1]
-            shares = reading.probabilities.reshape(-1, EVIDENCE)
-            likelihoods = np.log((1 - _DOUBT) * shares + _DOUBT / EVIDENCE, dtype=np.float32)
+        if prediction is not None:
+            rows = label_pixels(prediction, depth)[1]
+            likelihoods = np.log(
+                (1 - _OUTLIER_RATE) * prediction.rows + _OUTLIER_RATE / EVIDENCE, dtype=np.float32
+            )
         view = np.linalg.inv(map_from_camera), Lens.of(camera), depth, _facing(depth, camera)
         in_slabs(
             _integrate, blocks.count, blocks.coords, blocks.voxels, blocks.cells, *view, rows, likelihoods
@@ -53,8 +63,8 @@ class SemanticTsdf:
         in_slabs(_gather, len(points), blocks.slots, blocks.coords, blocks.cells, places, sums)
         evidence = sums[:, EVIDENCE]
         logits = sums[:, :EVIDENCE] * (evidence.clip(1, _INDEPENDENT) / np.maximum(evidence, 1e-9))[:, None]
-        shares = np.exp(logits)  # they are bounded, so no maximum need be taken off
-        return shares / shares.sum(1, keepdims=True), evidence
+        scores = np.exp(logits)  # they are bounded, so no maximum need be taken off
+        return scores / scores.sum(1, keepdims=True), evidence
 
 
 def _places_near(depth: np.ndarray, camera: Pinhole, map_from_camera: np.ndarray) -> np.ndarray:

@@ -1,0 +1,113 @@
+"""Complete a room from a frame or a panorama."""
+
+from collections.abc import Sequence, Sized
+from dataclasses import replace
+
+from numpy.typing import ArrayLike
+
+from wholeroom._runtime.paths import PathLike
+from wholeroom.capture import CameraSource, ImageSource, read_frame
+from wholeroom.completion.pipeline import Method, reconstruct
+from wholeroom.completion.pose.priors import read_priors
+from wholeroom.errors import InputError
+from wholeroom.inference import Device, load_networks
+from wholeroom.room import Room
+
+
+def complete(
+    depth: ImageSource,
+    rgb: ImageSource | None = None,
+    *,
+    camera: CameraSource,
+    depth_unit: str | float | None = None,
+    baseline: float | None = None,
+    gravity: ArrayLike | None = None,
+    camera_height: float | None = None,
+    world_from_camera: PathLike | ArrayLike | None = None,
+    origin: ArrayLike | None = None,
+    model: PathLike | None = None,
+    device: Device = None,
+    backbone: PathLike | None = None,
+    method: Method = "one-pass",
+) -> Room:
+    """The labelled room round one capture, including what the camera could not see.
+
+    Args:
+        depth: A path or an array (H, W). It is z for a pinhole and range for a panorama.
+        rgb: A path or an array (h, w, 3) in RGB order. Without it nothing is downloaded.
+        camera: A calibration file, a preset's name, "fx,fy,cx,cy", "fov:DEGREES" or "panorama".
+        depth_unit: "mm", "m", "tum", "sun", "stanford", "matterport", "surrey", or metres per stored step.
+        baseline: Metres between the two cameras, for "surrey".
+        gravity: The downward direction (3,) in the camera's axes, if you have measured it.
+        camera_height: Metres above the floor, if you know it.
+        world_from_camera: The whole pose (4, 4), with z up and the floor at z = 0. It is used as it is.
+        origin: Fixes the grid to the benchmark's 60 x 60 x 36 voxels, with their corner (3,) here.
+        model: A folder from `wholeroom train`, in place of the shipped weights.
+        device: "cpu" or "cuda". By default, CUDA where there is a GPU.
+        backbone: A folder with DINOv2-small, in place of the download.
+        method: For a panorama, "one-pass" or the thesis's "eight-views".
+
+    Raises:
+        InputError: For input that cannot give a right room. The message names the cause and the fix.
+
+    Example:
+        >>> room = wholeroom.complete("depth.png", "rgb.jpg", camera="realsense")
+        >>> [box.name for box in room.objects]
+    """
+    priors = read_priors(gravity, camera_height, world_from_camera, origin)
+    frame = read_frame(depth, rgb, camera=camera, depth_unit=depth_unit, baseline=baseline)
+    return Room.of(reconstruct(frame, priors, load_networks(model, device, backbone), method))
+
+
+def complete_batch(
+    depths: Sequence[ImageSource],
+    rgbs: Sequence[ImageSource | None] | None = None,
+    *,
+    camera: CameraSource,
+    world_from_camera: Sequence[PathLike | ArrayLike],
+    origin: Sequence[ArrayLike | None] | None = None,
+    check: bool = True,
+    depth_unit: str | float | None = None,
+    baseline: float | None = None,
+    model: PathLike | None = None,
+    device: Device = None,
+    backbone: PathLike | None = None,
+    method: Method = "one-pass",
+) -> list[Room]:
+    """`complete` for each of several posed frames of one camera. Other arguments are those of `complete`.
+
+    Args:
+        depths: One for each frame, in a list or along an array's first axis.
+        rgbs: Likewise. An entry may be None.
+        world_from_camera: Likewise, poses (N, 4, 4) with z up and the floor at z = 0.
+        origin: Likewise. An entry may be None.
+        check: False trusts the poses and the depth's unit, and skips their comparison with what is seen.
+
+    Raises:
+        InputError: For the first frame that cannot give a right room, with its index.
+
+    Example:
+        >>> rooms = wholeroom.complete_batch(depths, camera="realsense", world_from_camera=poses)
+    """
+    given = {"depths": depths, "rgbs": rgbs, "world_from_camera": world_from_camera, "origin": origin}
+    for name, entries in given.items():
+        if entries is None and name in ("rgbs", "origin"):
+            continue
+        if isinstance(entries, str) or not isinstance(entries, Sized):
+            raise InputError(f"`{name}` must be a list with one entry a frame. For one frame, call complete.")
+        if len(entries) != len(depths):
+            raise InputError(
+                f"There are {len(depths)} depths but {len(entries)} of `{name}`. Give one entry a frame."
+            )
+    networks, rooms = load_networks(model, device, backbone), []
+    for index, (depth, pose) in enumerate(zip(depths, world_from_camera, strict=True)):
+        rgb, corner = None if rgbs is None else rgbs[index], None if origin is None else origin[index]
+        try:
+            if pose is None:
+                raise InputError("It has no pose. Give one, or call complete, which finds it.")
+            priors = replace(read_priors(world_from_camera=pose, origin=corner), trusted=not check)
+            frame = read_frame(depth, rgb, camera=camera, depth_unit=depth_unit, baseline=baseline)
+            rooms.append(Room.of(reconstruct(frame, priors, networks, method)))
+        except InputError as error:
+            raise InputError(f"Frame {index}: {error}") from error
+    return rooms

@@ -1,0 +1,140 @@
+"""Run the 2D head on a frame or a panorama."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import groupby
+
+import cv2
+import numpy as np
+
+from wholeroom.cameras import Camera, Panorama, Pinhole, pixel_rays
+from wholeroom.capture import Frame
+from wholeroom.completion.pixels.crops import Crop, crops_of
+from wholeroom.inference import Networks, PixelHead, PixelOutputs
+from wholeroom.volume.surface import resample_depth
+
+_PANORAMA_CELLS = Panorama(512, 256)
+Features = Sequence[np.ndarray | None]  # the backbone's (h, w, 768) for each crop, or None without colour
+
+
+@dataclass(frozen=True, eq=False)
+class PixelPrediction:
+    """The 2D head's prediction, on cells that span the whole image."""
+
+    camera: Camera  # of the cells
+    depth: np.ndarray  # float32 (h, w)
+    probabilities: np.ndarray  # float32 (h, w, 11), of classes 1 to 11
+    camera_height: float  # metres, estimated from what is seen, with or without a floor
+    upright: float  # the logit that the rotation that it was given is level
+    log_scale: float  # the log of how much too large the depth looks
+
+    @property
+    def rows(self) -> np.ndarray:
+        """The probabilities (h w, 11), by each cell's flat index."""
+        return self.probabilities.reshape(self.depth.size, -1)
+
+
+Predictor = Callable[[np.ndarray], PixelPrediction]  # takes a rotation `world_from_frame` (3, 3)
+
+
+def pixel_predictor(networks: Networks, frame: Frame, *, mirror: bool = True) -> Predictor:
+    """Finding the pose tries several rotations. Only a panorama's crops and features depend on them."""
+
+    def with_crops(rotation: np.ndarray) -> Predictor:
+        crops = crops_of(frame, rotation)
+        features = image_features(networks, crops)
+        return partial(predict_crops, networks.pixel_head, frame, crops, features, mirror=mirror)
+
+    if isinstance(frame.camera, Pinhole):
+        return with_crops(np.eye(3))
+    return lambda rotation: with_crops(rotation)(rotation)
+
+
+def depth_predictor(networks: Networks, frame: Frame) -> Predictor:
+    """For `upright` without colour, which is how the head learned to tell a sideways frame."""
+    return pixel_predictor(networks, replace(frame, rgb=None), mirror=False)
+
+
+def image_features(networks: Networks, crops: Sequence[Crop]) -> Features:
+    """Crops of one size go through the backbone together."""
+    features: list[np.ndarray | None] = []
+    for shape, group in groupby((crop.rgb for crop in crops), lambda rgb: rgb is not None and rgb.shape):
+        pictures = list(group)
+        features.extend(networks.image_features(np.array(pictures)) if shape else pictures)
+    return features
+
+
+def predict_crops(
+    head: PixelHead,
+    frame: Frame,
+    crops: Sequence[Crop],
+    features: Features,
+    world_from_frame: np.ndarray,
+    *,
+    mirror: bool = True,
+) -> PixelPrediction:
+    """With `mirror`, a crop without colour is averaged with its mirror image, for which it has time."""
+    logits, heights, uncertainties, upright, log_scale = zip(
+        *_run_head(head, crops, features, world_from_frame, mirror), strict=True
+    )
+    camera: Camera = crops[0].camera
+    depth, whole = crops[0].depth, logits[0]
+    if isinstance(frame.camera, Panorama):
+        camera, whole = _PANORAMA_CELLS, _blended(crops, logits)
+        depth = resample_depth(frame.depth, camera.width, camera.height)
+    # Each cell's estimate of the camera's height is weighted by its inverse variance.
+    height, uncertainty, measured = (
+        np.concatenate(images, None)
+        for images in (heights, uncertainties, [crop.depth > 0 for crop in crops])
+    )
+    camera_height = (height * _softmax(np.where(measured, -2 * uncertainty, -1e4))).sum()
+    probabilities = np.ascontiguousarray(_softmax(whole).transpose(1, 2, 0))
+    return PixelPrediction(
+        camera,
+        depth,
+        probabilities,
+        float(camera_height),
+        float(np.mean(upright)),
+        float(np.median(log_scale)),
+    )
+
+
+def _run_head(
+    head: PixelHead, crops: Sequence[Crop], features: Features, world_from_frame: np.ndarray, mirror: bool
+) -> list[PixelOutputs]:
+    """Each crop's outputs, without their batch axis. Neighbouring crops of one camera go together."""
+    outputs: list[PixelOutputs] = []
+    pairs = zip(crops, features, strict=True)
+    for (camera, colourless), group in groupby(pairs, lambda pair: (pair[0].camera, pair[1] is None)):
+        batch, colour = zip(*group, strict=True)
+        depth = np.stack([crop.depth for crop in batch])
+        rotations = world_from_frame @ np.stack([crop.frame_from_crop for crop in batch])
+        out = head(depth, camera, rotations, None if colourless else np.stack(colour), mirror and colourless)
+        outputs += map(PixelOutputs, *out)
+    return outputs
+
+
+def _softmax(logits: np.ndarray) -> np.ndarray:
+    scores = np.exp(logits - logits.max(0))
+    return scores / scores.sum(0)
+
+
+def _blended(crops: Sequence[Crop], logits: Sequence[np.ndarray]) -> np.ndarray:
+    """Logits (11, h, w) of the panorama. A crop's weight falls to nothing at its border, so no seam shows."""
+    rays = pixel_rays(_PANORAMA_CELLS)
+    total, weights = (
+        np.zeros((len(logits[0]), *rays.shape[:2]), np.float32),
+        np.zeros(rays.shape[:2], np.float32),
+    )
+    for crop, own in zip(crops, logits, strict=True):
+        u, v, z = crop.camera.project(cv2.transform(rays, crop.frame_from_crop.T))
+        x, y = (2 * u + 1) / crop.camera.width - 1, (2 * v + 1) / crop.camera.height - 1
+        weight = (np.maximum(1 - x * x, 0) * np.maximum(1 - y * y, 0)) ** 2 * (z > 0) * crop.camera.fx**2
+        left, top, width, height = cv2.boundingRect((weight > 0).view(np.uint8))
+        box = np.s_[top : top + height, left : left + width]
+        for channel, image in zip(total, own, strict=True):
+            sampled = cv2.remap(image, u[box], v[box], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+            channel[box] += sampled * weight[box]
+        weights += weight
+    return total / np.maximum(weights, 1e-20)

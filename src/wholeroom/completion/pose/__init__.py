@@ -1,0 +1,1 @@
+"""Place the camera in the world, and check that the result can be a room."""

@@ -1,0 +1,98 @@
+"""Find a pose: gravity, the walls' direction and the floor, from the frame or from the user."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from wholeroom.cameras import Panorama, back_project, pixel_rays
+from wholeroom.capture import Frame
+from wholeroom.completion.pixels.prediction import (
+    PixelPrediction,
+    Predictor,
+    depth_predictor,
+    pixel_predictor,
+)
+from wholeroom.completion.pose.floor import find_floor
+from wholeroom.completion.pose.priors import Priors
+from wholeroom.inference import Networks
+from wholeroom.volume.axes import UPRIGHT, room_axes
+from wholeroom.volume.surface import resample_depth
+
+CONFIDENT, CLEAR_LEAD = 2.0, 5.0  # logits
+_PANORAMA_TILT = np.radians(40)
+
+
+class Alignment(NamedTuple):
+    world_from_frame: np.ndarray  # (4, 4)
+    floor_seen: bool
+    prediction: PixelPrediction
+
+
+def align(frame: Frame, priors: Priors, predict: Predictor) -> Alignment:
+    """The pose of an upright frame, unchecked."""
+    if priors.world_from_camera is not None:
+        pose = priors.world_from_camera @ frame.camera_from_captured.T
+        return Alignment(pose, True, predict(pose[:3, :3]))
+    up = priors.up_in(frame)
+    candidates = room_axes(frame.depth, frame.camera, up)
+    if isinstance(frame.camera, Panorama):
+        level = [rotation for rotation in candidates if rotation[2] @ UPRIGHT > np.cos(_PANORAMA_TILT)]
+        candidates = [_facing_open_space(frame, (level or candidates)[0])]
+    rotation, prediction = most_upright(candidates, predict)
+    floor = find_floor(prediction, rotation, relevel=up is None)
+    pose = np.eye(4)
+    pose[:3, :3], pose[2, 3] = floor.world_from_camera, priors.camera_height or floor.camera_height
+    # A height that the user gives is no estimate either.
+    return Alignment(pose, floor.seen or priors.camera_height is not None, prediction)
+
+
+def align_unaided(networks: Networks, frame: Frame) -> Alignment:
+    """`align`, where nothing is known of the pose."""
+    return align(frame, Priors(), pixel_predictor(networks, frame))
+
+
+def stood_upright(frame: Frame, up: np.ndarray | None) -> Frame:
+    """The 2D head expects upright pictures, so this turns a sideways one. `up` is in the captured axes."""
+    if up is None or isinstance(frame.camera, Panorama):
+        return frame
+    x, y, _ = frame.camera_from_captured[:3, :3] @ up
+    turns = round(np.arctan2(x, -y) / (np.pi / 2)) % 4
+    return frame.turned(turns) if turns and np.hypot(x, y) >= 0.3 else frame
+
+
+def turns_to_upright(networks: Networks, prediction: PixelPrediction, world_from_frame: np.ndarray) -> int:
+    """The quarter turns that stand up a sideways pinhole frame, as phones record them; 0 if it is unclear."""
+    small = Frame(prediction.depth, None, prediction.camera)
+    upright = depth_predictor(networks, small)(world_from_frame[:3, :3]).upright
+    if upright > CONFIDENT:
+        return 0
+    scores = [max(upright + CLEAR_LEAD, CONFIDENT)]
+    for turned in map(small.turned, (1, 2, 3)):
+        # Any wall can pass for a floor seen from straight above, so steep rotations do not count here.
+        level = [
+            rotation for rotation in room_axes(turned.depth, turned.camera) if rotation[2] @ UPRIGHT > 0.4
+        ]
+        scores.append(most_upright(level, depth_predictor(networks, turned))[1].upright if level else -np.inf)
+    scores[2] -= CONFIDENT  # cameras are seldom upside down
+    return int(np.argmax(scores))
+
+
+def most_upright(candidates: Sequence[np.ndarray], predict: Predictor) -> tuple[np.ndarray, PixelPrediction]:
+    """Normals cannot tell a floor from a wall, but the 2D head can. The first rotation gets a head start."""
+    scored = []
+    for rotation in candidates:
+        scored.append((rotation, predict(rotation)))
+        if scored[-1][1].upright > CONFIDENT:
+            break
+    return max(scored, key=lambda entry: entry[1].upright - (entry is not scored[0]))
+
+
+def _facing_open_space(frame: Frame, rotation: np.ndarray) -> np.ndarray:
+    """Of the four quarter turns, the one with most of the room towards +y: the room decides, not the seam."""
+    camera = Panorama(128, 64)
+    rays = pixel_rays(camera)
+    points = back_project(resample_depth(frame.depth, 128, 64).clip(0, 10), camera) @ rotation.T
+    x, y, _ = (points * np.hypot(rays[..., 0], rays[..., 2])[..., None]).sum((0, 1))
+    turns = round(np.arctan2(x, y) / (np.pi / 2))
+    return np.linalg.matrix_power(np.array([[0, -1, 0], [1, 0, 0], [0, 0, 1.0]]), turns % 4) @ rotation

@@ -1,0 +1,54 @@
+"""From a frame as it was read to a checked pose."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from wholeroom.cameras import Panorama
+from wholeroom.capture import Frame
+from wholeroom.completion.pixels.prediction import PixelPrediction, pixel_predictor
+from wholeroom.completion.pose.alignment import align, stood_upright, turns_to_upright
+from wholeroom.completion.pose.checks import check_given_up, check_upright, pose_fault
+from wholeroom.completion.pose.priors import Priors, pose_error
+from wholeroom.completion.pose.scale import check_range, check_scale
+from wholeroom.completion.preprocessing import preprocessed
+from wholeroom.inference import Networks
+
+
+@dataclass(frozen=True, eq=False)
+class Placement:
+    captured: Frame  # stood upright
+    frame: Frame  # the same, preprocessed for the networks
+    world_from_frame: np.ndarray  # (4, 4)
+    floor_seen: bool
+    prediction: PixelPrediction  # the 2D head's, under that pose
+
+
+def place_camera(frame: Frame, priors: Priors, networks: Networks) -> Placement:
+    """Find what `priors` leave open of the pose. Refuse a frame whose depth or pose cannot be a room's."""
+    check_range(frame)
+    placed = _aligned(stood_upright(frame, priors.up), priors, networks)
+    may_be_rotated = priors.up is None and not isinstance(frame.camera, Panorama)
+    if may_be_rotated and (turns := turns_to_upright(networks, placed.prediction, placed.world_from_frame)):
+        placed = _aligned(placed.captured.turned(turns), priors, networks)
+    if priors.trusted:
+        return placed
+
+    prediction, pose = placed.prediction, placed.world_from_frame
+    scale_check = partial(check_scale, networks, placed.captured, prediction, pose[:3, :3])
+    if priors.world_from_camera is not None and (fault := pose_fault(prediction, pose)):
+        if prediction.upright > 0:  # a right pose also contradicts depth in the wrong unit
+            scale_check(height_given=False)
+        raise pose_error(fault)
+    scale_check(height_given=priors.camera_height is not None)
+    if may_be_rotated:
+        check_upright(prediction, pose)
+    elif priors.up is not None:
+        check_given_up(networks, frame, priors, placed.frame, pose)
+    return placed
+
+
+def _aligned(captured: Frame, priors: Priors, networks: Networks) -> Placement:
+    frame = preprocessed(captured)
+    return Placement(captured, frame, *align(frame, priors, pixel_predictor(networks, frame)))

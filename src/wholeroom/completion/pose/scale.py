@@ -1,0 +1,110 @@
+"""Refuse depth that was read in the wrong unit, and name the likely one."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from wholeroom.cameras import Panorama, back_project
+from wholeroom.capture import Frame, units
+from wholeroom.classes import CEILING, FLOOR
+from wholeroom.completion.pixels.prediction import PixelPrediction, pixel_predictor
+from wholeroom.errors import InputError
+from wholeroom.inference import Networks
+
+_MEDIAN_RANGE = (0.15, 30.0)  # metres
+
+
+class _Limits(NamedTuple):
+    drop: float  # metres from the camera down to the lowest things seen
+    span: float  # from the lowest to the highest
+    ceiling: float  # the least height of a room whose floor and ceiling are both seen
+    factor: float  # how many times too large or small the 2D head may find it
+
+
+# A unit that was only assumed is believed up to the size of a large room; a stated one, up to that of a hall.
+_ASSUMED, _STATED = _Limits(3.2, 6.5, 1.75, 2.2), _Limits(6.5, 12.0, 1.2, 3.2)
+
+
+def check_range(frame: Frame) -> None:
+    """The check that needs no network, for depth that is wrong by orders of magnitude."""
+    sample = frame.depth[frame.depth > 0]
+    median = float(np.median(sample[:: max(len(sample) // 4096, 1)]))
+    if not _MEDIAN_RANGE[0] <= median <= _MEDIAN_RANGE[1]:
+        alternatives = units.other_readings(frame).items()
+        likely = [unit for unit, depth in alternatives if 0.4 < np.median(depth[depth > 0]) < 5]
+        fault = f"half of what is seen is {'over' if median > 1 else 'under'} {median:.3g} m away"
+        raise _refusal(frame, fault, likely[:1], "")
+
+
+def check_scale(
+    networks: Networks,
+    frame: Frame,
+    prediction: PixelPrediction,
+    world_from_frame: np.ndarray,
+    *,
+    height_given: bool,
+) -> None:
+    """Before it refuses, it runs the 2D head on the frame in other units, to name the likely one.
+
+    The head can be wrong about a place unlike a room. A user who gives both unit and height overrules it.
+    """
+    up, overruled = world_from_frame[2, :3], _STATED._replace(ceiling=0, factor=np.inf)
+    limits = _ASSUMED if not frame.unit_stated else overruled if height_given else _STATED
+    if not (fault := _fault(prediction, up, limits)):
+        return
+    ranked = []
+    for rank, (unit, depth) in enumerate(units.other_readings(frame).items()):
+        other = pixel_predictor(networks, replace(frame, depth=depth))(world_from_frame)
+        if not _fault(other, up, _ASSUMED):
+            # Neighbouring units look alike, so the commoner one wins unless the other looks clearly better.
+            ranked.append((abs(other.log_scale) + 0.08 * rank, unit))
+    likely = [unit for cost, unit in sorted(ranked)[:2] if cost < min(ranked)[0] + 0.15]
+    confirm = ""
+    if not _fault(prediction, up, _STATED):
+        confirm = f" If it really is '{frame.depth_unit}', say so with `depth_unit`."
+    elif not _fault(prediction, up, overruled):
+        confirm = f" If it really is '{frame.depth_unit}', say so, and give `camera_height` too."
+    if not isinstance(frame.camera, Panorama):
+        confirm += " A wrong `camera` can cause this too."
+    raise _refusal(frame, fault, likely, confirm)
+
+
+def _fault(prediction: PixelPrediction, up: np.ndarray, limits: _Limits) -> str | None:
+    measured = prediction.depth > 0
+    if not measured.any():
+        return None
+    ranges = prediction.depth[measured]
+    median = np.median(ranges)
+    near = ranges < 2.5 * median  # not what is seen through a window
+    points = back_project(prediction.depth, prediction.camera)[measured][near]
+    low, high = np.quantile(points @ up, (0.03, 0.97))
+    if -low > limits.drop:
+        return f"the camera is at least {-low:.1f} m above the floor"
+    if high - low > limits.span:
+        return f"the room is at least {high - low:.1f} m high"
+    fractions = [
+        np.mean(prediction.probabilities[..., label - 1][measured][near] > 0.7) for label in (FLOOR, CEILING)
+    ]
+    if min(fractions) > 0.04 and high - low < limits.ceiling:
+        return f"the room is only {high - low:.1f} m high"
+    large = prediction.log_scale > 0
+    implausible = abs(prediction.log_scale) > np.log(limits.factor)
+    if implausible and (median > 3.2 if large else median < 1.2 and _has_relief(points)):
+        return f"what is seen is {median:.1f} m away, and far too {'large' if large else 'small'} for a room"
+    return None
+
+
+def _has_relief(points: np.ndarray) -> bool:
+    """A bare wall or floor has none, and so no size, however near it is."""
+    spreads = np.linalg.svd(points[::7] - points.mean(0), compute_uv=False)
+    return bool(spreads[-1] > 0.05 * spreads[0])
+
+
+def _refusal(frame: Frame, fault: str, likely: list[str], confirm: str) -> InputError:
+    fix = "Give `depth_unit`, in metres per stored step."
+    if frame.depth_unit == "surrey":
+        fix = "Check `baseline`, which is in metres."
+    elif likely:
+        fix = f"The likely unit is {', or else '.join(f'`depth_unit={unit!r}`' for unit in likely)}."
+    return InputError(f"With the depth read as '{frame.depth_unit}', {fault}. {fix}{confirm}")

@@ -1,0 +1,1 @@
+"""Lift pixels into a grid, and classify its voxels."""

@@ -1,0 +1,91 @@
+"""Run the 3D network over a grid, and make its prediction agree with what was measured."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numba import njit
+
+from wholeroom.classes import CLASSES, EMPTY, WALL
+from wholeroom.completion.voxels.confidence import calibrated
+from wholeroom.completion.voxels.features import HIDDEN_REACH, OFFSET, VoxelInput, within_reach
+from wholeroom.completion.voxels.tiles import tiles
+from wholeroom.inference import Networks
+from wholeroom.scene.parts import Voxels
+from wholeroom.volume.grid import Grid
+
+SEVERAL_POINTS = 4  # in a voxel, which make it occupied whatever the network says
+_TILE_VOXELS, _FTSDF_TILE_VOXELS = 900_000, 250_000
+
+
+def one_pass(networks: Networks, lifted: VoxelInput) -> np.ndarray:
+    """Scores (X, Y, Z, 12) in proportion to the probabilities. Normalising would cost more than the exp."""
+    logits = networks.voxel_logits(lifted.features, lifted.ftsdf)
+    return np.exp(logits.clip(-60, 60, out=logits), out=logits)
+
+
+def predict_voxels(
+    networks: Networks,
+    lift: Callable[[Grid, bool], VoxelInput],
+    grid: Grid,
+    run: Callable[[Networks, VoxelInput], np.ndarray] = one_pass,
+) -> Voxels:
+    """Label a grid of any size, in tiles. `lift` gives a tile's input, with or without the F-TSDF."""
+    labels, visibility = np.zeros((2, *grid.shape), np.uint8)
+    confidence, behind = np.zeros((2, *grid.shape), np.float32)
+    for tile, in_tile, in_grid in tiles(grid, _FTSDF_TILE_VOXELS if networks.uses_ftsdf else _TILE_VOXELS):
+        lifted = lift(tile, networks.uses_ftsdf)
+        own_labels, own_confidence = _decided(run(networks, lifted), lifted)
+        labels[in_grid], confidence[in_grid] = own_labels[in_tile], own_confidence[in_tile]
+        visibility[in_grid], behind[in_grid] = (
+            lifted.observed.visibility[in_tile],
+            lifted.observed.behind[in_tile],
+        )
+        del lifted  # or two tiles' features would be in memory at once
+    reached = within_reach(visibility, behind)
+    return calibrated(
+        Voxels(labels * reached, confidence * reached, visibility.copy(), grid), networks.calibration
+    )
+
+
+def _decided(scores: np.ndarray, lifted: VoxelInput) -> tuple[np.ndarray, np.ndarray]:
+    """Labels and confidence. A voxel seen to be wholly free is empty, and one with several points is not."""
+    observed, shape = lifted.observed, lifted.grid.shape
+    scores, points = scores.reshape(-1, len(CLASSES)), observed.points.ravel()
+    # Where points rule out `empty`, its probability goes to the classes of their pixels.
+    measured = np.flatnonzero(points >= SEVERAL_POINTS)
+    pixels = lifted.features.reshape(len(points), -1)[measured, :OFFSET]
+    scores[measured, 1:] += scores[measured, :1] * (pixels / np.maximum(pixels.sum(1, keepdims=True), 1e-12))
+    labels, confidence = np.empty(len(points), np.uint8), np.empty(len(points), np.float32)
+    _decide(scores, observed.wholly_free.ravel(), points, observed.behind.ravel(), labels, confidence)
+    return labels.reshape(shape), confidence.reshape(shape)
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _decide(
+    scores: np.ndarray,
+    free: np.ndarray,
+    points: np.ndarray,
+    behind: np.ndarray,
+    labels: np.ndarray,
+    confidence: np.ndarray,
+) -> None:
+    for i in range(len(scores)):
+        if free[i]:
+            labels[i], confidence[i] = EMPTY, 1
+            continue
+        best, highest, occupied = 1, scores[i, 1], np.float32(0)
+        for k in range(1, len(CLASSES)):
+            occupied += scores[i, k]
+            if scores[i, k] > highest:
+                best, highest = k, scores[i, k]
+        if points[i] >= SEVERAL_POINTS:
+            labels[i], confidence[i] = best, min(max(highest / (occupied + 1e-30), 1e-3), 1.0)
+        else:
+            total = occupied + scores[i, EMPTY] + 1e-30
+            if points[i] or behind[i] < HIDDEN_REACH or best <= WALL:
+                # Being torn between two classes does not make a voxel empty.
+                found = occupied > scores[i, EMPTY]
+            else:
+                found = highest > total / 2  # far from all that was seen, a weak prediction is only noise
+            labels[i] = best if found else EMPTY
+            confidence[i] = min(scores[i, labels[i]] / total, 1.0)

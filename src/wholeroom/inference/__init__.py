@@ -1,0 +1,22 @@
+"""Running the networks. Only this package knows their runtime, device and precision."""
+
+from typing import TYPE_CHECKING, TypeAlias
+
+from wholeroom._runtime.paths import PathLike
+from wholeroom.inference.interface import Networks, PixelHead, PixelOutputs
+
+if TYPE_CHECKING:
+    import torch
+
+__all__ = ["Device", "Networks", "PixelHead", "PixelOutputs", "load_networks"]
+
+Device: TypeAlias = "str | torch.device | None"
+
+
+def load_networks(
+    model: PathLike | None = None, device: Device = None, backbone: PathLike | None = None
+) -> Networks:
+    """The arguments are those of `complete`. Weights are read once, so a repeated call costs nothing."""
+    from wholeroom.inference.torch_networks import TorchNetworks  # slow to import
+
+    return TorchNetworks(model, device, backbone)

@@ -1,0 +1,57 @@
+"""What completion needs of the networks: NumPy arrays in, float32 arrays out, whatever runs them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from wholeroom.cameras import Pinhole
+
+
+class PixelOutputs(NamedTuple):
+    """The 2D head's outputs for a batch of views. Images have one value for each cell of the depth."""
+
+    logits: np.ndarray  # (B, 11, H, W): every class but empty
+    height: np.ndarray  # (B, H, W): each cell's estimate of the camera's height above the floor, in metres
+    uncertainty: np.ndarray  # (B, H, W): the log of that estimate's expected error
+    upright: np.ndarray  # (B,): the logit that the rotation has the true gravity
+    log_scale: np.ndarray  # (B,): the log of how much too large the depth is
+
+
+class PixelHead(Protocol):
+    def __call__(
+        self,
+        depth: np.ndarray,
+        camera: Pinhole,
+        rotations: np.ndarray,
+        features: np.ndarray | None,
+        mirror: bool,
+    ) -> PixelOutputs:
+        """Run the 2D head on views of one camera.
+
+        Args:
+            depth: Metres (B, 4 h, 4 w), with 0 for missing.
+            camera: That of the depth.
+            rotations: `world_from_view` (B, 3, 3).
+            features: The backbone's (B, h, w, 768), or None for depth alone.
+            mirror: Average the logits with those of the mirror image.
+        """
+
+
+class Networks(Protocol):
+    """One model, ready to run."""
+
+    uses_ftsdf: bool  # whether the 3D network takes the 2 cm F-TSDF
+    calibration: Sequence[
+        float
+    ]  # slope and shift of the confidence's logit: on seen surfaces, then elsewhere
+    pixel_head: PixelHead
+
+    def load_backbone(self) -> None:
+        """Download and load the backbone now. Otherwise `image_features` does so on first use."""
+
+    def image_features(self, pictures: np.ndarray) -> np.ndarray:
+        """The backbone's features (B, h, w, 768) of uint8 RGB pictures (B, 14 h, 14 w, 3)."""
+
+    def voxel_logits(self, features: np.ndarray, ftsdf: np.ndarray | None) -> np.ndarray:
+        """Logits (X, Y, Z, 12), from features (X, Y, Z, 32) and the F-TSDF (2, 4 X, 4 Y, 4 Z)."""

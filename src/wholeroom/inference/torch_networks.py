@@ -1,0 +1,77 @@
+"""The networks on PyTorch."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from wholeroom._runtime.paths import PathLike
+from wholeroom.cameras import Pinhole
+from wholeroom.inference.interface import PixelHead, PixelOutputs
+from wholeroom.models import PixelNet, choose_device, load_backbone, load_model
+from wholeroom.models.geometric_features import geometric_features
+from wholeroom.models.precision import repeatable
+
+# glibc keeps free memory up to twice the largest block, of under 32 MiB, that was ever freed. This one is
+# never touched, and lets the next frame reuse this one's pages.
+torch.empty(31 << 20, dtype=torch.uint8, device="cpu")
+
+
+class TorchNetworks:
+    """Implements `Networks`."""
+
+    def __init__(
+        self, model: PathLike | None, device: str | torch.device | None, backbone: PathLike | None
+    ) -> None:
+        self._device, self._backbone = choose_device(device), backbone
+        self._model = load_model(model, self._device)
+        self.uses_ftsdf = self._model.config.ftsdf
+        self.calibration: Sequence[float] = self._model.config.calibration
+        self.pixel_head: PixelHead = partial(run_pixel_net, self._model.pixels)
+
+    def load_backbone(self) -> None:
+        load_backbone(self._backbone, self._device)
+
+    @torch.inference_mode()
+    def image_features(self, pictures: np.ndarray) -> np.ndarray:
+        backbone = load_backbone(self._backbone, self._device)
+        return _array(backbone(torch.from_numpy(pictures).to(self._device)).movedim(1, -1))
+
+    @torch.inference_mode()
+    def voxel_logits(self, features: np.ndarray, ftsdf: np.ndarray | None) -> np.ndarray:
+        net = self._model.voxels
+        fine = None if ftsdf is None else _input_of(net, ftsdf[None])
+        with repeatable(self._device):
+            return _array(net(_input_of(net, features[None]).movedim(-1, 1), fine)[0].movedim(0, -1))
+
+
+@torch.inference_mode()
+def run_pixel_net(
+    net: PixelNet,
+    depth: np.ndarray,
+    camera: Pinhole,
+    rotations: np.ndarray,
+    features: np.ndarray | None,
+    mirror: bool,
+) -> PixelOutputs:
+    """With `net` bound, this is a `PixelHead`."""
+    weight = net.stem.weight
+    depths, turns = (torch.from_numpy(array).to(weight.device, torch.float32) for array in (depth, rotations))
+    geometry = geometric_features(depths, camera, turns).to(weight.dtype, memory_format=torch.channels_last)
+    colour = None if features is None else _input_of(net, features).movedim(-1, 1)
+    with repeatable(weight.device):
+        out = net(geometry, colour)
+        if mirror:  # no geometric feature tells left from right, so they can be flipped as they are
+            flipped = net(geometry.flip(3), None if colour is None else colour.flip(3))
+            out = out._replace(logits=(out.logits + flipped.logits.flip(3)) / 2)
+    return PixelOutputs(*map(_array, out))
+
+
+def _input_of(net: nn.Module, array: np.ndarray) -> Tensor:
+    return torch.from_numpy(array).to(next(net.parameters()))
+
+
+def _array(tensor: Tensor) -> np.ndarray:
+    return tensor.to("cpu", torch.float32).contiguous().numpy()

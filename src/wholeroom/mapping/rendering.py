@@ -1,0 +1,76 @@
+"""Complete a fused map from views that are rendered from it.
+
+Those views hold every frame's depth and classes, and only poses are kept.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from wholeroom.cameras import Pinhole, back_project, transform
+from wholeroom.classes import EMPTY, FLOOR, WALL, WINDOW
+from wholeroom.completion.voxels.extent import BACKLESS, MARGIN, PANORAMA_SIDE, grid_over
+from wholeroom.completion.voxels.features import HIDDEN_REACH, LabelledDepth
+from wholeroom.completion.voxels.multi_view import lift_views
+from wholeroom.completion.voxels.prediction import predict_voxels
+from wholeroom.inference import Networks
+from wholeroom.mapping.fusion.raycast import raycast
+from wholeroom.mapping.fusion.tsdf import SemanticTsdf
+from wholeroom.scene.parts import LabelledMesh, Voxels
+from wholeroom.volume.grid import OUT_OF_VIEW, Grid
+
+_VIEW_PIXELS = 160 * 120
+_ARMS_LENGTH = 0.5
+
+
+def complete_map(
+    networks: Networks, views: Callable[[], Iterator[LabelledDepth]], surface: LabelledMesh, eyes: np.ndarray
+) -> Voxels:
+    """`eyes` (N, 3) are the views' positions. All is in the world."""
+    voxels = predict_voxels(networks, partial(lift_views, views), _grid_round(surface, eyes))
+    return without_unseen_furniture_near(voxels, eyes)
+
+
+def rendered(
+    tsdf: SemanticTsdf, camera: Pinhole, map_from_camera: np.ndarray, world_from_map: np.ndarray
+) -> LabelledDepth:
+    scale = np.sqrt(_VIEW_PIXELS / (camera.width * camera.height))
+    camera = camera.resized(round(camera.width * scale), round(camera.height * scale))
+    depth = raycast(tsdf.blocks, camera, map_from_camera)
+    probabilities = tsdf.probabilities(
+        transform(map_from_camera, back_project(depth, camera)).reshape(-1, 3)
+    )[0]
+    rows = np.arange(depth.size, dtype=np.int32).reshape(depth.shape)
+    return LabelledDepth(depth, camera, world_from_map @ map_from_camera, probabilities, rows)
+
+
+def _grid_round(surface: LabelledMesh, eyes: np.ndarray) -> Grid:
+    """What was seen and the cameras (N, 3), in the world, with space for the backs of furniture."""
+    stride = len(surface.vertices) // 20_000 + 1
+    points, labels = surface.vertices[::stride], surface.labels[::stride]
+    low, high = np.quantile(points, (0.002, 0.998), axis=0)
+    low, high = np.minimum(low, eyes.min(0)), np.maximum(high, eyes.max(0))
+    things, walls = points[~np.isin(labels, BACKLESS)], points[np.isin(labels, (WALL, WINDOW))]
+    for axis in (0, 1):
+        for side, end in ((-1, low), (1, high)):
+            # Nothing of the room is behind a wall.
+            walled = np.mean(np.abs(walls[:, axis] - end[axis]) < MARGIN) > 0.15 if len(walls) else False
+            back = np.quantile(side * things[:, axis], 0.99) + HIDDEN_REACH if len(things) else -np.inf
+            end[axis] = side * max(side * end[axis] + MARGIN, -np.inf if walled else back)
+    middle, reach = (eyes.min(0) + eyes.max(0))[:2] / 2, PANORAMA_SIDE / 2
+    corners = np.maximum(low[:2], middle - reach), np.minimum(high[:2], middle + reach)
+    return grid_over(*corners, high[2] + 0.15, PANORAMA_SIDE)
+
+
+def without_unseen_furniture_near(voxels: Voxels, eyes: np.ndarray) -> Voxels:
+    """Someone stood by each camera (N, 3), so furniture that was only predicted to be there is not."""
+    grid = voxels.grid
+    columns = Grid(grid.origin, (*grid.shape[:2], 1)).centres()[..., :2]
+    near = KDTree(eyes[:, :2]).query(columns)[0] < _ARMS_LENGTH
+    predicted = near & (voxels.visibility == OUT_OF_VIEW) & (voxels.labels > WINDOW)
+    bare = np.where(np.arange(grid.shape[2]) == 0, FLOOR, EMPTY).astype(np.uint8)
+    confidence = np.where(predicted, np.float32(0.5), voxels.confidence)
+    return replace(voxels, labels=np.where(predicted, bare, voxels.labels), confidence=confidence)

@@ -1,0 +1,141 @@
+"""The product's result."""
+
+from dataclasses import fields
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from wholeroom import export
+from wholeroom._runtime.paths import PathLike
+from wholeroom.analysis import navigation
+from wholeroom.classes import EMPTY
+from wholeroom.errors import InputError
+from wholeroom.scene.parts import Box, Size, Wall
+from wholeroom.scene.reconstruction import Reconstruction
+from wholeroom.scene.storage.archive import read_reconstruction
+
+
+class Room(Reconstruction):
+    """A labelled room in the world frame: metres, z up, floor at z = 0. Treat its arrays as read-only.
+
+    `complete`, `fuse` and `load` all return one.
+
+    Attributes:
+        floor_seen: False where the floor's height is an estimate.
+        surface: For a fused room, the measured mesh at 2 cm: `vertices`, `faces`, `labels`, `confidence`.
+        trajectory: For a room from `fuse`, the camera's poses in this world.
+        world_from_poses: For a fused room, (4, 4) from the world of the given or tracked poses to this one.
+
+    Example:
+        >>> room = wholeroom.demo(colour=False)
+        >>> drivable = room.free_space(radius=0.2, height=0.5)
+        >>> folder = room.save("out")
+    """
+
+    @classmethod
+    def of(cls, reconstruction: Reconstruction) -> "Room":
+        return cls(**{field.name: getattr(reconstruction, field.name) for field in fields(reconstruction)})
+
+    @property
+    def labels(self) -> np.ndarray:
+        """uint8 (X, Y, Z): indices into `CLASSES`."""
+        return self.voxels.labels
+
+    @property
+    def confidence(self) -> np.ndarray:
+        """float32 (X, Y, Z): the chance that a label is right. Exactly 0 where nothing was predicted."""
+        return self.voxels.confidence
+
+    @property
+    def visibility(self) -> np.ndarray:
+        """uint8 (X, Y, Z): 0 seen free, 1 seen surface, 2 hidden, 3 out of view."""
+        return self.voxels.visibility
+
+    @property
+    def origin(self) -> np.ndarray:
+        """The world position (3,) of the least corner of voxel (0, 0, 0)."""
+        return np.array(self.grid.origin)
+
+    @property
+    def voxel_size(self) -> float:
+        """A voxel's side, in metres."""
+        return self.grid.voxel_size
+
+    @property
+    def world_from_camera(self) -> np.ndarray | None:
+        """The first view's pose (4, 4), from the axes of your depth image. None if the room has no view."""
+        return self.views[0].world_from_camera if self.views else None
+
+    @property
+    def camera_height(self) -> float | None:
+        """The first view's metres above the floor, which is an estimate unless `floor_seen`."""
+        return float(self.views[0].world_from_camera[2, 3]) if self.views else None
+
+    @property
+    def pixel_labels(self) -> np.ndarray | None:
+        """uint8 (H, W): the class, 1 to 11, of each pixel of the first view's depth image."""
+        return self.views[0].pixel_labels if self.views else None
+
+    @property
+    def objects(self) -> list[Box]:
+        """Chairs, beds, sofas, tables, TVs, other furniture and other objects: by class, largest first."""
+        return self.instances.objects
+
+    @property
+    def windows(self) -> list[Box]:
+        """Windows, with their curtains and blinds."""
+        return self.instances.windows
+
+    @property
+    def walls(self) -> list[Wall]:
+        """Anticlockwise round the room."""
+        return list(self.structure.walls)
+
+    @property
+    def size(self) -> Size:
+        """Length, width and height between inner faces. Each is None where the view cannot tell."""
+        return self.structure.size
+
+    @property
+    def floor_area(self) -> float | None:
+        """Square metres, under the furniture too. None unless the room was seen all round."""
+        return self.structure.floor_area
+
+    def label_at(self, points: ArrayLike) -> np.ndarray:
+        """Class indices (...) at world points (..., 3). Outside the grid, and at NaN, it is 0: empty."""
+        points = np.asarray(points, np.float64)
+        if points.shape[-1:] != (3,):
+            raise InputError(f"The points have shape {points.shape}. Give x, y and z: shape (..., 3).")
+        index, inside = self.grid.locate(np.nan_to_num(points, nan=1e9).clip(-1e9, 1e9).reshape(-1, 3))
+        labels = np.full(len(index), EMPTY, np.uint8)
+        labels[inside] = self.labels[tuple(index[inside].T)]
+        return labels.reshape(points.shape[:-1])
+
+    def occupancy(self, height: float) -> np.ndarray:
+        """The floor for a robot `height` metres tall, uint8 (X, Y): 0 free, 1 occupied, 2 unknown."""
+        return navigation.occupancy(self, height)
+
+    def free_space(self, radius: float, height: float) -> np.ndarray:
+        """Bool (X, Y): the cells at whose centre an upright cylinder of these metres stands clear."""
+        return navigation.clear_of(self.occupancy(height) == navigation.FREE, radius, self.voxel_size)
+
+    def save(self, folder: PathLike) -> Path:
+        """Write the arrays, JSON, viewer, plan, mesh and preview into `folder`, all or none."""
+        return export.save(self, folder)
+
+    def _repr_html_(self) -> str:
+        return export.notebook_html(self)
+
+    def __repr__(self) -> str:
+        x, y, z = self.labels.shape
+        return f"<Room of {x} x {y} x {z} voxels, {np.count_nonzero(self.labels)} occupied>"
+
+
+def load(path: PathLike) -> Room:
+    """Open a room that this or an earlier release saved, given its folder or its room.npz.
+
+    Example:
+        >>> wholeroom.load("out").size
+    """
+    return Room.of(read_reconstruction(path))

@@ -1,0 +1,1 @@
+"""The stored reconstruction: its voxels, views, surface, instances and structure."""

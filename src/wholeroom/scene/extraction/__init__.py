@@ -1,0 +1,1 @@
+"""Find walls and objects in labelled voxels."""

@@ -1,0 +1,13 @@
+"""The values that a reconstruction is made of. All are in the world frame: metres, z up, floor at z = 0."""
+
+from wholeroom.scene.parts.instances import Box, Instances
+from wholeroom.scene.parts.structure import Size, Structure, Wall
+from wholeroom.scene.parts.surface import LabelledMesh
+from wholeroom.scene.parts.trajectory import Skipped, Trajectory
+from wholeroom.scene.parts.views import View
+from wholeroom.scene.parts.voxels import Voxels
+
+__all__ = [
+    "Box", "Instances", "LabelledMesh", "Size", "Skipped", "Structure", "Trajectory", "View", "Voxels",
+    "Wall",
+]  # fmt: skip

@@ -1,0 +1,15 @@
+"""Labelled voxels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from wholeroom.volume.grid import Grid
+
+
+@dataclass(frozen=True, eq=False)
+class Voxels:
+    labels: np.ndarray  # uint8 (X, Y, Z), indices into CLASSES
+    confidence: np.ndarray  # float32 (X, Y, Z), 0 to 1; exactly 0 where nothing was predicted
+    visibility: np.ndarray  # uint8 (X, Y, Z): SEEN_FREE, SEEN_SURFACE, HIDDEN or OUT_OF_VIEW
+    grid: Grid

@@ -1,0 +1,51 @@
+"""All that is known of a room, whatever it was captured with."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from wholeroom.scene.extraction.objects import find_instances
+from wholeroom.scene.extraction.walls import find_structure
+from wholeroom.scene.parts import Instances, LabelledMesh, Structure, Trajectory, View, Voxels
+from wholeroom.volume.grid import Grid
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Reconstruction:
+    """Voxels, views, a surface, instances and structure. Treat the arrays as read-only.
+
+    Structure and instances are extracted from the rest on first use, which spares a live loop that needs
+    neither. A saved room has them stored, so it reports the same in every release.
+    """
+
+    voxels: Voxels
+    views: tuple[View, ...] = ()
+    floor_seen: bool = True  # False where the floor's height is an estimate
+    surface: LabelledMesh | None = None  # what a sequence measured, at 2 cm
+    trajectory: Trajectory | None = None
+    world_from_poses: np.ndarray | None = None  # (4, 4), from the world of a sequence's own poses
+    stored_structure: Structure | None = None
+    stored_instances: Instances | None = None
+
+    @property
+    def grid(self) -> Grid:
+        """The voxels' place in the world."""
+        return self.voxels.grid
+
+    @cached_property
+    def points(self) -> np.ndarray:
+        """Measured points, float32 (N, 3): the surface's vertices, or else each view's points in turn."""
+        if self.surface is not None:
+            return self.surface.vertices
+        return np.concatenate([np.zeros((0, 3), np.float32), *(view.points() for view in self.views)])
+
+    @cached_property
+    def structure(self) -> Structure:
+        """Of the room that the first view is in."""
+        eye = self.views[0].world_from_camera[:2, 3] if self.views else None
+        return self.stored_structure or find_structure(self.voxels, self.points, eye, self.floor_seen)
+
+    @cached_property
+    def instances(self) -> Instances:
+        return self.stored_instances or find_instances(self.voxels, self.structure)

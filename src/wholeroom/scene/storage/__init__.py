@@ -1,0 +1,1 @@
+"""room.npz, and the migration of its earlier formats."""

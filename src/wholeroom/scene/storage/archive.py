@@ -1,0 +1,245 @@
+"""room.npz: all that a room reports, as plain arrays."""
+
+import io
+import zipfile
+from contextlib import suppress
+from dataclasses import astuple, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wholeroom._runtime.atomic import recover
+from wholeroom._runtime.ownership import MARK
+from wholeroom._runtime.paths import PathLike, name_as_text, user_path
+from wholeroom.cameras import Camera, Panorama, Pinhole
+from wholeroom.capture.formats.arrays import read_npz
+from wholeroom.capture.frame import Frame
+from wholeroom.capture.pose import are_rigid
+from wholeroom.classes import CLASSES
+from wholeroom.errors import InputError
+from wholeroom.scene.parts import (
+    Box,
+    Instances,
+    LabelledMesh,
+    Size,
+    Skipped,
+    Structure,
+    Trajectory,
+    View,
+    Voxels,
+    Wall,
+)
+from wholeroom.scene.reconstruction import Reconstruction
+from wholeroom.scene.storage.checks import Arrays, checked, require
+from wholeroom.scene.storage.format_1 import fusion_arrays, reported_arrays
+from wholeroom.volume.grid import OUT_OF_VIEW, Grid
+
+FORMAT_VERSION = 2
+_LAST_CLASS = len(CLASSES) - 1
+
+
+def room_npz(room: Reconstruction) -> bytes:
+    voxels, structure = room.voxels, room.structure
+    arrays: dict[str, Any] = {
+        MARK: True,
+        "format_version": FORMAT_VERSION,
+        "classes": CLASSES,
+        "labels": voxels.labels,
+        "confidence": voxels.confidence,
+        "visibility": voxels.visibility,
+        "origin": voxels.grid.origin,
+        "voxel_size": voxels.grid.voxel_size,
+        "floor_seen": room.floor_seen,
+        "world_from_poses": room.world_from_poses,
+        "region": structure.region,
+        "outline": structure.outline,
+        "walls": np.reshape([np.hstack(astuple(wall)) for wall in structure.walls], (-1, 6)),
+        "spans": np.array([span or (None, None) for span in structure.spans], float),
+        "size": np.array(astuple(structure.size), float),
+        "ceiling": np.array(structure.ceiling, float),
+        "mapped_floor_area": structure.mapped_area,
+        "floor_area": np.array(structure.floor_area, float),
+        "boxes": np.reshape([np.hstack(astuple(box)) for box in room.instances.boxes], (-1, 10)),
+        "instance_ids": room.instances.ids,
+    }
+    for index, view in enumerate(room.views):
+        arrays |= {_of_view(name, index): array for name, array in _view_arrays(view).items()}
+    if room.surface is not None:
+        arrays |= {f"surface_{name}": array for name, array in vars(room.surface).items()}
+    if (path := room.trajectory) is not None:
+        names = [(name_as_text(frame.depth.name), name_as_text(frame.reason)) for frame in path.skipped]
+        arrays |= {
+            "times": path.times,
+            "poses": path.world_from_camera,
+            "pose_source": name_as_text(path.source),
+        }
+        arrays["skipped_times"] = np.array([frame.time for frame in path.skipped], float)
+        arrays["skipped"] = np.array(names, str).reshape(-1, 2)
+    # Not `savez_compressed`, whose fixed level takes several times as long.
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, array in arrays.items():
+            if array is not None:
+                with archive.open(f"{name}.npy", "w") as member:
+                    np.save(member, array, allow_pickle=False)
+    return buffer.getvalue()
+
+
+def read_reconstruction(path: PathLike) -> Reconstruction:
+    """From an output folder or its room.npz."""
+    path = user_path(path)
+    file = path / "room.npz" if path.is_dir() else path
+    recover(file.parent)
+    if not file.is_file():
+        raise InputError(
+            f"There is no {file}. Name a folder that `wholeroom complete` wrote, or its room.npz."
+        )
+    try:
+        arrays = read_npz(file)
+        version = int(checked(arrays, "format_version", int, (), 1))
+        if version == 1:
+            return _migrated(arrays, file)
+        if version == FORMAT_VERSION:
+            return _with_measurements(_unmeasured(arrays), arrays)
+    except (OSError, KeyError, TypeError, ValueError) as error:
+        cause = f"it has no {error}" if isinstance(error, KeyError) else error
+        raise InputError(
+            f"{file} is damaged or is not a saved room ({cause}). Name a room.npz that wholeroom wrote, "
+            "or complete the capture again."
+        ) from error
+    raise InputError(
+        f"{file} has format version {version}, and this wholeroom reads up to {FORMAT_VERSION}. "
+        "Upgrade wholeroom."
+    )
+
+
+def _migrated(arrays: Arrays, file: Path) -> Reconstruction:
+    """Format 1 opens without the files beside it, so one of those that is missing or damaged is left out."""
+    room = _unmeasured(arrays)
+    with suppress(OSError, LookupError, TypeError, ValueError):
+        room = _unmeasured({**arrays, **fusion_arrays(file, room)})
+    with suppress(OSError, LookupError, TypeError, ValueError):
+        room = _with_measurements(room, reported_arrays(file, room))
+    return room
+
+
+def _of_view(name: str, index: int) -> str:
+    return f"{name}_{index}" if index else name
+
+
+def _view_arrays(view: View) -> dict[str, Any]:
+    arrays: dict[str, Any] = {"world_from_camera": view.world_from_camera, "pixel_labels": view.pixel_labels}
+    if (frame := view.frame) is not None:
+        arrays |= {
+            "frame_depth": frame.depth,
+            "frame_rgb": frame.rgb,
+            "frame_pinhole": astuple(frame.camera)[:4] if isinstance(frame.camera, Pinhole) else None,
+            "quarter_turns": frame.quarter_turns,
+            "depth_unit": frame.depth_unit,
+            "unit_stated": frame.unit_stated,
+        }
+    return arrays
+
+
+def _unmeasured(arrays: Arrays) -> Reconstruction:
+    labels = checked(arrays, "labels", np.uint8, (None, None, None), 0, _LAST_CLASS)
+    require(labels.size, "labels")
+    origin, voxel_size = (
+        checked(arrays, "origin", float, (3,)),
+        checked(arrays, "voxel_size", float, (), 0.005, 1),
+    )
+    voxels = Voxels(
+        labels,
+        checked(arrays, "confidence", np.float32, labels.shape, 0, 1.001),
+        checked(arrays, "visibility", np.uint8, labels.shape, 0, OUT_OF_VIEW),
+        Grid(tuple(origin.tolist()), labels.shape, float(voxel_size)),
+    )
+    views: list[View] = []
+    while _of_view("world_from_camera", len(views)) in arrays:
+        suffix = _of_view("", len(views))
+        views.append(
+            _view({name.removesuffix(suffix): arrays[name] for name in arrays if name.endswith(suffix)})
+        )
+    return Reconstruction(
+        voxels,
+        tuple(views),
+        bool(checked(arrays, "floor_seen", bool, (), 0, 1)),
+        _surface(arrays) if "surface_vertices" in arrays else None,
+        _trajectory(arrays) if "times" in arrays else None,
+        checked(arrays, "world_from_poses", float, (4, 4), -1e11, 1e11)
+        if "world_from_poses" in arrays
+        else None,
+    )
+
+
+def _view(arrays: Arrays) -> View:
+    pose = checked(arrays, "world_from_camera", float, (4, 4))
+    labels = checked(arrays, "pixel_labels", np.uint8, (None, None), 0, _LAST_CLASS)
+    require(are_rigid(pose[None])[0], "world_from_camera")
+    require(labels.size, "pixel_labels")
+    if "frame_depth" not in arrays:
+        return View(pose, labels)
+    depth = checked(arrays, "frame_depth", np.float32, (None, None), 0, 1e6)
+    rgb = checked(arrays, "frame_rgb", np.uint8, (None, None, 3), 0, 255) if "frame_rgb" in arrays else None
+    require(depth.size and (rgb is None or rgb.size), "frame_depth")
+    height, width = depth.shape
+    camera: Camera = Panorama(width, height)
+    if "frame_pinhole" in arrays:
+        fx, fy, cx, cy = checked(arrays, "frame_pinhole", float, (4,), -1e6, 1e6).tolist()
+        require(min(fx, fy) > 0.01, "frame_pinhole")
+        camera = Pinhole(fx, fy, cx, cy, width, height)
+    unit, stated = (
+        str(checked(arrays, "depth_unit", str)),
+        bool(checked(arrays, "unit_stated", bool, (), 0, 1)),
+    )
+    turns = int(checked(arrays, "quarter_turns", int, (), 0, 3))
+    return View(pose, labels, Frame(depth, rgb, camera, unit, stated, quarter_turns=turns))
+
+
+def _surface(arrays: Arrays) -> LabelledMesh:
+    vertices = checked(arrays, "surface_vertices", np.float32, (None, 3))
+    return LabelledMesh(
+        vertices,
+        checked(arrays, "surface_faces", np.int32, (None, 3), 0, len(vertices) - 1),
+        checked(arrays, "surface_labels", np.uint8, (len(vertices),), 0, _LAST_CLASS),
+        checked(arrays, "surface_confidence", np.float32, (len(vertices),), 0, 1.001),
+    )
+
+
+def _trajectory(arrays: Arrays) -> Trajectory:
+    times, lost = (checked(arrays, name, float, (None,), -1e20, 1e20) for name in ("times", "skipped_times"))
+    poses = checked(arrays, "poses", float, (len(times), 4, 4))
+    require(len(poses) and are_rigid(poses).all(), "poses")
+    causes = checked(arrays, "skipped", str, (len(lost), 2)).tolist()
+    skipped = (
+        Skipped(time, Path(name), why) for time, (name, why) in zip(lost.tolist(), causes, strict=True)
+    )
+    return Trajectory(times, poses, tuple(skipped), str(checked(arrays, "pose_source", str)))
+
+
+def _with_measurements(room: Reconstruction, arrays: Arrays) -> Reconstruction:
+    def optional(name: str, shape: tuple[int, ...]) -> Any:
+        numbers = checked(arrays, name, float, shape, allow_nan=True)
+        return np.where(np.isnan(numbers), np.array(None), numbers).tolist()
+
+    shape, rows = room.grid.shape, checked(arrays, "boxes", float, (None, 10))
+    require(np.isin(rows[:, 0], range(1, len(CLASSES))).all() and (rows[:, 4:7] > 0).all(), "boxes")
+    boxes = (Box(int(row[0]), tuple(row[1:4]), tuple(row[4:7]), *row[7:]) for row in rows.tolist())
+    walls = tuple(
+        Wall(tuple(row[:2]), tuple(row[2:4]), *row[4:])
+        for row in checked(arrays, "walls", float, (None, 6)).tolist()
+    )
+    require(all(wall.length > 0 for wall in walls), "walls")
+    structure = Structure(
+        checked(arrays, "region", bool, shape[:2], 0, 1),
+        checked(arrays, "outline", float, (None, 2)),
+        walls,
+        tuple(None if None in span else tuple(span) for span in optional("spans", (2, 2))),
+        Size(*optional("size", (3,))),
+        optional("ceiling", ()),
+        float(checked(arrays, "mapped_floor_area", float)),
+        optional("floor_area", ()),
+    )
+    instances = Instances(tuple(boxes), checked(arrays, "instance_ids", np.uint16, shape, 0, len(rows)))
+    return replace(room, stored_structure=structure, stored_instances=instances)

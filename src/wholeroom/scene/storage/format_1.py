@@ -1,0 +1,97 @@
+"""Format 1 of room.npz holds only voxels and one view. This recovers the rest from the files beside it.
+
+Each function gives arrays as format 2 names them, unchecked, or raises if the files are not this room's.
+"""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from wholeroom.capture.formats.text import MAX_LIST_BYTES, read_plain
+from wholeroom.capture.sources.trajectories import LOST
+from wholeroom.classes import CLASSES
+from wholeroom.scene.reconstruction import Reconstruction
+from wholeroom.scene.storage.checks import require
+
+_VERTEX = np.dtype([("position", "<f4", 3), ("colour", "u1", 3), ("label", "u1"), ("confidence", "<f4")])
+_FACE = np.dtype([("count", "u1"), ("corners", "<i4", 3)])
+
+
+def fusion_arrays(file: Path, room: Reconstruction) -> dict[str, np.ndarray]:
+    """A fused room's surface and trajectory, from surface.ply, cameras.txt and fusion.json."""
+    report, lines = _json_beside(file, "fusion.json"), _text_beside(file, "cameras.txt").splitlines()
+    rows = np.array([line.split() for line in lines if not line.startswith("#")], float).reshape(-1, 8)
+    poses = np.tile(np.eye(4), (len(rows), 1, 1))
+    poses[:, :3, :3], poses[:, :3, 3] = Rotation.from_quat(rows[:, 4:]).as_matrix(), rows[:, 1:4]
+    # 0.1.0 left these files behind when another room replaced a fused one.
+    (view,) = room.views
+    require(view.frame is None and np.allclose(poses[0], view.world_from_camera, atol=1e-3), "cameras.txt")
+    header, _, body = file.with_name("surface.ply").read_bytes().partition(b"end_header\n")
+    vertex_count, face_count = map(int, re.findall(rb"element \w+ (\d{1,9})\n", header))
+    vertices = np.frombuffer(body, _VERTEX, vertex_count)
+    arrays = {
+        "world_from_poses": report["world_from_poses"],
+        "surface_vertices": vertices["position"],
+        "surface_faces": np.frombuffer(body, _FACE, face_count, vertices.nbytes)["corners"],
+        "surface_labels": vertices["label"],
+        "surface_confidence": vertices["confidence"],
+    }
+    if "fused" in report:  # a Mapper keeps no trajectory
+        causes = [(frame["depth"], frame["reason"]) for frame in report["skipped"]]
+        arrays |= {"times": rows[:, 0], "poses": poses, "pose_source": report["poses"]}
+        arrays["skipped_times"] = [float(line.removeprefix(LOST)) for line in lines if line.startswith(LOST)]
+        arrays["skipped"] = np.array(causes, str).reshape(-1, 2)
+    return {name: np.array(array) for name, array in arrays.items()}
+
+
+def reported_arrays(file: Path, room: Reconstruction) -> dict[str, np.ndarray]:
+    """The structure and instances that room.json reports, which later rules would not find again."""
+    report, found = _json_beside(file, "room.json"), room.structure
+    require(np.array_equal(report["world_from_camera"], room.views[0].world_from_camera), "room.json")
+    outline, spans = np.reshape(report["outline"], (-1, 2)), np.full((2, 2), np.nan)
+    for axis, (length, span) in enumerate(zip(report["wall_to_wall"].values(), found.spans, strict=True)):
+        if length is not None:  # room.json does not say where it starts
+            spans[axis] = np.add(span[0] if span else outline[:, axis].min(), (0, length))
+    boxes = [
+        np.hstack(
+            [CLASSES.index(box["class"]), *map(box.get, ("centre", "size", "yaw", "confidence", "seen"))]
+        )
+        for box in report["objects"] + report["windows"]
+    ]
+    walls = [[*wall["start"], *wall["end"], wall["height"], wall["seen"]] for wall in report["walls"]]
+    return {
+        "region": found.region,
+        "outline": outline,
+        "walls": np.reshape(walls, (-1, 6)),
+        "spans": spans,
+        "size": np.array([report["size"][side] for side in ("length", "width", "height")], float),
+        "ceiling": np.array(found.ceiling, float),
+        **{name: np.array(report[name], float) for name in ("mapped_floor_area", "floor_area")},
+        "boxes": np.reshape(boxes, (-1, 10)),
+        "instance_ids": _voxels_in(boxes, room),
+    }
+
+
+def _voxels_in(rows: list[np.ndarray], room: Reconstruction) -> np.ndarray:
+    """Instance ids (X, Y, Z): each box takes the voxels of its class in it, or within a voxel of it."""
+    grid, ids = room.grid, np.zeros(room.grid.shape, np.uint16)
+    for margin in (grid.voxel_size, 0):  # so a voxel inside one box does not go to its neighbour
+        for number, row in enumerate(rows, 1):
+            index = np.argwhere(room.voxels.labels == row[0])
+            offsets = (index + 0.5) * grid.voxel_size + grid.origin - row[1:4]
+            local = Rotation.from_euler("z", -row[7]).apply(offsets)
+            ids[tuple(index[(np.abs(local) <= row[4:7] / 2 + margin).all(1)].T)] = number
+    return ids
+
+
+def _text_beside(file: Path, name: str) -> str:
+    require(file.name == "room.npz", "the file's name")  # a renamed copy may lie in another room's folder
+    return read_plain(file.with_name(name), MAX_LIST_BYTES)
+
+
+def _json_beside(file: Path, name: str) -> Any:
+    return json.loads(_text_beside(file, name))
