@@ -26,7 +26,7 @@ def relit(scene, rng):
     lights = [
         replace(
             light,
-            centre=light.centre + np.append(rng.normal(0, 0.5, 2), 0) * light.omnidirectional,
+            centre=light.centre + np.append(rng.normal(0, 0.5, 2), 0) * light.every_way,
             intensity=light.intensity * np.exp(rng.normal(0, 1.5) + rng.normal(0, 0.3, 3)),
         )
         for light in scene.lights

@@ -371,7 +371,6 @@ def test_relighting(scene):
     assert np.median(after) > 1.5 * np.median(before)
 
 
-@pytest.mark.xfail(strict=True, raises=AttributeError, reason="the field has been renamed")
 def test_a_lights_every_way(scene):
     """examples/train_aligner.py reads it, to move only the lamps."""
     assert {light.every_way for light in scene.lights} <= {False, True}

@@ -25,10 +25,8 @@ def level_sheet(material, z=0, half=5):
     return sheet([(-half, -half, z), (half, -half, z), (half, half, z), (-half, half, z)], material)
 
 
-def lamp(z, size=0.01, omnidirectional=False):
-    return Light(
-        np.array([0, 0, z]), np.array([0, size, 0]), np.array([size, 0, 0]), np.ones(3), omnidirectional
-    )
+def lamp(z, size=0.01, every_way=False):
+    return Light(np.array([0, 0, z]), np.array([0, size, 0]), np.array([size, 0, 0]), np.ones(3), every_way)
 
 
 @photoreal
@@ -63,9 +61,9 @@ def test_pixels_line_up_with_the_camera_model(camera):
 
 
 @photoreal
-@pytest.mark.parametrize("omnidirectional", [False, True])
-def test_an_unseen_light_obeys_the_inverse_square_and_passes_glass(omnidirectional):
-    floor, lights = level_sheet(Material((0.8, 0.4, 0.2))), [lamp(2, 0.3, omnidirectional)]
+@pytest.mark.parametrize("every_way", [False, True])
+def test_an_unseen_light_obeys_the_inverse_square_and_passes_glass(every_way):
+    floor, lights = level_sheet(Material((0.8, 0.4, 0.2))), [lamp(2, 0.3, every_way)]
     lit = render(scene_of([floor], lights=lights))[7:9, 7:9].mean((0, 1))
     np.testing.assert_allclose(lit, np.array([0.8, 0.4, 0.2]) / 4, rtol=0.03)
     glazed = render(scene_of([floor, level_sheet(Material(glass=True), 1)], lights=lights), samples=64)
@@ -76,7 +74,7 @@ def test_an_unseen_light_obeys_the_inverse_square_and_passes_glass(omnidirection
 def test_a_flat_light_is_dark_from_behind():
     ceiling, look_up = level_sheet(Material(), 3), pose((0, 0, 1))
     assert not render(scene_of([ceiling], lights=[lamp(2)]), SMALL, look_up).any()
-    assert render(scene_of([ceiling], lights=[lamp(2, omnidirectional=True)]), SMALL, look_up).min() > 0.1
+    assert render(scene_of([ceiling], lights=[lamp(2, every_way=True)]), SMALL, look_up).min() > 0.1
 
 
 @photoreal

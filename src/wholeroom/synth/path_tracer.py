@@ -214,7 +214,7 @@ def _lamps(mi: Any, light: Light) -> list[dict[str, Any]]:
         "intensity": {"type": "rgb", "value": (np.pi * intensity).tolist()},
         "sampling_weight": float(intensity.mean()),
     }
-    if light.omnidirectional:
+    if light.every_way:
         return [{"type": "point", "position": point.tolist(), **lamp} for point in points]
     # A spot that fades from 25° to 90° is close to a flat light's cosine.
     lamp |= {"type": "spot", "beam_width": 25.0, "cutoff_angle": 90.0}

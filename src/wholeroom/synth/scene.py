@@ -43,7 +43,7 @@ class Light:
     edge_u: np.ndarray  # (3,)
     edge_v: np.ndarray  # (3,)
     intensity: np.ndarray  # linear RGB radiance of a white surface that faces it from 1 m
-    omnidirectional: bool = False
+    every_way: bool = False  # omnidirectional
 
 
 @dataclass(eq=False)

@@ -70,9 +70,7 @@ class Renderer:
         for lamp in scene.lights:
             normal = np.cross(lamp.edge_u, lamp.edge_v)
             normal = normal / np.linalg.norm(normal)
-            rows.append(
-                [*lamp.centre, *lamp.edge_u, *lamp.edge_v, *normal, *lamp.intensity, lamp.omnidirectional]
-            )
+            rows.append([*lamp.centre, *lamp.edge_u, *lamp.edge_v, *normal, *lamp.intensity, lamp.every_way])
         self._lights = np.array(rows or [[0] * 16], np.float32)
         # Later bounces, as in an integrating sphere: the lights' power spread over the room's surface.
         width, depth = np.ptp(scene.outline, axis=0)
