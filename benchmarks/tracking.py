@@ -40,7 +40,7 @@ def load() -> tuple[list, np.ndarray, list]:
     sequence = list_sequence(sys.argv[1])
     shots = [
         (s, p)
-        for s, p in zip(sequence.shots, read_poses(find_poses(sequence), sequence), strict=True)
+        for s, p in zip(sequence.entries, read_poses(find_poses(sequence), sequence), strict=True)
         if s.rgb
     ]
     frames = [read_frame(shot.depth, shot.rgb, camera=sys.argv[2]) for shot, _ in shots[:120]]

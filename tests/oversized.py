@@ -15,7 +15,7 @@ from PIL import Image
 
 from wholeroom import InputError, load
 from wholeroom.capture import read_calibration, read_colour, read_depth, read_pose, sscnet
-from wholeroom.capture.sources.sequence import Sequence, list_sequence
+from wholeroom.capture.sources.sequence import FrameSequence, list_sequence
 from wholeroom.capture.sources.trajectories import read_poses
 from wholeroom.learning.data.examples import read_example
 from wholeroom.models import read_model
@@ -103,7 +103,7 @@ def _example(path):
 
 
 def _poses(path):
-    read_poses(path, Sequence(path.parent, (), False))
+    read_poses(path, FrameSequence(path.parent, (), False))
 
 
 def _plan(path):

@@ -1,12 +1,13 @@
-"""Complete many captures, reading the next and writing the last while the networks run."""
+"""Complete many frames, reading the next and writing the last while the networks run."""
 
 import ctypes
 import hashlib
 import os
 import platform
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -17,8 +18,9 @@ from wholeroom._runtime.atomic import nearest_folder
 from wholeroom._runtime.cluster import connect
 from wholeroom._runtime.ownership import not_ours
 from wholeroom._runtime.paths import PathLike, user_path
-from wholeroom.capture import CameraSource, Frame, read_calibration, read_frame
-from wholeroom.capture.sources.listing import Listed, file_near, list_captures
+from wholeroom.cameras import Camera
+from wholeroom.capture import Calibration, CameraSource, Frame, read_calibration
+from wholeroom.capture.sources import FileEntry, list_captures, read_ahead
 from wholeroom.capture.units import unit_name
 from wholeroom.completion.pipeline import Method, check_method, reconstruct
 from wholeroom.completion.pose.priors import Priors, read_priors
@@ -36,12 +38,23 @@ _TASK_BYTES = 1_200_000_000  # of memory; a panorama takes 0.8 GB
 
 @dataclass(frozen=True)
 class Outcome:
+    """What became of one frame of `complete_many`.
+
+    Attributes:
+        depth: its depth image.
+        folder: where its room is, or would have been.
+        status: "written", "failed", or "skipped" if an earlier run had written it.
+        total: the number of frames in the run.
+        colour: whether it has a colour image.
+        reason: why it failed.
+    """
+
     depth: Path
     folder: Path
     status: _Status
-    total: int  # captures in the run
-    colour: bool  # whether it has a colour image
-    reason: str | None = None  # why it failed
+    total: int
+    colour: bool
+    reason: str | None = None
 
 
 def complete_many(
@@ -62,57 +75,54 @@ def complete_many(
     method: Method = "one-pass",
     cluster: str | None = None,
 ) -> Iterator[Outcome]:
-    """Write a room's folder under `output` for each capture in a folder or pattern, as it is iterated.
+    """Complete each frame of a folder or pattern, and save its room, as the result is iterated.
 
-    A bad capture is reported and the rest carry on. `camera` may be the name of a file beside each depth
-    image. With `cluster`, a Ray cluster's address, each capture is a task there. The other arguments are
-    those of `complete`, and hold for every capture.
+    A bad frame is reported and the rest carry on. A frame is skipped if its folder is whole and its files,
+    the options and the model are unchanged. The arguments not listed here are those of `complete`, and hold
+    for every frame.
+
+    Args:
+        depth: a folder of frames, or a pattern such as "depth/*.png".
+        rgb: the colour images' folder or pattern. By default, those in the folder `depth`.
+        output: the folder in which each frame gets a folder.
+        camera: as for `complete`. A bare file name is looked up beside each depth image.
+        cluster: a Ray cluster's address, or "auto". Each frame is then a task there.
+
+    Returns:
+        An `Outcome` for each frame, in order.
+
+    Example:
+        ```python
+        for outcome in wholeroom.complete_many("recording", output="rooms", camera="realsense"):
+            print(outcome.depth, outcome.status, outcome.reason)
+        ```
     """
-    captures, priors = (
-        list_captures(depth, rgb),
-        read_priors(gravity, camera_height, world_from_camera, origin),
-    )
-    # Whatever would fail every capture is raised once, here.
+    entries = list_captures(depth, rgb, camera=camera, depth_unit=depth_unit, baseline=baseline)
+    priors = read_priors(gravity, camera_height, world_from_camera, origin)
+    # Whatever would fail every frame is raised once, here.
     nearest_folder(output := user_path(output))
     check_method(method)
     if depth_unit is not None:
         unit_name(depth_unit)
-    if all(_camera_of(capture, camera) is camera for capture in captures):
-        read_calibration(camera)
+    if not isinstance(camera, str | os.PathLike) or len({entry.camera for entry in entries}) == 1:
+        read_calibration(entries[0].camera)
     weights = _state(user_path(model or SHIPPED) / WEIGHTS)
-    batch = _Batch(
-        output,
-        len(captures),
-        camera,
-        depth_unit,
-        baseline,
-        priors,
-        method,
-        model,
-        weights,
-        device,
-        backbone,
-    )
+    batch = _Batch(output, len(entries), priors, method, model, weights, device, backbone)
     if cluster is None:
-        batch.load(any(capture.rgb for capture in captures))
-        return batch.run(captures)
+        batch.load(any(entry.rgb for entry in entries))
+        return batch.run(entries)
     if device is not None and device not in ("cpu", "cuda"):
-        raise InputError("On a cluster --device is cpu or cuda. Ray chooses each task's card.")
+        raise InputError("On a cluster `device` is cpu or cuda. Ray chooses each task's GPU.")
     load_networks(model, "cpu")
-    return _on_cluster(
-        cluster, replace(batch, backbone=backbone or os.environ.get(FOLDER_VARIABLE)), captures
-    )
+    return _on_cluster(cluster, replace(batch, backbone=backbone or os.environ.get(FOLDER_VARIABLE)), entries)
 
 
 @dataclass(frozen=True)
 class _Batch:
-    """All that holds for every capture."""
+    """All that holds for every frame."""
 
     output: Path
     total: int
-    camera: CameraSource
-    depth_unit: str | float | None
-    baseline: float | None
     priors: Priors
     method: Method
     model: PathLike | None
@@ -126,104 +136,93 @@ class _Batch:
             networks.load_backbone()
         return networks
 
-    def outcome(self, capture: Listed, status: _Status, reason: str | None = None) -> Outcome:
-        return Outcome(
-            capture.depth, self.output / capture.name, status, self.total, bool(capture.rgb), reason
-        )
+    def outcome(self, entry: FileEntry, status: _Status, reason: str | None = None) -> Outcome:
+        return Outcome(entry.path, self.output / entry.name, status, self.total, bool(entry.rgb), reason)
 
-    def run(self, captures: Sequence[Listed]) -> Iterator[Outcome]:
+    def run(self, entries: Sequence[FileEntry]) -> Iterator[Outcome]:
         networks = self.load(colour=False)
-        with ThreadPoolExecutor(1) as reader, ThreadPoolExecutor(1) as writer:
-            reading = reader.submit(self._read, captures[0])
-            writing: Future[Outcome] | None = None
-            for index, capture in enumerate(captures):
-                current, room, outcome = reading, None, self.outcome(capture, "skipped")
-                if index + 1 < len(captures):
-                    reading = reader.submit(self._read, captures[index + 1])
-                try:
-                    if frame := current.result():
-                        room = reconstruct(frame, self.priors, networks, self.method)
-                except (InputError, OSError) as error:
-                    outcome = self.outcome(capture, "failed", str(error))
+        with ThreadPoolExecutor(1) as writer:
+            writing: list[Future[Outcome]] = []
+            for entry, reading in read_ahead(entries, self._read):
+                finish = self._complete(entry, reading, networks)
                 if writing:  # one at a time, so that memory stays flat and outcomes keep their order
-                    yield writing.result()
+                    yield writing.pop().result()
                 _release_memory()
-                if room:
-                    writing = writer.submit(self._write, room, capture)
-                else:
-                    writing = None
-                    yield outcome
-            if writing:
-                yield writing.result()
+                writing.append(writer.submit(finish))
+            yield writing.pop().result()
 
-    def run_one(self, capture: Listed) -> Outcome:
-        """A cluster's task. A node that cannot load the networks is no fault of the capture, so it raises."""
-        self.load(bool(capture.rgb))
-        (outcome,) = self.run([capture])
+    def run_one(self, entry: FileEntry) -> Outcome:
+        """A cluster's task. A node that cannot load the networks is no fault of the frame, so it raises."""
+        self.load(bool(entry.rgb))
+        (outcome,) = self.run([entry])
         return outcome
 
-    def _stamp(self, capture: Listed) -> list[str]:
-        """Digests of the depth's path, of its content, and of all else that the room rests on."""
-        settings = self.depth_unit, self.baseline, self.priors, self.method, self.weights
-        others = settings, _state(capture.rgb), _state(_camera_of(capture, self.camera))
-        parts = (
-            os.fsencode(capture.depth.resolve()),
-            capture.depth.read_bytes(),
-            repr(others).replace("Priors(", "Hints(").replace("trusted=", "is_truth=").encode(),
-        )
-        return [hashlib.sha256(part).hexdigest() for part in parts]
-
-    def _read(self, capture: Listed) -> Frame | None:
-        folder = self.output / capture.name
+    def _read(self, entry: FileEntry) -> Frame | None:
+        folder = self.output / entry.name
         if not (before := stamp_in(folder)) and os.path.lexists(folder / STAMP):
             raise not_ours(folder / STAMP)
         if before and (folder / "room.npz").exists():
-            now = self._stamp(capture)
+            now = _stamp(entry, self)
             if before[1:] == now[1:] and all((folder / name).exists() for name in export.FILES):
                 return None
             if not set(before) & set(now[:2]):
                 raise InputError(f"{folder} holds the room of another capture. Choose another output folder.")
-        if capture.fault:
-            raise InputError(capture.fault)
         export.check_folder(folder)
-        return read_frame(
-            capture.depth,
-            capture.rgb,
-            camera=_camera_of(capture, self.camera),
-            depth_unit=self.depth_unit,
-            baseline=self.baseline,
-        )
+        return entry.read()
 
-    def _write(self, room: Reconstruction, capture: Listed) -> Outcome:
+    def _complete(
+        self, entry: FileEntry, reading: Future[Frame | None], networks: Networks
+    ) -> Callable[[], Outcome]:
+        """Run the networks. What is left for the writing thread to do is returned."""
         try:
-            export.save(room, self.output / capture.name, self._stamp(capture))
+            if (frame := reading.result()) is None:
+                return partial(self.outcome, entry, "skipped")
+            room = reconstruct(frame, self.priors, networks, self.method)
         except (InputError, OSError) as error:
-            return self.outcome(capture, "failed", str(error))
-        return self.outcome(capture, "written")
+            return partial(self.outcome, entry, "failed", str(error))
+        return partial(self._write, room, entry)
+
+    def _write(self, room: Reconstruction, entry: FileEntry) -> Outcome:
+        try:
+            export.save(room, self.output / entry.name, _stamp(entry, self))
+        except (InputError, OSError) as error:
+            return self.outcome(entry, "failed", str(error))
+        return self.outcome(entry, "written")
 
 
-def _on_cluster(address: str, batch: _Batch, captures: Sequence[Listed]) -> Iterator[Outcome]:
-    ends = captures[0], captures[-1]  # they stand for the storage that the others are on
-    inputs = [path for end in ends for path in (end.depth, end.rgb, _camera_of(end, batch.camera))]
+def _on_cluster(address: str, batch: _Batch, entries: Sequence[FileEntry]) -> Iterator[Outcome]:
+    ends = entries[0], entries[-1]  # they stand for the storage that the others are on
+    inputs = [path for end in ends for path in (end.depth, end.rgb, end.camera)]
     inputs += [Path(batch.model, name) for name in (CONFIG, WEIGHTS) if batch.model]
     inputs += [Path(batch.backbone, FILE)] if batch.backbone else []
     with connect(address) as nodes:
-        card = batch.device == "cuda" or (batch.device is None and nodes.has_cards)
+        gpu = batch.device == "cuda" or (batch.device is None and nodes.has_cards)
         yield from nodes.map(
-            replace(batch, device=batch.device if card else "cpu").run_one,
-            captures,
+            replace(batch, device=batch.device if gpu else "cpu").run_one,
+            entries,
             output=batch.output,
             inputs=[path for path in inputs if isinstance(path, str | os.PathLike)],
-            memory=_TASK_BYTES * (2 if card else 1),
-            lost=lambda capture, reason: batch.outcome(capture, "failed", f"It was not completed: {reason}."),
-            card=card,
+            memory=_TASK_BYTES * (2 if gpu else 1),
+            lost=lambda entry, reason: batch.outcome(entry, "failed", f"It was not completed: {reason}."),
+            card=gpu,
         )
 
 
-def _camera_of(capture: Listed, camera: CameraSource) -> CameraSource:
-    if not isinstance(camera, str | os.PathLike) or Path(camera).is_absolute():
-        return camera
-    return file_near(capture.depth, camera) or camera
+def _stamp(entry: FileEntry, batch: _Batch) -> list[str]:
+    """Digests of the depth's path, of its content, and of all else that the room rests on.
+
+    Either of the first two marks a folder as this frame's own, and the last decides whether it is up to date.
+    Users' folders hold them, so the text below is a stored format, and follows no name in the code.
+    """
+    known = batch.priors
+    priors = (
+        f"Hints(up={known.up!r}, camera_height={known.camera_height!r}, "
+        f"world_from_camera={known.world_from_camera!r}, origin={known.origin!r}, is_truth=False)"
+    )
+    settings = f"({entry.depth_unit!r}, {entry.baseline!r}, {priors}, {batch.method!r}, {batch.weights!r})"
+    rest = f"({settings}, {_state(entry.rgb)!r}, {_state(entry.camera)!r})"
+    parts = os.fsencode(entry.path.resolve()), entry.path.read_bytes(), rest.encode()
+    return [hashlib.sha256(part).hexdigest() for part in parts]
 
 
 def _release_memory() -> None:
@@ -233,7 +232,8 @@ def _release_memory() -> None:
 
 
 def _state(source: Any) -> Any:
+    """A file's size and time, or a camera's numbers without the name of its class."""
     if isinstance(source, str | os.PathLike) and os.path.isfile(source):  # noqa: PTH113
         status = Path(source).stat()
         return status.st_size, status.st_mtime_ns
-    return source
+    return astuple(source) if isinstance(source, Camera | Calibration) else source

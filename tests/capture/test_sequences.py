@@ -38,8 +38,8 @@ def timed(root, times):
 )
 def test_frame_10_follows_frame_9(depth, rgb, tmp_path):
     folder_of(tmp_path, *(name.format(n) for n in (10, 9, 100) for name in (depth, rgb)))
-    shots = list_sequence(tmp_path).shots
-    assert [(shot.time, shot.depth, shot.rgb) for shot in shots] == [
+    frames = list_sequence(tmp_path).entries
+    assert [(frame.time, frame.depth, frame.rgb) for frame in frames] == [
         (n, tmp_path / depth.format(n), tmp_path / rgb.format(n)) for n in (9, 10, 100)
     ]
 
@@ -49,8 +49,8 @@ def test_tum_lists_are_matched_by_time_however_they_are_saved(tmp_path):
     (tmp_path / "rgb.txt").write_bytes(
         b"\xef\xbb\xbftime,file\r\n1.07,c\\c.png\r\n\r\n0.5\tc/x.png\r\n1.01, c/a 1.png\r\n"
     )
-    shots = list_sequence(tmp_path).shots
-    assert [(shot.time, shot.rgb and shot.rgb.name) for shot in shots] == [
+    frames = list_sequence(tmp_path).entries
+    assert [(frame.time, frame.rgb and frame.rgb.name) for frame in frames] == [
         (1.01, "a 1.png"), (1.033, None), (1.07, "c.png"), (1.5, None),
     ]  # fmt: skip
 
@@ -58,7 +58,7 @@ def test_tum_lists_are_matched_by_time_however_they_are_saved(tmp_path):
 def test_names_that_are_timestamps(tmp_path):
     folder_of(tmp_path, "depth/1305031229.50.png", "depth/1305031229.54.png", "rgb/1305031229.53.png")
     sequence = list_sequence(tmp_path)
-    assert sequence.timed and [shot.rgb is None for shot in sequence.shots] == [True, False]
+    assert sequence.timed and [frame.rgb is None for frame in sequence.entries] == [True, False]
 
 
 @pytest.mark.parametrize(
@@ -153,8 +153,8 @@ def test_names_in_seconds_from_the_start_are_times(tmp_path):
     times = [0.0, 0.25, 0.5, 10.0]
     folder_of(tmp_path, *(f"depth/{t}.png" for t in times), *(f"color/{t + 0.005:.3f}.jpg" for t in times))
     sequence = list_sequence(tmp_path)
-    assert sequence.timed and [float(shot.depth.stem) for shot in sequence.shots] == times
-    assert [shot.time for shot in sequence.shots] == pytest.approx(np.add(times, 0.005))
+    assert sequence.timed and [float(frame.depth.stem) for frame in sequence.entries] == times
+    assert [frame.time for frame in sequence.entries] == pytest.approx(np.add(times, 0.005))
 
 
 @pytest.mark.parametrize(

@@ -113,7 +113,7 @@ def test_trajectories(form, timed, tmp_path, capfd):
 def test_list_files(tmp_path, capfd):
     def read(path):
         sequence = list_sequence(path.parent)
-        assert np.isfinite([shot.time for shot in sequence.shots]).all() and find_poses(sequence) is None
+        assert np.isfinite([entry.time for entry in sequence.entries]).all() and find_poses(sequence) is None
 
     (tmp_path / "rgb.txt").write_text(LIST.replace("depth", "rgb"))
     fuzz(tmp_path / "depth.txt", LIST.encode(), read, 200, capfd)

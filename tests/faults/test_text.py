@@ -64,7 +64,7 @@ def test_tables(change, tmp_path):
         assert repr(read_poses(saved(path, changed(text)), sequence)) == clean
     assert shapely.Polygon(plan(tmp_path, changed(PLAN))).area == pytest.approx(16)
     saved(tmp_path / "depth.txt", changed(LIST))
-    assert list_sequence(tmp_path).shots == sequence.shots
+    assert list_sequence(tmp_path).entries == sequence.entries
 
 
 @pytest.mark.parametrize(
@@ -98,7 +98,7 @@ def test_a_plans_columns_are_found_by_name(tmp_path):
 def test_lists_keep_names_as_they_are_written(tmp_path):
     names = ["cafe\u0301/m².png", "a b,c.png", "d.png"]
     saved(tmp_path / "depth.txt", f"1 {names[0]}\n2 {names[1]}\n3,{names[2]},checked\n")
-    assert [shot.depth for shot in list_sequence(tmp_path).shots] == [tmp_path / name for name in names]
+    assert [entry.depth for entry in list_sequence(tmp_path).entries] == [tmp_path / name for name in names]
 
 
 def test_nothing_is_dropped_in_silence(tmp_path):
@@ -134,8 +134,10 @@ def test_batches_videos_and_poses_agree_on_a_times_unit(unit, tmp_path):
         for stamp in stamps:
             (tmp_path / kind / f"{stamp + delay}.png").touch()
     sequence = list_sequence(tmp_path)
-    assert [shot.time - 1305031229 for shot in sequence.shots] == pytest.approx([0.01, 0.11, 0.21], abs=1e-5)
-    assert [shot.rgb for shot in sequence.shots] == [capture.rgb for capture in list_captures(tmp_path)]
+    assert [entry.time - 1305031229 for entry in sequence.entries] == pytest.approx(
+        [0.01, 0.11, 0.21], abs=1e-5
+    )
+    assert [entry.rgb for entry in sequence.entries] == [capture.rgb for capture in list_captures(tmp_path)]
     for times, middle in ((stamps, 1.1), (range(3), 1)):  # on the frames' clock, or counting them
         text = "".join(f"{time} {x} 0 0 0 0 0 1\n" for x, time in enumerate(times))
         assert read_poses(saved(tmp_path / "poses.txt", text), sequence)[1][0, 3] == pytest.approx(

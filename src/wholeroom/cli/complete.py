@@ -51,7 +51,7 @@ def complete(
     device: Device = None,
     cluster: Cluster = None,
 ) -> None:
-    """Complete the room round a depth image or a panorama."""
+    """Complete the room around a depth image or a panorama."""
     camera = required_camera(camera)
     from wholeroom import export
     from wholeroom.capture.sources.listing import is_many

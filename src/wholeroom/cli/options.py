@@ -33,7 +33,7 @@ Cache = Annotated[
     Path | None, Option(help="Where prepared frames go, about 1 MB each. Default: OUTPUT/cache.")
 ]
 Backbone = Annotated[Path | None, Option(help="A folder with DINOv2-small, instead of a download.")]
-Device = Annotated[str | None, Option(help="cpu or cuda. Default: cuda where there is a card.")]
+Device = Annotated[str | None, Option(help="cpu or cuda. Default: cuda where there is a GPU.")]
 BatchWorkers = Annotated[int, Option(min=0, help="Processes that make batches. Use several with a GPU.")]
 Cluster = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run on a Ray cluster: auto, or its head's HOST:PORT.")
@@ -45,7 +45,7 @@ def required_camera(camera: str | None) -> str:
     if camera is None:
         raise InputError(
             f"Depth cannot be turned into points without a camera. Give --camera: {_CAMERAS}. "
-            "For one 360° shot, it is panorama."
+            "For a 360° image, it is panorama."
         )
     return camera
 

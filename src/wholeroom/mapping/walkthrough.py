@@ -1,10 +1,8 @@
 """Track or fuse a video that is saved as a folder of frames."""
 
-import os
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +10,8 @@ from numpy.typing import ArrayLike
 
 from wholeroom._runtime.paths import PathLike
 from wholeroom._runtime.progress import Progress, silent
-from wholeroom.capture import CameraSource, Frame, read_calibration, read_frame, units
-from wholeroom.capture.sources.listing import file_near
-from wholeroom.capture.sources.sequence import Sequence, Shot, list_sequence
+from wholeroom.capture import CameraSource, Frame
+from wholeroom.capture.sources import Entry, list_sequence, read_ahead
 from wholeroom.capture.sources.trajectories import Poses, PoseSource, find_poses, read_poses
 from wholeroom.completion.pose.priors import read_priors
 from wholeroom.errors import InputError
@@ -37,15 +34,28 @@ def track(
     camera_height: float | None = None,
     progress: Progress = silent,
 ) -> Trajectory:
-    """The camera's path through a video, from the first frame's camera. Nothing is downloaded.
+    """Estimate the camera's trajectory through an RGB-D video. Nothing is downloaded.
 
-    Unreadable and lost frames have no pose, and are listed in the result's `skipped`. As in `complete`,
-    a `camera_height` with a stated unit says that a place unlike a room is meant; it has no other use here.
+    Args:
+        sequence: a folder of frames, laid out as TUM RGB-D, 7-Scenes or ScanNet, or with color/ and depth/.
+        camera: as for `complete`. A bare file name may also be beside the first depth image or its folder.
+        depth_unit: as for `complete`.
+        camera_height: in metres. With a stated unit, it says that a place unlike a room is meant.
+        progress: called with (what, done, total).
+
+    Returns:
+        Times (N,) and poses (N, 4, 4), whose world is the first frame's camera. Unreadable and lost frames
+        have no pose, and are listed in `skipped`.
+
+    Example:
+        ```python
+        wholeroom.track("video", camera="realsense").save("path")
+        ```
     """
-    video, tracker = _Video(list_sequence(sequence), camera, depth_unit), Tracker()
+    video, tracker = list_sequence(sequence, camera, depth_unit), Tracker()
     height_given = read_priors(camera_height=camera_height).camera_height is not None
-    check_unit(video.samples(), load_networks(device="cpu"), height_given=height_given)
-    return video.follow(lambda index, frame, time: tracker.track(frame, time), progress)
+    check_unit(_samples(video.entries), load_networks(device="cpu"), height_given=height_given)
+    return _follow(video.entries, lambda entry, frame: tracker.track(frame, entry.time), progress)
 
 
 def fuse(
@@ -62,42 +72,48 @@ def fuse(
     backbone: PathLike | None = None,
     progress: Progress = silent,
 ) -> Room:
-    """One labelled room from a video, including what no frame saw.
+    """Fuse an RGB-D video into one labelled room, and complete what no frame saw.
 
     Args:
-        sequence: a folder of frames.
+        sequence: a folder of frames, as for `track`.
         poses: a file, a folder or matrices (N, 4, 4), in any world. By default, the sequence's own if it has
             any; otherwise the camera is tracked.
         track: track the camera even if the sequence has poses.
         gravity: the downward direction in the first fused frame's axes, if you have measured it.
         camera_height: that frame's metres above the floor, if you know them.
+        progress: called with (what, done, total).
 
     The other arguments are those of `complete`.
+
+    Example:
+        ```python
+        room = wholeroom.fuse("video", camera="realsense", poses="video/groundtruth.txt")
+        room.save("room")
+        ```
     """
     if track and poses is not None:
-        raise InputError("Poses are either given or tracked. Leave out --poses or --track.")
-    listed = list_sequence(sequence)
-    source = None if track else find_poses(listed) if poses is None else poses
-    given = None if source is None else read_poses(source, listed)
-    video = _Video(listed, camera, depth_unit)
-    samples = video.samples()
+        raise InputError("Poses are either given or tracked. Leave out `poses` or `track=True`.")
+    video = list_sequence(sequence, camera, depth_unit)
+    source = None if track else find_poses(video) if poses is None else poses
+    given = None if source is None else read_poses(source, video)
+    samples = _samples(video.entries)
     mapper = Mapper(
         video.camera, gravity=gravity, camera_height=camera_height, model=model, device=device,
         backbone=backbone,
     )  # fmt: skip
     mapper.check_unit(samples)
-    origin, mirror = "tracked", np.eye(4)
+    entries, known, origin, mirror = video.entries, None, "tracked", np.eye(4)
     if given is not None:
-        given, convention, mirror = _interpreted(given, video)
+        entries, known, convention, mirror = _with_poses(entries, given)
         origin = f"{Path(source).name if isinstance(source, str | Path) else 'given'}: {convention}"
-    mapper.survey(samples, None if given is None else np.array([pose for pose in given if pose is not None]))
+    mapper.survey(samples, known)
 
-    def add(index: int, frame: Frame, time: float) -> np.ndarray | None:
-        if given is not None and given[index] is None:
+    def add(entry: Entry, frame: Frame) -> np.ndarray | None:
+        if given is not None and entry.pose is None:
             raise InputError("It has no pose.")
-        return mapper.add_frame(frame, None if given is None else given[index], time)
+        return mapper.add_frame(frame, None if given is None else np.asarray(entry.pose), entry.time)
 
-    trajectory = video.follow(add, progress)
+    trajectory = _follow(entries, add, progress)
     progress("completing", 0, 1)
     room = mapper.room()
     assert room.world_from_poses is not None
@@ -108,77 +124,63 @@ def fuse(
     )
 
 
-class _Video:
-    def __init__(self, sequence: Sequence, camera: CameraSource, depth_unit: str | float | None) -> None:
-        unit = None if depth_unit is None else units.unit_name(depth_unit)
-        if isinstance(camera, str | os.PathLike) and not os.path.isfile(camera):  # noqa: PTH113
-            camera = file_near(sequence.shots[0].depth, camera) or camera
-        self.shots, self.camera = sequence.shots, read_calibration(camera)
-        self._read_frame = partial(read_frame, camera=self.camera, depth_unit=unit)
-
-    def read(self, shot: Shot) -> Frame | InputError:
-        try:
-            return self._read_frame(shot.depth, shot.rgb)
-        except InputError as error:
-            return error
-
-    def samples(self) -> list[Frame]:
-        """A readable frame from each part. With none, the fault is in the set-up and is raised."""
-        frames, outcome = [], None
-        for part in np.array_split(np.arange(len(self.shots)), min(_SAMPLES, len(self.shots))):
-            for index in np.roll(part, -(len(part) // 2))[:: len(part) // _PROBES + 1]:
-                if isinstance(outcome := self.read(self.shots[index]), Frame):
-                    pinhole_of(outcome)
-                    frames.append(outcome)
-                    break
-        if not frames and isinstance(outcome, InputError):
-            raise outcome
-        return frames
-
-    def follow(
-        self, place: Callable[[int, Frame, float], np.ndarray | None], progress: Progress
-    ) -> Trajectory:
-        """`place` gives each frame's pose, or None if it is lost."""
-        times, poses, skipped = [], [], []
-        for index, (shot, frame) in enumerate(zip(self.shots, self._frames(), strict=True)):
-            progress("frames", index, len(self.shots))
+def _samples(entries: Sequence[Entry]) -> list[Frame]:
+    """A readable frame from each part of the video. With none, the fault is in the set-up and is raised."""
+    frames, faults = [], []
+    for part in np.array_split(np.arange(len(entries)), min(_SAMPLES, len(entries))):
+        for index in np.roll(part, -(len(part) // 2))[:: len(part) // _PROBES + 1]:
             try:
-                if isinstance(frame, InputError):
-                    raise frame
-                if (pose := place(index, frame, shot.time)) is None:
-                    raise InputError("Tracking was lost.")
+                frames.append(entries[index].read())
             except InputError as error:
-                skipped.append(Skipped(shot.time, shot.depth, str(error)))
+                faults.append(error)
             else:
-                times.append(shot.time)
-                poses.append(pose)
-        if len(poses) < min(2, len(self.shots)):
-            raise InputError(
-                f"Only {len(poses)} of {len(self.shots)} frames could be placed. {skipped[-1].depth.name}: "
-                f"{skipped[-1].reason} Give a video whose neighbouring frames overlap, and check --camera."
-            )
-        return Trajectory(np.array(times), np.array(poses), tuple(skipped))
-
-    def _frames(self) -> Iterator[Frame | InputError]:
-        """Each is read while the one before it is in use."""
-        with ThreadPoolExecutor(1) as reader:
-            ahead = reader.submit(self.read, self.shots[0])
-            for shot in self.shots[1:]:
-                current, ahead = ahead, reader.submit(self.read, shot)
-                yield current.result()
-            yield ahead.result()
+                pinhole_of(frames[-1])
+                break
+    if not frames:
+        raise faults[-1]
+    return frames
 
 
-def _interpreted(given: Poses, video: _Video) -> tuple[Poses, str, np.ndarray]:
+def _follow(
+    entries: Sequence[Entry], locate: Callable[[Entry, Frame], np.ndarray | None], progress: Progress
+) -> Trajectory:
+    """`locate` gives each frame's pose, or None if it is lost."""
+    times, poses, skipped = [], [], []
+    for done, (entry, reading) in enumerate(read_ahead(entries, lambda entry: entry.read())):
+        progress("frames", done, len(entries))
+        try:
+            if (pose := locate(entry, reading.result())) is None:
+                raise InputError("Tracking was lost.")
+        except InputError as error:
+            skipped.append(Skipped(entry.time, entry.path, str(error)))
+        else:
+            times.append(entry.time)
+            poses.append(pose)
+    if len(poses) < min(2, len(entries)):
+        raise InputError(
+            f"Only {len(poses)} of {len(entries)} frames could be placed. {skipped[-1].depth.name}: "
+            f"{skipped[-1].reason} Give a video whose neighbouring frames overlap, and check `camera`."
+        )
+    return Trajectory(np.array(times), np.array(poses), tuple(skipped))
+
+
+def _with_poses(entries: Sequence[Entry], given: Poses) -> tuple[list[Entry], np.ndarray, str, np.ndarray]:
+    """The entries with their poses as world_from_camera, followed by the results of `interpret_poses`."""
     posed = [index for index, pose in enumerate(given) if pose is not None]
     if not posed:
-        raise InputError(f"None of the {len(given)} poses is finite. Give others, or add --track.")
+        raise InputError(f"None of the {len(given)} poses is finite. Give others, or add `track=True`.")
 
-    def read(place: int) -> Frame | None:
-        frame = video.read(video.shots[posed[place]])
-        return frame if isinstance(frame, Frame) else None
+    def read(index: int) -> Frame | None:
+        with suppress(InputError):
+            return entries[posed[index]].read()
+        return None
 
     meant, convention, mirror = interpret_poses(np.array([given[index] for index in posed]), read)
     check_distance(meant[:, :3, 3] - meant[0, :3, 3])
     by_index = dict(zip(posed, meant, strict=True))
-    return [by_index.get(index) for index in range(len(given))], convention, mirror
+    return (
+        [replace(entry, pose=by_index.get(n)) for n, entry in enumerate(entries)],
+        meant,
+        convention,
+        mirror,
+    )

@@ -64,7 +64,7 @@ def find_camera(camera: CameraSource, depth: Path | None) -> CameraSource:
     beside the depth image or beside its folder. If the working folder's file differs from the one near the
     image, neither is preferred and `InputError` is raised.
     """
-    if not isinstance(camera, str | os.PathLike):
+    if not isinstance(camera, str | os.PathLike) or not camera:
         return camera
     name, part = _split_part(os.fspath(camera))
     here = user_path(name).absolute() if _is_file(name) else None

@@ -4,9 +4,9 @@ from wholeroom.capture.sources.datasets import example_at, list_examples, list_l
 from wholeroom.capture.sources.entry import Entry, FileEntry, read_ahead, refuse
 from wholeroom.capture.sources.listing import list_captures
 from wholeroom.capture.sources.pictures import list_pictures, picture_at
-from wholeroom.capture.sources.sequence import list_sequence
+from wholeroom.capture.sources.sequence import FrameSequence, list_sequence
 
 __all__ = [
-    "Entry", "FileEntry", "example_at", "list_captures", "list_examples", "list_labelled_captures",
-    "list_pictures", "list_sequence", "picture_at", "read_ahead", "refuse",
+    "Entry", "FileEntry", "FrameSequence", "example_at", "list_captures", "list_examples",
+    "list_labelled_captures", "list_pictures", "list_sequence", "picture_at", "read_ahead", "refuse",
 ]  # fmt: skip

@@ -3,10 +3,12 @@
 import os
 import re
 from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from wholeroom._runtime.paths import Paths, as_paths
-from wholeroom.capture.camera.argument import file_near, find_camera
+from wholeroom.capture.camera.argument import file_near
 from wholeroom.capture.sources.entry import FileEntry, refuse
 from wholeroom.capture.sources.listing import list_captures
 from wholeroom.errors import InputError
@@ -21,7 +23,7 @@ def list_examples(data: Paths) -> list[FileEntry]:
 
 def example_at(path: Path, root: Path | None = None) -> FileEntry:
     """The entry of one frame folder or .bin file. It is named by its path from `root`, or by its own name."""
-    name = path.absolute().name if root in (None, path) else path.relative_to(root or "").as_posix()
+    name = path.absolute().name if root is None or root == path else path.relative_to(root).as_posix()
     if path.suffix == ".bin" and path.is_file():
         ends = "_color.jpg", "_rgb.png", "_rgb.jpg", ".jpg"
         rgb = _first(path.with_name(path.stem + end) for end in ends)
@@ -47,16 +49,15 @@ def list_labelled_captures(
 
     Without `camera`, each frame has the camera.txt beside it. Unpaired depth images are refused.
     """
-    listed = [own for path in as_paths(data) for own in list_captures(path, rgb)]
-    refuse(f"{own.depth}: {own.fault}" for own in listed if own.fault)
+    listing = partial(list_captures, camera=camera or "", depth_unit=depth_unit, baseline=baseline)
+    entries = [entry for path in as_paths(data) for entry in listing(path, rgb)]
+    refuse(f"{entry.path}: {entry.fault}" for entry in entries if entry.fault)
     return [
-        FileEntry(
-            own.name, own.depth, depth=own.depth, rgb=own.rgb, labels=_labels_of(own.depth),
-            camera=find_camera(camera, own.depth) if camera else _own_camera(own.depth),
-            depth_unit=depth_unit, baseline=baseline,
+        replace(
+            entry, labels=_labels_of(entry.path), camera=entry.camera if camera else _own_camera(entry.path)
         )
-        for own in listed
-    ]  # fmt: skip
+        for entry in entries
+    ]
 
 
 def _example_paths(folder: Path) -> list[Path]:

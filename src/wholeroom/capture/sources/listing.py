@@ -3,27 +3,20 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from wholeroom._runtime.paths import PathLike, is_pattern, matching, name_as_text, user_path
-from wholeroom.capture.camera.argument import file_near as file_near
+from wholeroom.capture.camera.argument import CameraSource, find_camera
 from wholeroom.capture.formats.times import MAX_DELAY, split_time
+from wholeroom.capture.sources.entry import FileEntry
 from wholeroom.errors import InputError
 
 _DEPTH_TYPES = (".png", ".tif", ".tiff", ".exr", ".pfm", ".npy")
 _COLOUR_TYPES = (".jpg", ".jpeg", ".png", ".npy")
 _DEPTH, _COLOUR = "depth(?:s|maps?)?", "rgb|colou?r|images?|img"
 _NEITHER = "labels?|masks?|instances?|normals?|conf(?:idence)?|seg(?:mentation)?|ir|infrared"
-
-
-@dataclass(frozen=True)
-class Listed:
-    name: str  # unique, and a relative path
-    depth: Path
-    rgb: Path | None
-    fault: str | None = None  # why it has no colour although others have
 
 
 class _Key(NamedTuple):
@@ -39,39 +32,49 @@ def is_many(source: PathLike) -> bool:
     return path.is_dir() or (not path.exists() and is_pattern(str(source)))
 
 
-def list_captures(depth: PathLike, rgb: PathLike | None = None) -> list[Listed]:
-    """Each is a folder or a pattern. A folder's own colour images are used unless `rgb` names others."""
-    depths, colours, expected = _files(depth, _DEPTH_TYPES), {}, rgb is not None
+def list_captures(
+    depth: PathLike,
+    rgb: PathLike | None = None,
+    *,
+    camera: CameraSource = "",
+    depth_unit: str | float | None = None,
+    baseline: float | None = None,
+) -> list[FileEntry]:
+    """An entry for each depth image in a folder or pattern, in natural order, paired with its colour image.
+
+    A folder's own colour images are used unless `rgb` names another folder or pattern. Where some frames have
+    colour, one without it has a `fault`. The other arguments are those of `read_frame`.
+    """
+    depths = _files(depth, _DEPTH_TYPES)
     if user_path(depth).is_dir():
         depths = _depth_files(depths)
     if not depths:
         raise InputError(f"There is no depth image ({', '.join(_DEPTH_TYPES)}) in '{depth}'. Check the path.")
-    if user_path(rgb or depth).is_dir():
-        others = {
+    colours, expected = {}, rgb is not None
+    if expected or user_path(depth).is_dir():
+        colours = {
             file: own for file, own in _files(rgb or depth, _COLOUR_TYPES).items() if file not in depths
         }
-        others = {
+    if user_path(rgb or depth).is_dir():
+        colours = {
             file: own
-            for file, own in others.items()
+            for file, own in colours.items()
             if not _says(own, _NEITHER) and not _says(Path(own.name), _DEPTH)
         }
-        colours = {file: own for file, own in others.items() if _says(own, _COLOUR)}
-        colours, expected = colours or others, expected or bool(colours)
-    elif rgb is not None:
-        colours = {file: own for file, own in _files(rgb, _COLOUR_TYPES).items() if file not in depths}
+        if named := {file: own for file, own in colours.items() if _says(own, _COLOUR)}:
+            colours, expected = named, True
     if rgb is not None and not colours:
         raise InputError(f"There is no colour image in '{rgb}'. Give `rgb` a folder or a quoted pattern.")
     matches = _matches(depths, colours)
     expected = expected or any(matches.values())
-    listed = []
+    entries, entry = [], partial(FileEntry, depth_unit=depth_unit, baseline=baseline)
     for (file, own), name in zip(matches.items(), _names(list(depths.values())), strict=True):
         fault = f"{len(own) or 'No'} colour images match its name. Give it one, or complete it on its own."
-        listed.append(
-            Listed(name, file, own[0])
-            if len(own) == 1
-            else Listed(name, file, None, fault if expected else None)
+        paired, problem = (own[0], None) if len(own) == 1 else (None, fault if expected else None)
+        entries.append(
+            entry(name, file, depth=file, rgb=paired, camera=find_camera(camera, file), fault=problem)
         )
-    return listed
+    return entries
 
 
 def _files(source: PathLike, types: tuple[str, ...]) -> dict[Path, Path]:
@@ -140,8 +143,8 @@ def _matches(depths: dict[Path, Path], colours: dict[Path, Path]) -> dict[Path, 
         start = bisect_left(alike, key.seconds - 2 * MAX_DELAY, key=time_of)
         near = alike[start : bisect_right(alike, key.seconds + 2 * MAX_DELAY, start, key=time_of)]
         delays = {other: abs(time_of(other) - key.seconds) for other in near}
-        least = min([MAX_DELAY, *delays.values()])
-        matches[file] = [other for other, delay in delays.items() if delay <= least]
+        shortest = min([MAX_DELAY, *delays.values()])
+        matches[file] = [other for other, delay in delays.items() if delay <= shortest]
         lone = by_folder[key.folder]
         if not matches[file] and crowd[key.folder] == len(lone) == 1:
             numbered = [any(word[0].isdigit() for word in k.name) or k.seconds for k in (key, keys[lone[0]])]

@@ -1,17 +1,19 @@
 """The frames of a video that is saved as image files, in order."""
 
-import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from wholeroom._runtime.paths import name_on_disk, user_path
+from wholeroom._runtime.paths import PathLike, name_on_disk, user_path
+from wholeroom.capture.camera.argument import CameraSource, find_camera, read_calibration
 from wholeroom.capture.formats.text import MAX_LIST_BYTES, read_plain, without_comments
 from wholeroom.capture.formats.times import MAX_DELAY, in_seconds, split_time
+from wholeroom.capture.sources.entry import Entry, FileEntry
 from wholeroom.capture.sources.listing import list_captures
+from wholeroom.capture.units import unit_name
 from wholeroom.errors import InputError
 
 _LAYOUTS = "TUM's depth.txt and rgb.txt, 7-Scenes' frame-N.depth.png, or color/ beside depth/"
@@ -20,52 +22,69 @@ _MORE_COLUMNS = re.compile(r"""(\.(?:png|jpe?g|tiff?|exr|p[fgp]m|npy))["']?[\s,;
 _AROUND = " \t\xa0,;|\"'"
 
 
-@dataclass(frozen=True)
-class Shot:
-    time: float  # seconds if the sequence is timed; else the number in its name, or its place
-    depth: Path
-    rgb: Path | None
+_Files = tuple[float, Path, Path | None]  # a frame's time, depth and colour
 
 
 @dataclass(frozen=True)
-class Sequence:
-    folder: Path
-    shots: tuple[Shot, ...]
-    timed: bool
+class FrameSequence:
+    """The frames of one camera, in order."""
+
+    path: Path
+    entries: Sequence[Entry]
+    timed: bool  # whether their times are seconds; otherwise they are the numbers in their names, or indices
+    camera: CameraSource = ""
 
 
-def list_sequence(folder: str | os.PathLike[str]) -> Sequence:
-    """No image is opened. A timed frame has its colour image's time, as in the TUM benchmark."""
+def list_sequence(
+    folder: PathLike, camera: CameraSource | None = None, depth_unit: str | float | None = None
+) -> FrameSequence:
+    """List a video's frames, opening no image. A timed frame has its colour image's time, as in TUM RGB-D.
+
+    `camera` and `depth_unit` are those of `read_frame`. The first frame's camera file serves for all.
+    """
     folder = user_path(folder)
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder. Name the folder of a video's frames: {_LAYOUTS}.")
     if (folder / "depth.txt").is_file():
         colours = _read_index(folder / "rgb.txt") if (folder / "rgb.txt").is_file() else []
-        return Sequence(folder, _paired(_read_index(folder / "depth.txt"), colours), True)
+        files, timed = _paired(_read_index(folder / "depth.txt"), colours), True
+    else:
+        files, timed = _by_names(folder)
+    unit = None if depth_unit is None else unit_name(depth_unit)
+    camera = "" if camera is None else read_calibration(find_camera(camera, files[0][1]))
+    entries = [
+        FileEntry(str(index), depth, time=time, depth=depth, rgb=rgb, camera=camera, depth_unit=unit)
+        for index, (time, depth, rgb) in enumerate(files)
+    ]
+    return FrameSequence(folder, entries, timed, camera)
+
+
+def _by_names(folder: Path) -> tuple[list[_Files], bool]:
+    """The frames of a folder without index files, and whether their names hold times."""
     listed = list_captures(folder)
-    if len({_pattern(capture.depth.relative_to(folder.absolute())) for capture in listed}) > 1:
+    relative = [entry.path.relative_to(folder.absolute()) for entry in listed]
+    if len(set(map(_pattern, relative))) > 1:
         raise InputError(
             f"The depth images in {folder} are not named as one video's. Name a folder with one: {_LAYOUTS}."
         )
     by_numbers: dict[tuple[str, ...], Path] = {}
-    for depth in (capture.depth for capture in listed):
-        digits = tuple(re.findall(r"\d+", str(depth.relative_to(folder.absolute()))))
-        if digits and by_numbers.setdefault(digits, depth) != depth:
-            raise InputError(f"{by_numbers[digits]} and {depth} are named as one frame. Move one kind away.")
-    depths = _with_times(capture.depth for capture in listed)
-    timed, unpaired = len(dict(depths)) == len(listed), sum(bool(capture.fault) for capture in listed)
+    for depth in relative:
+        digits = tuple(re.findall(r"\d+", str(depth)))
+        if digits and (other := by_numbers.setdefault(digits, depth)) != depth:
+            raise InputError(f"{other} and {depth} in {folder} are named as one frame. Move one kind away.")
+    depths = _with_times(entry.path for entry in listed)
+    timed, unpaired = len(dict(depths)) == len(listed), sum(bool(entry.fault) for entry in listed)
     if unpaired == len(listed) or (not timed and 2 * unpaired > len(listed)):  # timed depth may outrun colour
         raise InputError(
             f"{unpaired} of {len(listed)} depth images in {folder} have no colour image of the same name "
             "or time. Name them alike, or list them in depth.txt and rgb.txt as TUM does."
         )
     if timed:
-        return Sequence(folder, _paired(depths, _with_times({c.rgb for c in listed if c.rgb})), True)
-    numbers = [frame_number(capture.depth.relative_to(folder.absolute())) for capture in listed]
+        return _paired(depths, _with_times({entry.rgb for entry in listed if entry.rgb})), True
+    numbers = [frame_number(depth) for depth in relative]
     if not (np.diff(numbers) > 0).all() or not 0 <= numbers[-1] < 2**53:
         numbers = list(range(len(listed)))
-    shots = (Shot(float(n), capture.depth, capture.rgb) for n, capture in zip(numbers, listed, strict=True))
-    return Sequence(folder, tuple(shots), False)
+    return [(float(n), entry.path, entry.rgb) for n, entry in zip(numbers, listed, strict=True)], False
 
 
 def frame_number(path: Path) -> int:
@@ -108,23 +127,23 @@ def _is_name(text: str) -> bool:
     return parts[-1].strip(b".") != b"" and max(map(len, parts)) <= 250 and len(text) < 1000
 
 
-def _paired(depths: list[tuple[float, Path]], colours: list[tuple[float, Path]]) -> tuple[Shot, ...]:
+def _paired(depths: list[tuple[float, Path]], colours: list[tuple[float, Path]]) -> list[_Files]:
     """Depth and colour that are each other's nearest in time. Depth with no such partner goes alone."""
-    shots = [Shot(time, path, None) for time, path in depths]
+    frames: list[_Files] = [(time, path, None) for time, path in depths]
     if not colours:
-        return tuple(shots)
+        return frames
     depth_times, colour_times = (np.array([time for time, _ in side]) for side in (depths, colours))
     partners, back = nearest_times(depth_times, colour_times), nearest_times(colour_times, depth_times)
     for index, partner in enumerate(partners):
         time, rgb = colours[partner]
         if back[partner] == index and abs(time - depth_times[index]) <= MAX_DELAY:
-            shots[index] = Shot(time, shots[index].depth, rgb)
-    if not any(shot.rgb for shot in shots):
+            frames[index] = time, depths[index][1], rgb
+    if not any(rgb for _, _, rgb in frames):
         raise InputError(
             f"None of the {len(depths)} depth images is within {MAX_DELAY} s of one of the {len(colours)} "
             "colour images. Put both on one clock, in seconds."
         )
-    return tuple(shots)
+    return frames
 
 
 def nearest_times(times: np.ndarray, among: np.ndarray) -> np.ndarray:

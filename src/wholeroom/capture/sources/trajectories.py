@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence as Many
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +13,10 @@ from wholeroom._runtime.paths import user_path
 from wholeroom.capture.formats.text import MAX_LIST_BYTES, named_columns, read_plain, split_table
 from wholeroom.capture.formats.times import in_seconds
 from wholeroom.capture.pose import are_rigid, read_pose, rigid_matrix
-from wholeroom.capture.sources.sequence import Sequence, frame_number, nearest_times
+from wholeroom.capture.sources.sequence import FrameSequence, frame_number, nearest_times
 from wholeroom.errors import InputError
 
-PoseSource = str | os.PathLike[str] | Many[ArrayLike] | np.ndarray
+PoseSource = str | os.PathLike[str] | Sequence[ArrayLike] | np.ndarray
 Poses = list[np.ndarray | None]  # None where a frame has no pose
 
 LOST = "# lost"  # starts the line of a frame that has no pose, in the files that wholeroom writes
@@ -29,14 +29,14 @@ _FORMATS = "lines of 'time tx ty tz qx qy qz qw', the same without the time, or 
 _COLUMNS = ("t?x|p.*x", "t?y|p.*y", "t?z|p.*z", "q.*x", "q.*y", "q.*z", "q.*w")
 
 
-def find_poses(sequence: Sequence) -> Path | None:
+def find_poses(sequence: FrameSequence) -> Path | None:
     """The file or folder in which a sequence keeps its own poses."""
-    if any(_beside(shot.depth).is_file() for shot in sequence.shots):
-        return sequence.folder
-    return next((path for name in _USUAL_NAMES if (path := sequence.folder / name).exists()), None)
+    if any(_beside(entry.path).is_file() for entry in sequence.entries):
+        return sequence.path
+    return next((path for name in _USUAL_NAMES if (path := sequence.path / name).exists()), None)
 
 
-def read_poses(source: PoseSource, sequence: Sequence) -> Poses:
+def read_poses(source: PoseSource, sequence: FrameSequence) -> Poses:
     """From a file, a folder with a file a frame, or matrices (N, 4, 4). One that is not finite is no pose."""
     if not isinstance(source, str | os.PathLike):
         try:
@@ -66,21 +66,21 @@ def _beside(depth: Path) -> Path:
     return depth.with_name(re.sub("depth", "pose", depth.stem, flags=re.IGNORECASE) + ".txt")
 
 
-def _from_folder(folder: Path, sequence: Sequence) -> Poses:
-    files = [_beside(shot.depth) for shot in sequence.shots]
-    if folder.resolve() == sequence.folder.resolve():
+def _from_folder(folder: Path, sequence: FrameSequence) -> Poses:
+    files = [_beside(entry.path) for entry in sequence.entries]
+    if folder.resolve() == sequence.path.resolve():
         present = {file for parent in {file.parent for file in files} for file in parent.glob("*pose*.txt")}
     else:
         present = {file for file in folder.glob("[!.]*.txt") if frame_number(Path(file.name)) >= 0}
         by_stem = {file.stem: file for file in present}
         by_number = {frame_number(Path(file.name)): file for file in present}
         files = [
-            by_stem.get(shot.depth.stem) or by_number.get(frame_number(Path(shot.depth.name)), folder)
-            for shot in sequence.shots
+            by_stem.get(entry.path.stem) or by_number.get(frame_number(Path(entry.path.name)), folder)
+            for entry in sequence.entries
         ]
     # Spare files do no harm, since the names say which frame each belongs to.
-    if unposed := [shot for shot, file in zip(sequence.shots, files, strict=True) if file not in present]:
-        raise _mismatch(str(folder), len(present), sequence, f"; {unposed[0].depth.name} has none")
+    if unposed := [entry for entry, file in zip(sequence.entries, files, strict=True) if file not in present]:
+        raise _mismatch(str(folder), len(present), sequence, f"; {unposed[0].path.name} has none")
     return [None if _not_finite(file) else read_pose(file) for file in files]
 
 
@@ -144,18 +144,18 @@ def _from_quaternions(table: np.ndarray) -> np.ndarray:
     lengths = np.linalg.norm(quaternions.clip(-1e9, 1e9), axis=1)
     if (odd := lengths[np.abs(lengths - 1) > 0.05]).size:
         raise InputError(f"the last four numbers of a line have length {odd[0]:.3g}, so they are no rotation")
-    places = np.where(finite[:, None], table[:, :3], np.nan)
-    return np.dstack([Rotation.from_quat(quaternions).as_matrix(), places]).reshape(-1, 12)
+    positions = np.where(finite[:, None], table[:, :3], np.nan)
+    return np.dstack([Rotation.from_quat(quaternions).as_matrix(), positions]).reshape(-1, 12)
 
 
-def _in_order(poses: Poses, sequence: Sequence, name: str) -> Poses:
-    if len(poses) != len(sequence.shots):
+def _in_order(poses: Poses, sequence: FrameSequence, name: str) -> Poses:
+    if len(poses) != len(sequence.entries):
         raise _mismatch(name, len(poses), sequence)
     return poses
 
 
-def _by_time(times: np.ndarray, poses: Poses, sequence: Sequence, path: Path) -> Poses:
-    wanted = np.array([shot.time for shot in sequence.shots])
+def _by_time(times: np.ndarray, poses: Poses, sequence: FrameSequence, path: Path) -> Poses:
+    wanted = np.array([entry.time for entry in sequence.entries])
     rising, first = np.unique(times, return_index=True)
     ordered, nearest = [poses[index] for index in first], nearest_times(wanted, rising)
     offsets = np.abs(rising[nearest] - wanted)
@@ -184,14 +184,14 @@ def _by_time(times: np.ndarray, poses: Poses, sequence: Sequence, path: Path) ->
     return matched
 
 
-def _between(first: np.ndarray, second: np.ndarray, share: float) -> np.ndarray:
-    pose = first + share * (second - first)
-    pose[:3, :3] = Slerp([0, 1], Rotation.from_matrix([first[:3, :3], second[:3, :3]]))(share).as_matrix()
+def _between(first: np.ndarray, second: np.ndarray, fraction: float) -> np.ndarray:
+    pose = first + fraction * (second - first)
+    pose[:3, :3] = Slerp([0, 1], Rotation.from_matrix([first[:3, :3], second[:3, :3]]))(fraction).as_matrix()
     return pose
 
 
-def _mismatch(name: str, count: int, sequence: Sequence, more: str = "") -> InputError:
+def _mismatch(name: str, count: int, sequence: FrameSequence, more: str = "") -> InputError:
     return InputError(
-        f"{name} holds {count} poses, but there are {len(sequence.shots)} frames{more}. "
+        f"{name} holds {count} poses, but there are {len(sequence.entries)} frames{more}. "
         "Give a pose for every frame, or add `track=True` to work them out."
     )

@@ -14,7 +14,8 @@ from wholeroom._runtime.atomic import staged
 from wholeroom._runtime.paths import Paths, as_paths
 from wholeroom.cameras import Pinhole, pixel_rays
 from wholeroom.capture import Frame, read_frame, warping
-from wholeroom.capture.sources.listing import file_near, list_captures
+from wholeroom.capture.camera.argument import file_near, find_camera
+from wholeroom.capture.sources import list_captures
 from wholeroom.completion.pixels.crops import crops_of, pinhole_crop
 from wholeroom.completion.pose.placement import place_camera
 from wholeroom.completion.pose.priors import Priors
@@ -53,10 +54,15 @@ def find_captures(
     data: Paths, rgb: str | None, camera: str | None, depth_unit: str | float | None, baseline: float | None
 ) -> list[Capture]:
     listed = [own for path in as_paths(data) for own in list_captures(path, rgb)]
-    refuse([f"{own.depth}: {own.fault}" for own in listed if own.fault])
+    refuse([f"{own.path}: {own.fault}" for own in listed if own.fault])
     return [
         Capture(
-            own.depth, own.rgb, _labels_of(own.depth), _camera_of(own.depth, camera), depth_unit, baseline
+            own.path,
+            own.rgb,
+            _labels_of(own.path),
+            _camera_of(own.path, camera and str(find_camera(camera, own.path))),
+            depth_unit,
+            baseline,
         )
         for own in listed
     ]
