@@ -4,7 +4,7 @@ import os
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import cv2
 import numpy as np
@@ -60,7 +60,7 @@ def find_captures(
             own.path,
             own.rgb,
             _labels_of(own.path),
-            _camera_of(own.path, camera and str(find_camera(camera, own.path))),
+            cast("str | Path", find_camera(camera, own.path)) if camera else _camera_of(own.path, None),
             depth_unit,
             baseline,
         )
