@@ -21,7 +21,7 @@ def cut_bits(room: Reconstruction) -> np.ndarray:
     Empty voxels have bits too, for the measured points that fall in them.
     """
     labels, z = room.voxels.labels, layer_heights(room.grid)
-    walls = wall_columns(labels, room.voxels.visibility, room.grid) | _drawn_walls(room)
+    walls = wall_columns(room.voxels) | _drawn_walls(room)
     indoor, main = indoor_columns(labels, walls), room.structure.region
     bounds_main = np.any([_hides(main, x, y) for x, y in DIRECTIONS], 0)
     sides = np.zeros(walls.shape, np.uint8)

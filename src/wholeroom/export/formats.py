@@ -73,14 +73,16 @@ def write(
         )
     elif format == "obj":
         library = "_".join(path.stem.split()) + ".mtl"  # in `mtllib`, a space separates two names
-        files = dict(zip((path.name, library), mesh_obj(room, file_from_world, library), strict=True))
+        files = dict(zip((path.name, library), mesh_obj(room.voxels, file_from_world, library), strict=True))
     elif format == "html":
         files = {path.name: room_html(room, name_as_text(path.stem))}
+    elif format == "benchmark":
+        if path.name == "room.npz":
+            raise InputError("room.npz is the name of a saved room, which this would replace. Use another.")
+        files = {path.name: benchmark_npz(room, file_from_world)}
     else:
-        writers = {"ply": mesh_ply, "points": points_ply, "glb": room_glb, "benchmark": benchmark_npz}
-        files = {path.name: writers[format](room, file_from_world)}
-    if format == "benchmark" and path.name == "room.npz":
-        raise InputError("room.npz is the name of a saved room, which this would replace. Use another name.")
+        writers = {"ply": mesh_ply, "points": points_ply, "glb": room_glb}
+        files = {path.name: writers[format](room.voxels, file_from_world)}
     return write_files(path.parent, files)
 
 

@@ -11,19 +11,19 @@ from wholeroom._runtime.ownership import MARK
 from wholeroom.cameras import transform
 from wholeroom.classes import CLASSES, COLOURS
 from wholeroom.export.surface import surface
-from wholeroom.scene.reconstruction import Reconstruction
+from wholeroom.scene.parts import Voxels
 from wholeroom.volume.grid import Grid
 
 _FLOAT, _UNSIGNED_INT, _VERTEX_BUFFER, _INDEX_BUFFER = 5126, 5125, 34962, 34963
 
 
-def room_glb(room: Reconstruction, file_from_world: np.ndarray) -> bytes:
+def room_glb(voxels: Voxels, file_from_world: np.ndarray) -> bytes:
     """Each class is closed by itself, so that hiding one opens no holes in the others.
 
     There are no normals: glTF readers then shade flat, which is right for voxels.
     """
     tree: dict[str, Any] = {"asset": {"generator": MARK, "version": "2.0"}, "scene": 0, "scenes": [{}]}
-    binary, labels, grid = bytearray(), room.voxels.labels, room.grid
+    binary, labels, grid = bytearray(), voxels.labels, voxels.grid
 
     def add(kind: str, entry: dict[str, Any]) -> int:
         tree.setdefault(kind, []).append(entry)

@@ -24,11 +24,8 @@ def ros_map(
     A map must be level, so the camera's frame is taken as ROS takes a robot's base: on the floor
     under the camera, x forward and y left.
     """
-    cells, resolution, corner = (
-        occupancy(room, robot_height),
-        room.grid.voxel_size,
-        np.array(room.grid.origin[:2]),
-    )
+    cells = occupancy(room, robot_height)
+    resolution, corner = room.grid.voxel_size, np.array(room.grid.origin[:2])
     if under_camera:
         cells, resolution, corner = _turned(cells, room.grid, room.views[0])
     rows = _GREYS[cells.T[::-1]]  # the top row has the greatest y
@@ -66,14 +63,9 @@ def benchmark_npz(room: Reconstruction, file_from_world: np.ndarray) -> bytes:
     grid, world_from_index = room.grid, np.eye(4)
     world_from_index[:3, :3] = np.eye(3)[[0, 2, 1]] * grid.voxel_size
     world_from_index[:3, 3] = np.array(grid.origin) + grid.voxel_size / 2
-    volumes = {
-        "labels": room.voxels.labels,
-        "confidence": room.voxels.confidence,
-        "visibility": room.voxels.visibility,
-    }
-    arrays: dict[str, Any] = {MARK: True}
-    arrays |= {name: np.ascontiguousarray(volume.transpose(0, 2, 1)) for name, volume in volumes.items()}
-    arrays |= {"origin": grid.origin, "voxel_size": grid.voxel_size}
+    arrays: dict[str, Any] = {MARK: True, "origin": grid.origin, "voxel_size": grid.voxel_size}
+    for name in ("labels", "confidence", "visibility"):
+        arrays[name] = np.ascontiguousarray(getattr(room.voxels, name).transpose(0, 2, 1))
     if room.views:
         arrays["world_from_camera"] = room.views[0].world_from_camera
     buffer = io.BytesIO()

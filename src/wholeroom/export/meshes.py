@@ -6,33 +6,29 @@ from wholeroom._runtime.ownership import MARK
 from wholeroom.cameras import transform
 from wholeroom.classes import CLASSES, COLOURS
 from wholeroom.export.surface import Surface, surface, well_composed
-from wholeroom.scene.parts import LabelledMesh
-from wholeroom.scene.reconstruction import Reconstruction
+from wholeroom.scene.parts import LabelledMesh, Voxels
 
 _POSITION = [("x", "<f4"), ("y", "<f4"), ("z", "<f4")]
 _PAINT = [("red", "u1"), ("green", "u1"), ("blue", "u1"), ("label", "u1")]
 _PLY_TYPES = {"<f4": "float", "u1": "uchar"}
 
 
-def mesh_ply(room: Reconstruction, file_from_world: np.ndarray) -> bytes:
+def mesh_ply(voxels: Voxels, file_from_world: np.ndarray) -> bytes:
     """The closed surface. Vertices are repeated where classes meet, as most readers colour by vertex."""
-    mesh = _closed_surface(room)
+    mesh = _closed_surface(voxels)
     keys, corners = np.unique(mesh.faces * len(CLASSES) + mesh.labels[:, None], return_inverse=True)
     vertex, labels = np.divmod(keys, len(CLASSES))
-    return _labelled_ply(
-        transform(file_from_world, mesh.vertices[vertex]), labels, {}, corners.reshape(-1, 3)
-    )
+    positions = transform(file_from_world, mesh.vertices[vertex])
+    return _labelled_ply(positions, labels, {}, corners.reshape(-1, 3))
 
 
-def points_ply(room: Reconstruction, file_from_world: np.ndarray) -> bytes:
+def points_ply(voxels: Voxels, file_from_world: np.ndarray) -> bytes:
     """One point at the centre of each occupied voxel."""
-    occupied = room.voxels.labels > 0
-    centres = (np.argwhere(occupied) + 0.5) * room.grid.voxel_size + room.grid.origin
-    extra = {
-        ("confidence", "<f4"): room.voxels.confidence[occupied],
-        ("visibility", "u1"): room.voxels.visibility[occupied],
-    }
-    return _labelled_ply(transform(file_from_world, centres), room.voxels.labels[occupied], extra)
+    occupied = voxels.labels > 0
+    centres = (np.argwhere(occupied) + 0.5) * voxels.grid.voxel_size + voxels.grid.origin
+    confidence, visibility = voxels.confidence[occupied], voxels.visibility[occupied]
+    extra = {("confidence", "<f4"): confidence, ("visibility", "u1"): visibility}
+    return _labelled_ply(transform(file_from_world, centres), voxels.labels[occupied], extra)
 
 
 def surface_ply(mesh: LabelledMesh) -> bytes:
@@ -40,9 +36,9 @@ def surface_ply(mesh: LabelledMesh) -> bytes:
     return _labelled_ply(mesh.vertices, mesh.labels, {("confidence", "<f4"): mesh.confidence}, mesh.faces)
 
 
-def mesh_obj(room: Reconstruction, file_from_world: np.ndarray, library_name: str) -> tuple[bytes, bytes]:
+def mesh_obj(voxels: Voxels, file_from_world: np.ndarray, library_name: str) -> tuple[bytes, bytes]:
     """One closed manifold object, and its material library with one material a class."""
-    mesh = _closed_surface(room)
+    mesh = _closed_surface(voxels)
     lines, library = [f"# {MARK}", f"mtllib {library_name}", "o room"], [f"# {MARK}"]
     lines += [f"v {x:.5f} {y:.5f} {z:.5f}" for x, y, z in transform(file_from_world, mesh.vertices).tolist()]
     for label in np.unique(mesh.labels):
@@ -53,8 +49,8 @@ def mesh_obj(room: Reconstruction, file_from_world: np.ndarray, library_name: st
     return "\n".join([*lines, ""]).encode(errors="surrogateescape"), "\n".join([*library, ""]).encode()
 
 
-def _closed_surface(room: Reconstruction) -> Surface:
-    return surface(well_composed(room.voxels.labels), room.grid)
+def _closed_surface(voxels: Voxels) -> Surface:
+    return surface(well_composed(voxels.labels), voxels.grid)
 
 
 def _labelled_ply(

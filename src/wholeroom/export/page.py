@@ -86,7 +86,7 @@ def _packed(array: np.ndarray) -> str:
 def _standing_in(room: Reconstruction) -> np.ndarray:
     """A pose at eye level in the middle of a room that has no view of its own."""
     pose = np.eye(4)
-    pose[:3, :3], pose[:3, 3] = LEVEL, (*room.grid.centres()[..., :2].mean((0, 1, 2)), 1.5)
+    pose[:3, :3], pose[:3, 3] = LEVEL, (*room.grid.middle[:2], 1.5)
     return pose
 
 

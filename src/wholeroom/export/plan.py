@@ -72,15 +72,10 @@ class _Sheet:
 
 
 def plan_svg(room: Reconstruction) -> bytes:
-    structure, walls = (
-        room.structure,
-        wall_columns(room.voxels.labels, room.voxels.visibility, room.grid),
-    )
+    structure, walls = room.structure, wall_columns(room.voxels)
     indoor = indoor_columns(room.voxels.labels, walls)
     everything = _outlines(ndimage.binary_opening(indoor | walls, EIGHT_WAY), room)
-    eyes = [view.world_from_camera[:2, 3] for view in room.views] or [
-        room.grid.centres()[..., :2].mean((0, 1, 2))
-    ]
+    eyes = [view.world_from_camera[:2, 3] for view in room.views] or [room.grid.middle[:2]]
     content = np.concatenate([*everything, structure.outline, eyes])
     low, high = content.min(0), content.max(0)
     for axis, span in enumerate(structure.spans):
@@ -95,17 +90,14 @@ def plan_svg(room: Reconstruction) -> bytes:
     sheet.path(_outlines(unseen, room), "unseen", closed=True)
 
     # Lamps, pictures and cushions would hide the furniture. Chairs go over the table that they are under.
-    boxes = [
-        box
-        for box in room.instances.objects
-        if box.label != OBJECTS or box.centre[2] - box.size[2] / 2 < 0.15
-    ]
+    objects = room.instances.objects
+    boxes = [box for box in objects if box.label != OBJECTS or box.centre[2] - box.size[2] / 2 < 0.15]
     boxes.sort(key=lambda box: (box.label != OBJECTS, box.label == CHAIR, box.centre[2] + box.size[2] / 2))
     for box in boxes:
         _draw_object(sheet, box)
     other_walls = walls & (ndimage.distance_transform_edt(~structure.region) > 4)
     sheet.path(_outlines(other_walls, room), "", closed=True, fill="#c9cdd4")
-    seen, passable = seen_wall_columns(room.voxels.labels, room.voxels.visibility), _passable(room)
+    seen, passable = seen_wall_columns(room.voxels), _passable(room)
     states = {wall: _states(wall, room, seen, passable) for wall in room.structure.walls}
     for wall, state in states.items():
         _draw_wall(sheet, wall, state, structure.outline)
@@ -150,11 +142,8 @@ def _states(wall: Wall, room: Reconstruction, seen: np.ndarray, passable: np.nda
     steps = max(1, round(wall.length / room.grid.voxel_size))
     stops = np.linspace(wall.start, wall.end, steps + 1)
     probes = (stops[:-1, None] + stops[1:, None]) / 2 + np.outer([-0.06, 0.02, 0.1], wall.outwards)
-    index = (
-        ((probes - room.grid.origin[:2]) / room.grid.voxel_size)
-        .astype(int)
-        .clip(0, np.subtract(seen.shape, 1))
-    )
+    index = ((probes - room.grid.origin[:2]) / room.grid.voxel_size).astype(int)
+    index = index.clip(0, np.subtract(seen.shape, 1))
     columns = index[..., 0], index[..., 1]
     return ndimage.median_filter(np.where(passable[columns].all(1), 2, seen[columns].any(1)), 5)
 
@@ -183,8 +172,8 @@ def _draw_window(sheet: _Sheet, window: Box, walls: tuple[Wall, ...], closed: bo
         beside = np.linalg.norm(ends.mean(0) - np.add(wall.start, wall.end) / 2) < wall.length / 2 + 0.1
         if beside and np.abs(gap).max() < 0.5:
             run = np.subtract(wall.end, wall.start)
-            shares = ((ends - wall.start) @ run / wall.length**2).clip(0, 1)
-            ends = wall.start + np.outer(shares, run) + wall.outwards * WALL_THICKNESS / 2
+            fractions = ((ends - wall.start) @ run / wall.length**2).clip(0, 1)
+            ends = wall.start + np.outer(fractions, run) + wall.outwards * WALL_THICKNESS / 2
             break
     else:
         if closed:  # it is in none of this room's walls

@@ -35,7 +35,7 @@ def clear_tilt(depth: np.ndarray, camera: Camera, up: np.ndarray) -> float:
 
     def squareness(axis: np.ndarray) -> float:
         rise = (normals @ axis) ** 2
-        return float((weights * (_kernel(rise) + _kernel(1 - rise))).sum())  # the share level or upright
+        return float((weights * (_kernel(rise) + _kernel(1 - rise))).sum())  # the fraction level or upright
 
     least = max(squareness(up) / 0.75, 0.4)
     if least >= 1:  # no direction could do better, which spares the search
@@ -89,7 +89,7 @@ def _kernel(sine_squared: np.ndarray, tolerance: float = _TOLERANCE) -> np.ndarr
 
 
 def _square_frames(normals: np.ndarray, weights: np.ndarray) -> list[tuple[float, np.ndarray]]:
-    """Triples of perpendicular axes (rows) that many normals follow, with the share that do."""
+    """Triples of perpendicular axes (rows) that many normals follow, with the fraction that do."""
     if len(normals) < 10:
         return []
     seeds = normals[:: max(len(normals) // 150, 1)]

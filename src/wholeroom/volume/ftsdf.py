@@ -32,12 +32,18 @@ def encode(
     behind the measured surface, and +0.001 where it is out of view or its pixel has no depth.
 
     Args:
-        depth: (H, W), metres; 0 is missing.
+        depth: Metres (H, W), with 0 for missing.
         rgb: uint8 (h, w, 3) of the same field of view, or None for a channel without edges.
-        edges: a mask (H, W) to use instead of the Canny edges of `rgb`.
-        depth_window: least and greatest depth, metres. A cell whose pixel is outside it is +0.001.
-        benchmark: as SSCNet does, ignore points outside the grid, project each cell's least corner instead of
+        camera: That of the depth.
+        world_from_camera: Its pose (4, 4).
+        grid: The voxels, at 8 cm.
+        edges: A mask (H, W) to use instead of the Canny edges of `rgb`.
+        depth_window: The least and greatest depth, in metres. A cell whose pixel is outside it is +0.001.
+        benchmark: As SSCNet does, ignore points outside the grid, project each cell's least corner instead of
             its centre, and default to the window of 0.5 to 8 m. A tile then differs from the whole.
+
+    Example:
+        >>> volume = encode(depth, rgb, camera, world_from_camera, Grid((-2.4, 0.5, -0.05), (60, 60, 36)))
     """
     pose = check_view(depth.shape, camera, world_from_camera)
     depth = measured(depth)
@@ -111,6 +117,6 @@ def _sign_and_flip(
 def _flip(squared: np.ndarray, signs: np.ndarray, column: np.ndarray) -> None:
     f = np.float32
     for z in range(len(column)):
-        nearness = max(f(1) - np.sqrt(f(squared[z])) * f(1 / TRUNCATION), f(FAR))
-        value = signs[z] * nearness if signs[z] != 0 else f(FAR)
+        flipped = max(f(1) - np.sqrt(f(squared[z])) * f(1 / TRUNCATION), f(FAR))
+        value = signs[z] * flipped if signs[z] != 0 else f(FAR)
         column[z] = value if squared[z] else f(1)

@@ -15,9 +15,26 @@ SEEN_FREE, SEEN_SURFACE, HIDDEN, OUT_OF_VIEW = range(4)
 
 @dataclass(frozen=True)
 class Grid:
-    origin: tuple[float, float, float]  # world position of the corner of voxel (0, 0, 0), metres
+    """A box of cubic voxels, with axes along the world's.
+
+    Attributes:
+        origin: The world position of the least corner of voxel (0, 0, 0), in metres.
+        shape: Voxels along x, y and z.
+        voxel_size: A voxel's side, in metres.
+
+    Example:
+        >>> Grid(origin=(-2.4, 0.5, -0.05), shape=(60, 60, 36)).fine().shape
+        (240, 240, 144)
+    """
+
+    origin: tuple[float, float, float]
     shape: tuple[int, int, int]
     voxel_size: float = VOXEL_SIZE
+
+    @property
+    def middle(self) -> np.ndarray:
+        """The world position (3,) of the box's centre."""
+        return np.add(self.origin, np.multiply(self.shape, self.voxel_size / 2))
 
     def fine(self) -> "Grid":
         """The same box in cells a quarter the size."""

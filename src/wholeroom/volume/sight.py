@@ -1,4 +1,4 @@
-"""What one frame sees of each voxel."""
+"""The visibility of each voxel from one frame."""
 
 from dataclasses import dataclass
 from typing import Generic, TypeVar
@@ -39,7 +39,11 @@ class Observation(Generic[Array]):
 def observe(
     depth: np.ndarray, camera: Camera, world_from_camera: np.ndarray, grid: Grid
 ) -> Observation[np.ndarray]:
-    """Relate depth (H, W), in metres with 0 for missing, to the voxels of `grid`."""
+    """Relate depth (H, W), in metres with 0 for missing, to the voxels of `grid`, under a pose (4, 4).
+
+    Example:
+        >>> hidden = observe(depth, camera, world_from_camera, grid).visibility == HIDDEN
+    """
     pose = check_view(depth.shape, camera, world_from_camera)
     depth = measured(depth)
     cells = cell_of_pixel(depth, camera, pose, grid)

@@ -12,8 +12,8 @@ def resample_depth(depth: np.ndarray, width: int, height: int) -> np.ndarray:
         return depth
     mode = cv2.INTER_AREA if width < depth.shape[1] else cv2.INTER_LINEAR
     nearest = cv2.resize(depth, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
-    share = cv2.resize((depth > 0).astype(np.float32), (width, height), interpolation=mode)
-    mean = cv2.resize(depth, (width, height), interpolation=mode) / np.maximum(share, 1e-6)
+    fraction = cv2.resize((depth > 0).astype(np.float32), (width, height), interpolation=mode)
+    mean = cv2.resize(depth, (width, height), interpolation=mode) / np.maximum(fraction, 1e-6)
     return np.where(np.abs(mean - nearest) < 0.03 * nearest, mean, nearest)
 
 

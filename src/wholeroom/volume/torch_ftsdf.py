@@ -66,8 +66,8 @@ def encode_placed(
     for slab in (slice(start, start + step) for start in range(0, fine.shape[0], step)):
         pixel, cell_depth = torch_view.pixel_of_point(feet[:, slab] + rises, camera)
         seen = torch_view.looked_up(depth[None], pixel)
-        nearness = (1 - squared[:, slab].float().sqrt() / TRUNCATION).clamp(min=FAR)
-        signed = torch.where(cell_depth < seen + ON_SURFACE, nearness, -nearness)
+        flipped = (1 - squared[:, slab].float().sqrt() / TRUNCATION).clamp(min=FAR)
+        signed = torch.where(cell_depth < seen + ON_SURFACE, flipped, -flipped)
         volume[:, slab] = torch.where(squared[:, slab] == 0, 1.0, torch.where(seen > 0, signed, FAR))
     return volume
 

@@ -50,7 +50,7 @@ def cell_of_pixel(depth: Tensor, camera: Camera, poses: Tensor, grids: Sequence[
 def summed_by_cell(values: Tensor, cells: Tensor, count: int) -> Tensor:
     """Sums (B, count, C) of `values` (B, H, W, C) by `cell_of_pixel`.
 
-    They must be integers: a card adds in no fixed order, so sums of floats would differ from run to run.
+    They must be integers: a GPU adds in no fixed order, so sums of floats would differ from run to run.
     """
     starts = torch.arange(len(cells), device=cells.device) * (count + 1) + 1  # a spare cell takes the -1
     sums = values.new_zeros(len(cells) * (count + 1), values.shape[-1])

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from wholeroom.classes import EMPTY, WALL, WINDOW
+from wholeroom.scene.parts import Voxels
 from wholeroom.volume.grid import SEEN_FREE, Grid
 
 WALL_VOXELS = 3  # low enough that the lintel over a doorway closes the room
@@ -16,8 +17,9 @@ def layer_heights(grid: Grid) -> np.ndarray:
     return grid.origin[2] + (np.arange(grid.shape[2]) + 0.5) * grid.voxel_size
 
 
-def wall_columns(labels: np.ndarray, visibility: np.ndarray, grid: Grid) -> np.ndarray:
+def wall_columns(voxels: Voxels) -> np.ndarray:
     """Columns that hold a stretch of wall or window, or the lintel of a doorway in one."""
+    labels, visibility, grid = voxels.labels, voxels.visibility, voxels.grid
     is_wall = (labels == WALL) | (labels == WINDOW)
     # A screen or a half-height partition, with seen air above it, does not end the room.
     above = ~np.logical_or.accumulate(is_wall[..., ::-1], 2)[..., ::-1]
@@ -46,16 +48,16 @@ def indoor_columns(labels: np.ndarray, walls: np.ndarray) -> np.ndarray:
     return closed & ~walls
 
 
-def main_room(labels: np.ndarray, visibility: np.ndarray, grid: Grid, camera: np.ndarray) -> np.ndarray:
+def main_room(voxels: Voxels, camera: np.ndarray) -> np.ndarray:
     """The indoor columns of the room that the camera, at world (x, y), is looking at from inside."""
-    walls = wall_columns(labels, visibility, grid)
+    walls, grid = wall_columns(voxels), voxels.grid
     sealed = ndimage.binary_closing(np.pad(walls, 2), EIGHT_WAY, iterations=2)[2:-2, 2:-2]
-    indoor = indoor_columns(labels, sealed)
+    indoor = indoor_columns(voxels.labels, sealed)
     # Holes that touch no wall are gaps in the prediction.
     holes, _ = ndimage.label(~indoor)
     indoor |= ndimage.binary_fill_holes(indoor) & ~np.isin(holes, holes[sealed])
     x, y = (grid.origin[k] + (np.arange(grid.shape[k]) + 0.5) * grid.voxel_size - camera[k] for k in (0, 1))
-    weight = (0.01 + (visibility == SEEN_FREE).sum(2)) / (1 + x[:, None] ** 2 + y**2)
+    weight = (0.01 + (voxels.visibility == SEEN_FREE).sum(2)) / (1 + x[:, None] ** 2 + y**2)
     # A square wider than a doorway cannot slide from one room into the next.
     for metres in (DOORWAY, DOORWAY / 2, 0):
         side = int(metres / grid.voxel_size) | 1

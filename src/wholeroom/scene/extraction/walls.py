@@ -36,17 +36,17 @@ def find_structure(
     index = index.clip(0, np.subtract(grid.shape, 1))
     point_labels = labels[tuple(index.T)] * inside
 
-    region = main_room(labels, visibility, grid, camera)
+    region = main_room(voxels, camera)
     within = region[index[:, 0], index[:, 1]] & inside
     floor, ceiling = (_level(points[within, 2], point_labels[within] == label) for label in (FLOOR, CEILING))
     height = None if ceiling is None else ceiling - (floor or 0)
 
     upright = (points[:, 2] > 0.2) & (points[:, 2] < (ceiling or 99) - 0.15)
-    is_wall = ((labels == WALL) | (labels == WINDOW)) & wall_columns(labels, visibility, grid)[..., None]
+    is_wall = ((labels == WALL) | (labels == WINDOW)) & wall_columns(voxels)[..., None]
     evidence = _Evidence(
         grid,
         tops=(is_wall * (layer_heights(grid) + grid.voxel_size / 2)).max(2),
-        seen=seen_wall_columns(labels, visibility),
+        seen=seen_wall_columns(voxels),
         # Points just in front of a wall's voxels count too: without them the wall would seem further away.
         points=points[np.isin(point_labels, (WALL, EMPTY)) & upright & inside, :2],
         height=height,
@@ -136,9 +136,9 @@ def _enclosure(
     return walls, outline[(outline != np.roll(outline, 1, 0)).any(1)]
 
 
-def seen_wall_columns(labels: np.ndarray, visibility: np.ndarray) -> np.ndarray:
+def seen_wall_columns(voxels: Voxels) -> np.ndarray:
     """Columns (X, Y) in or beside which the camera saw wall or window."""
-    seen = ((labels == WALL) | (labels == WINDOW)) & (visibility == SEEN_SURFACE)
+    seen = ((voxels.labels == WALL) | (voxels.labels == WINDOW)) & (voxels.visibility == SEEN_SURFACE)
     return ndimage.binary_dilation(seen.any(2), EIGHT_WAY)
 
 
