@@ -13,7 +13,7 @@ import numpy as np
 import torch
 
 import wholeroom
-from wholeroom.learning.data.examples import find_examples
+from wholeroom.capture.sources import list_examples
 from wholeroom.learning.evaluation import evaluate
 from wholeroom.learning.training import Recipe, train
 from wholeroom.models import read_model
@@ -33,7 +33,8 @@ parser.add_argument("--score-on", type=int, default=20, help="frames")
 parser.add_argument("--models", nargs="+", default=["sscnet", "edgenet-d", "edgenet-mf", "default"])
 args = parser.parse_args()
 torch.set_num_threads(1)
-frames, unseen = find_examples([args.frames])[: args.train_on], find_examples([args.unseen])
+frames = [entry.path for entry in list_examples(args.frames)[: args.train_on]]
+unseen = [entry.path for entry in list_examples(args.unseen)]
 unseen = unseen[:: max(len(unseen) // args.score_on, 1)][: args.score_on]
 cache = args.cache or args.output / "cache"
 

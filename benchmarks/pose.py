@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from wholeroom import InputError
+from wholeroom.capture.sources import list_examples
 from wholeroom.classes import FLOOR
 from wholeroom.completion.pipeline import complete_frame
-from wholeroom.learning.data.examples import find_examples, read_example
+from wholeroom.learning.data.examples import read_example
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("frames", type=Path, help="a folder from `wholeroom synth`")
@@ -16,12 +17,12 @@ parser.add_argument("--depth-only", action="store_true")
 args = parser.parse_args()
 
 rows, refused = [], 0
-for path in find_examples([args.frames]):
-    example = read_example(path, colour=not args.depth_only)
+for entry in list_examples(args.frames):
+    example = read_example(entry, colour=not args.depth_only)
     try:
         room = complete_frame(example.frame)
     except InputError as error:
-        print(f"{path.name}: {error}")
+        print(f"{entry.name}: {error}")
         refused += 1
         continue
     turn = room.world_from_camera[:3, :3] @ example.world_from_camera[:3, :3].T

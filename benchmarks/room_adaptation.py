@@ -9,11 +9,10 @@ from PIL import Image
 from splits import clock, linked, room_folds
 
 import wholeroom
+from wholeroom.capture.sources import FileEntry, list_examples
 from wholeroom.learning.adaptation.adapting import Adaptation, adapt
-from wholeroom.learning.data.examples import find_examples
 from wholeroom.learning.evaluation import evaluate
 from wholeroom.learning.metrics import class_iou, confusion, mean_iou
-from wholeroom.learning.segmentation.listing import Item
 
 MIN_GAIN, MAX_LOSS = 1, 1
 
@@ -27,15 +26,13 @@ parser.add_argument("--folds", type=int, default=3)
 args = parser.parse_args()
 
 
-def pixel_counts(frames: list[Item], model: str | Path) -> np.ndarray:
+def pixel_counts(frames: list[FileEntry], model: str | Path) -> np.ndarray:
     """(2, 12, 12): with colour, and by depth alone."""
     counts = np.zeros((2, 12, 12), int)
     for frame in frames:
-        truth = np.array(Image.open(frame.mask))
-        for own, rgb in zip(counts, (frame.picture, None), strict=True):
-            room = wholeroom.complete(
-                frame.source / "depth.png", rgb, camera=frame.source / "camera.txt", model=model
-            )
+        truth = np.array(Image.open(frame.labels))
+        for own, rgb in zip(counts, (frame.rgb, None), strict=True):
+            room = wholeroom.complete(frame.depth, rgb, camera=frame.camera, model=model)
             own += confusion(truth[truth > 0], room.pixel_labels[truth > 0])
     return counts
 
@@ -44,7 +41,7 @@ def voxel_miou(model: str | Path) -> float:
     return evaluate(generated, model=model)["protocols"]["sscnet"]["miou"]
 
 
-generated = find_examples([args.generated])
+generated = [entry.path for entry in list_examples(args.generated)]
 generated = generated[:: max(len(generated) // args.frames, 1)][: args.frames]
 before, after, voxels = np.zeros((2, 12, 12), int), np.zeros((2, 12, 12), int), []
 with clock("in all"):

@@ -10,12 +10,12 @@ import resource
 import tempfile
 import time
 import tracemalloc
-from functools import partial
 from pathlib import Path
 
 import wholeroom
-from wholeroom.learning.data.cache import Prepared, prepare
-from wholeroom.models import choose_device, load_backbone
+from wholeroom.capture.sources import example_at
+from wholeroom.learning.data.prepared import Prepared, prepare
+from wholeroom.learning.engine.runs import Run
 from wholeroom.synth import Settings, generate
 
 
@@ -56,7 +56,7 @@ def main() -> None:
     files += {args.frames / f"{frame.name.partition('_')[0]}.json" for frame in frames}
     print("generated:", disk(files, len(frames)))
     tracemalloc.start()
-    examples = [Prepared(path) for path in sorted(args.cache.glob("*.npz"))[:500]]
+    examples = [Prepared(path) for path in sorted(args.cache.glob("*.safetensors"))[:500]]
     held = tracemalloc.get_traced_memory()[0] / len(examples)
     tracemalloc.stop()
     pinholes = [example.path for example in examples if example.views_in_colour == 1]
@@ -75,9 +75,9 @@ def main() -> None:
             f"completed: {seconds:.2f} s a frame, {peak:.2f} GB, {statuses.count('failed')} refused;", end=" "
         )
         print(disk(list(rooms.rglob("*")), len(list(rooms.iterdir()))))
-        backbone, start = partial(load_backbone, None, choose_device("cpu")), time.process_time()
+        run, start = Run.of(folder, None), time.process_time()
         for frame in frames[:10]:
-            prepare(frame, Path(folder, "cache"), backbone)
+            prepare(example_at(frame), run)
         print(f"preparing: {(time.process_time() - start) / 10:.2f} s a frame")
         bookkeeping(args.frames, args.rooms, Path(folder, "links"))
 

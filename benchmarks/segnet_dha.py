@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from splits import clock, linked, room_folds
 
-from wholeroom.learning.segmentation.listing import find_items
+from wholeroom.capture.sources import list_pictures
 from wholeroom.learning.segmentation.scoring import evaluate_segmenter, scores_of
 from wholeroom.learning.segmentation.training import SegmenterRecipe, train_segmenter
 from wholeroom.models import read_segmenter
@@ -30,7 +30,7 @@ parser.add_argument("--folds", type=int, default=3)
 args = parser.parse_args()
 
 cache = args.work / "cache"
-generated = linked(args.work / "generated", find_items(args.generated)[: args.frames])
+generated = linked(args.work / "generated", list_pictures(args.generated)[: args.frames])
 folds = [
     [
         linked(args.work / f"fold{index}-{part}", items)

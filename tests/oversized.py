@@ -15,6 +15,7 @@ from PIL import Image
 
 from wholeroom import InputError, load
 from wholeroom.capture import read_calibration, read_colour, read_depth, read_pose, sscnet
+from wholeroom.capture.sources import example_at
 from wholeroom.capture.sources.sequence import FrameSequence, list_sequence
 from wholeroom.capture.sources.trajectories import read_poses
 from wholeroom.learning.data.examples import read_example
@@ -99,7 +100,7 @@ def _model(path):
 def _example(path):
     Image.fromarray(_SMALL).save(path.with_name("depth.png"))
     path.with_name("camera.txt").write_text("16 16 7.5 7.5")
-    read_example(path.parent)
+    read_example(example_at(path.parent))
 
 
 def _poses(path):

@@ -196,7 +196,7 @@ def _on_cluster(address: str, batch: _Batch, entries: Sequence[FileEntry]) -> It
     inputs += [Path(batch.model, name) for name in (CONFIG, WEIGHTS) if batch.model]
     inputs += [Path(batch.backbone, FILE)] if batch.backbone else []
     with connect(address) as nodes:
-        gpu = batch.device == "cuda" or (batch.device is None and nodes.has_cards)
+        gpu = batch.device == "cuda" or (batch.device is None and nodes.has_gpus)
         yield from nodes.map(
             replace(batch, device=batch.device if gpu else "cpu").run_one,
             entries,
@@ -204,7 +204,7 @@ def _on_cluster(address: str, batch: _Batch, entries: Sequence[FileEntry]) -> It
             inputs=[path for path in inputs if isinstance(path, str | os.PathLike)],
             memory=_TASK_BYTES * (2 if gpu else 1),
             lost=lambda entry, reason: batch.outcome(entry, "failed", f"It was not completed: {reason}."),
-            card=gpu,
+            gpu=gpu,
         )
 
 

@@ -16,6 +16,7 @@ from text_samples import CAMERAS, LIST, PLAN, POSE, TRAJECTORIES, frames_in
 
 from wholeroom import InputError, load
 from wholeroom.capture import read_colour, read_depth, read_frame, read_pose, sscnet
+from wholeroom.capture.sources import example_at
 from wholeroom.capture.sources.sequence import list_sequence
 from wholeroom.capture.sources.trajectories import find_poses, read_poses
 from wholeroom.export import describe, write
@@ -200,9 +201,9 @@ def test_saved_rooms(tmp_path, capfd):
 @pytest.mark.parametrize("name", ["voxels.npz", "labels.png"])
 def test_training_truth(name, tmp_path, capfd):
     def read(path):
-        example = read_example(path.parent, colour=False)
+        example = read_example(example_at(path.parent), colour=False)
         assert example.pixel_labels.shape == example.frame.depth.shape and example.pixel_labels.max() <= 11
-        assert example.truth.labels.ndim == 3 and np.isfinite(example.truth.origin).all()
+        assert example.ground_truth.labels.ndim == 3 and np.isfinite(example.ground_truth.origin).all()
 
     path = shutil.copytree(V0_1 / "frames" / "room00000_view000", tmp_path / "frame") / name
     fuzz(path, path.read_bytes(), read, 30, capfd, *[damaged_zip][: name.endswith("npz")])

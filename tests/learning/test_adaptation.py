@@ -12,16 +12,17 @@ from safetensors.torch import load_file
 
 import wholeroom
 from wholeroom import InputError
-from wholeroom._runtime.progress import silent
 from wholeroom.cameras import Panorama, back_project, transform
+from wholeroom.capture.sources import list_labelled_captures
 from wholeroom.classes import BED, FLOOR, WALL
+from wholeroom.inference import load_networks
 from wholeroom.learning.adaptation import methods, replay
 from wholeroom.learning.adaptation.adapting import Adaptation, adapt
 from wholeroom.learning.adaptation.guard import drift
-from wholeroom.learning.adaptation.room_frames import find_captures, mirror_of, write_views
+from wholeroom.learning.adaptation.room_frames import mirrored, pinhole_examples
 from wholeroom.learning.adaptation.rooms import RoomTask
-from wholeroom.learning.data.examples import read_example
-from wholeroom.learning.engine import loop as fitting
+from wholeroom.learning.engine import loop
+from wholeroom.learning.engine.runs import Run
 from wholeroom.learning.segmentation.scoring import evaluate_segmenter
 from wholeroom.learning.segmentation.training import SegmenterRecipe, train_segmenter
 from wholeroom.models import SHIPPED, read_model, save_model
@@ -68,8 +69,8 @@ def test_fine_tuning_moves_the_head_alone_and_then_everything(tmp_path):
     assert head == {"out.weight", "out.bias"} and everything == set(old)
 
 
-def test_labels_beyond_the_share_are_never_opened_and_a_killed_run_resumes(source, tmp_path, monkeypatch):
-    monkeypatch.setattr(fitting, "_SAVE_EVERY", 0)
+def test_labels_beyond_the_fraction_are_never_opened_and_a_killed_run_resumes(source, tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "_SAVE_EVERY", 0)
     target = write_discs(tmp_path / "target", range(10, 14), tint=(15, 0, -10))
     for mask in (target / "masks").iterdir():
         mask.write_bytes(b"secret")
@@ -98,7 +99,9 @@ def test_labels_beyond_the_share_are_never_opened_and_a_killed_run_resumes(sourc
 def test_a_collapse_keeps_the_source_and_says_why(source, tmp_path, monkeypatch, capsys):
     # The thesis's failure: a teacher that finds the subject everywhere.
     monkeypatch.setattr(
-        methods, "confident_labels", lambda beliefs, _: [np.ones(b.shape[1:], np.uint8) for b in beliefs]
+        methods,
+        "confident_labels",
+        lambda probabilities, _: [np.ones(b.shape[1:], np.uint8) for b in probabilities],
     )
     target = write_discs(tmp_path / "target", range(10, 13), labelled=())
     words = "adapt", target, "--model", source, "--method", "pseudo-labels", "--steps", 40, "--rate", 0.01
@@ -128,13 +131,13 @@ def test_a_model_that_is_worse_on_held_out_labels_is_not_handed_back(source, tmp
     ],
 )
 def test_drift_is_judged_without_labels(before, after, reason):
-    def beliefs(start, stop):
+    def probabilities(start, stop):
         skin = np.full((1, 1000), 0.02)
         skin[:, start:stop] = 0.98
         return [np.stack([1 - skin, skin])]
 
-    verdict = drift(beliefs(*before), beliefs(*after), ("ground", "skin"))
-    assert verdict.sound == (reason is None) and (reason or "no class collapsed") in verdict.reason
+    verdict = drift(probabilities(*before), probabilities(*after), ("ground", "skin"))
+    assert verdict.accepted == (reason is None) and (reason or "no class collapsed") in verdict.reason
 
 
 def test_a_class_that_is_never_sure_keeps_its_surer_half():
@@ -173,12 +176,14 @@ def test_the_room_model_adapts_to_partly_labelled_frames_and_still_completes(
     outcome = adapt(data, data / "model", settings)
     assert (outcome.labelled, outcome.unlabelled) == (1, 1) and "2.png" in outcome.skipped[0]
     assert outcome.adapted, outcome.reason
-    assert len(find_captures(data, None, "fov:70", None, None)) == 3  # its cache is not taken for frames
+    assert (
+        len(list_labelled_captures(data, None, "fov:70", None, None)) == 3
+    )  # its cache is not taken for frames
     old, new = weights(SHIPPED), weights(data / "model")
     assert {name.split(".")[0] for name in old if not torch.equal(old[name], new[name])} == {"pixels"}
     room = wholeroom.complete(data / "depth" / "0.png", camera="fov:70", model=data / "model")
     assert room.camera_height == pytest.approx(1.4, abs=0.04) and room.labels[room.visibility == 2].any()
-    with pytest.raises(InputError, match="Give --camera"):
+    with pytest.raises(InputError, match="Give `camera`"):
         adapt(data, tmp_path / "out")
     Image.new("L", (160, 120), 40).save(data / "labels" / "1.png")
     with pytest.raises(InputError, match=r"1.png holds the class id 40"):
@@ -197,14 +202,15 @@ def test_without_labels_the_room_model_only_leans_towards_classes_that_it_seldom
 
 
 def test_a_model_that_forgot_how_to_complete_is_noticed(recording, tmp_path):
-    captures = find_captures(recording, None, "fov:70", None, None)[:1]
-    task = RoomTask(SHIPPED, captures, "none", tmp_path / "cache", torch.device("cpu"), None)
-    task.check(None, None, silent)
-    task.prepare(silent)
+    captures = list_labelled_captures(recording, None, "fov:70", None, None)[:1]
+    task = RoomTask(SHIPPED, captures, Run.of(tmp_path, None), None, None, "none")
+    task.prepare()
     model = read_model(SHIPPED)
     model.voxels.requires_grad_(False).out_own.bias[0] += 50
     save_model(model, tmp_path / "hollow")
-    assert task.harm(SHIPPED) is None and "completes differently" in task.harm(tmp_path / "hollow")
+    assert task.forgetting(SHIPPED) is None and "completes differently" in task.forgetting(
+        tmp_path / "hollow"
+    )
 
 
 @pytest.mark.parametrize("kind", ["sideways", "panorama"])
@@ -213,11 +219,10 @@ def test_labels_stay_on_their_surfaces_in_every_view(kind, tmp_path):
     own = pose((2.4, 1.2, 1.4), pitch=0) if kind == "panorama" else pose(pitch=20)
     write_capture(tmp_path / "a_depth.png", tmp_path / "a_labels.png", camera, own, turns)
     named = "panorama" if kind == "panorama" else f"{CAMERA.fx},{CAMERA.fy},{CAMERA.cy},{CAMERA.cx}"
-    (capture,) = find_captures(tmp_path, None, named, None, None)
-    views = write_views(capture, np.array(Image.open(capture.mask)), tmp_path / ".views")
+    (capture,) = list_labelled_captures(tmp_path, None, named, None, None)
+    views = pinhole_examples(capture.read(), np.array(Image.open(capture.labels)), load_networks())
     assert len(views) == (11 if kind == "panorama" else 1)
-    for view in (views[0], mirror_of(views[0])):
-        example = read_example(view)
+    for example in (views[0], mirrored(views[0])):
         points = transform(example.world_from_camera, back_project(example.frame.depth, example.frame.camera))
         floor = example.pixel_labels == FLOOR
         assert floor.mean() > 0.05 and np.mean(np.abs(points[floor][:, 2]) < 0.06) > 0.95

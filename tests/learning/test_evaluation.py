@@ -5,6 +5,7 @@ import pytest
 from scipy.io import savemat
 
 from wholeroom import InputError
+from wholeroom.capture.sources import example_at
 from wholeroom.learning import evaluation
 from wholeroom.learning.data.examples import read_example
 from wholeroom.learning.metrics import class_iou, confusion
@@ -19,8 +20,8 @@ def test_iou_by_hand():
 
 
 def test_masks_have_the_counts_known_for_a_benchmark_frame(real_data):
-    example = read_example(real_data / "sscnet" / "NYU0001_0000.bin")
-    truth = example.scored_truth
+    example = read_example(example_at(real_data / "sscnet" / "NYU0001_0000.bin"))
+    truth = example.scored_ground_truth
     masks = rebuilt_masks(truth.labels, example.frame, example.world_from_camera, truth.grid)
     counts = {
         name: (own.completion.sum(), np.count_nonzero(truth.labels[own.completion]))
@@ -43,7 +44,7 @@ def test_official_masks_follow_the_codes_and_the_order_of_the_bin_file(tmp_path)
 def test_the_truth_scores_100_a_full_grid_the_baseline_and_the_model_between(tmp_path, monkeypatch):
     write_room(tmp_path, Settings(views=1, size=(224, 168), room_types=("bedroom",), sensors=("clean",)), 0)
     truth, complete = (
-        read_example(tmp_path / "room00000_view000").scored_truth.labels % 255,
+        read_example(example_at(tmp_path / "room00000_view000")).scored_ground_truth.labels % 255,
         evaluation.reconstruct,
     )
 

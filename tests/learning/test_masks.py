@@ -8,12 +8,12 @@ from PIL import Image, ImageFilter
 
 from wholeroom import InputError
 from wholeroom._runtime.progress import silent
+from wholeroom.capture.sources import list_pictures, picture_at
 from wholeroom.learning.segmentation.class_maps import CLASS_MAPS, NYU11, NYU13
 from wholeroom.learning.segmentation.inputs import Encoder
-from wholeroom.learning.segmentation.legend import Reading, outputs_of, with_classes
-from wholeroom.learning.segmentation.listing import Item, find_items
+from wholeroom.learning.segmentation.legend import MaskOptions, outputs_of, with_classes
 from wholeroom.learning.segmentation.masks import read_mask
-from wholeroom.learning.segmentation.samples import check_items, mask_of
+from wholeroom.learning.segmentation.samples import check_entries, mask_of
 from wholeroom.models import SegmenterConfig
 
 CONFIG = SegmenterConfig("patch", 32)
@@ -22,18 +22,18 @@ THREE = np.where(INSIDE, 1, 2 * (np.indices(INSIDE.shape)[1] > 90)).astype(np.ui
 PAINTS = np.array([(0, 0, 0), (0, 128, 0), (200, 30, 30)], np.uint8)
 
 
-def read(folder, *images, suffix="png", reading=None):
+def read(folder, *images, suffix="png", options=None):
     """The classes of a data set of these masks, and each one's class ids."""
-    masks, reading = [], reading or Reading()
+    masks, options = [], options or MaskOptions()
     for index, image in enumerate(images):
         (Image.fromarray(image) if isinstance(image, np.ndarray) else image).save(
             folder / f"{index}.{suffix}"
         )
         masks.append(read_mask(folder / f"{index}.{suffix}"))
-    config = with_classes(CONFIG, masks, reading)
+    config = with_classes(CONFIG, masks, options)
     ids = np.array([*config.ids, *[-1] * (256 - len(config.ids))])
     return config, [
-        ids[t[mask.places]] for t, mask in zip(outputs_of(config, masks, reading), masks, strict=True)
+        ids[t[mask.places]] for t, mask in zip(outputs_of(config, masks, options), masks, strict=True)
     ]
 
 
@@ -98,7 +98,7 @@ def test_class_ids_are_not_taken_for_black_beside_colours(tmp_path):
     with pytest.raises(InputError, match=r"1\.png holds class ids"):
         read(tmp_path, PAINTS[THREE], THREE)
     painted, ids = read(tmp_path, PAINTS[THREE])[0], read_mask(tmp_path / "1.png")
-    assert (outputs_of(painted, [ids], Reading())[0][ids.places] == THREE).all()
+    assert (outputs_of(painted, [ids], MaskOptions())[0][ids.places] == THREE).all()
 
 
 def test_what_255_means_depends_on_the_other_masks(tmp_path):
@@ -107,11 +107,11 @@ def test_what_255_means_depends_on_the_other_masks(tmp_path):
     assert config.ids == (0, 1) and (ids[THREE == 2] == -1).all() and (white[INSIDE] == -1).all()
     assert read(tmp_path, np.array([0, 128, 255], np.uint8)[THREE])[0].ids == (0, 128, 255)
     assert read(tmp_path, THREE * np.uint8(3))[0].ids == (0, 3, 6)
-    assert read(tmp_path, THREE, reading=Reading(ignore=0))[0].ids == (1, 2)
+    assert read(tmp_path, THREE, options=MaskOptions(ignore=0))[0].ids == (1, 2)
     assert not read(tmp_path, WHITE, np.zeros_like(THREE), suffix="jpg")[1][1].any()
     with pytest.raises(InputError, match=r"0.png marks its subject with 1, and .*1.png has 255"):
         read(tmp_path, INSIDE.astype(np.uint8), WHITE)
-    assert read(tmp_path, INSIDE.astype(np.uint8), WHITE, reading=Reading(ignore=255))[1][1].max() == 0
+    assert read(tmp_path, INSIDE.astype(np.uint8), WHITE, options=MaskOptions(ignore=255))[1][1].max() == 0
 
 
 @pytest.mark.parametrize(
@@ -139,10 +139,10 @@ def test_the_nyu_maps_agree_except_where_they_are_known_not_to(tmp_path):
         ("nyu40-to-11", NYU11, ["wall", "objects", "table", "objects", "tv"]),
         ("nyu40-to-13", NYU13, ["wall", "picture", "table", "books", "tv"]),
     ):
-        ids = read(tmp_path, stored, reading=Reading(name))[1][0][0]
+        ids = read(tmp_path, stored, options=MaskOptions(name))[1][0][0]
         assert ids[0] == ids[-1] == -1 and [names[own - 1] for own in ids[1:-1]] == wanted
     with pytest.raises(InputError, match="class id 14"):
-        read(tmp_path, stored, reading=Reading("nyu13"))
+        read(tmp_path, stored, options=MaskOptions("nyu13"))
 
 
 @pytest.mark.parametrize(("tag", "turns"), [(6, 1), (8, 3), (3, 2)])
@@ -154,7 +154,7 @@ def test_a_mask_lines_up_with_a_turned_photograph(tag, turns, drawn, tmp_path):
     mask = Image.fromarray(np.rot90(WHITE, turns * (drawn != "as shown")))
     mask.save(tmp_path / "a.png", **({"exif": exif} if "tag" in drawn else {}))
     np.testing.assert_array_equal(
-        mask_of(Item("a", tmp_path / "a.jpg", tmp_path / "a.png"), (96, 128)).places, INSIDE
+        mask_of(picture_at(tmp_path / "a.jpg", tmp_path / "a.png"), (96, 128)).places, INSIDE
     )
 
 
@@ -165,12 +165,12 @@ def test_masks_are_paired_whatever_their_endings_and_hidden_files_are_passed_ove
     for name in ("._0.png", ".DS_Store", "notes.txt", ".thumbnails/0.png"):
         (tmp_path / "images" / name).parent.mkdir(exist_ok=True)
         (tmp_path / "images" / name).write_text("no picture")
-    assert [(item.name, item.mask.name) for item in find_items(tmp_path)] == [
+    assert [(item.name, item.labels.name) for item in list_pictures(tmp_path)] == [
         ("0", "0_mask.PNG"), ("1", "1.png.png"), ("2", "2.bmp"), ("3", "3.png"),
     ]  # fmt: skip
     (tmp_path / "images" / "3.jpg").write_text("")
     with pytest.raises(InputError, match=r"3.jpg and .*3.png have the same name"):
-        find_items(tmp_path)
+        list_pictures(tmp_path)
 
 
 def test_every_fault_is_named_at_once(tmp_path):
@@ -181,4 +181,4 @@ def test_every_fault_is_named_at_once(tmp_path):
     with pytest.raises(
         InputError, match=r"0.png has no mask.*\n.*1.png is 20 x 20.*56 x 40.*\n.*2.png.*\n.*3.heic"
     ):
-        check_items(find_items(tmp_path), Encoder(CONFIG, torch.device("cpu")), silent)
+        check_entries(list_pictures(tmp_path), Encoder(CONFIG, torch.device("cpu")), silent)

@@ -12,13 +12,14 @@ from torchmetrics.functional import classification as peer
 
 from wholeroom import InputError
 from wholeroom.capture import Frame
-from wholeroom.learning.engine import loop as fitting
+from wholeroom.capture.sources import list_pictures
+from wholeroom.learning.data import cache
+from wholeroom.learning.engine import loop
 from wholeroom.learning.engine.losses import dice_loss
 from wholeroom.learning.metrics import confusion
 from wholeroom.learning.segmentation import inputs
 from wholeroom.learning.segmentation.batches import Batches
 from wholeroom.learning.segmentation.dha import dha
-from wholeroom.learning.segmentation.listing import find_items
 from wholeroom.learning.segmentation.prediction import Labeller, segment
 from wholeroom.learning.segmentation.samples import Sample
 from wholeroom.learning.segmentation.scoring import evaluate_segmenter, scores_of
@@ -34,7 +35,8 @@ def backbone(monkeypatch):
     def features(rgb):
         return torch.nn.functional.avg_pool2d(rgb.permute(0, 3, 1, 2) / 64 - 2, 14).repeat(1, 256, 1, 1)
 
-    monkeypatch.setattr(inputs, "load_backbone", lambda *_: features)
+    for module in (inputs, cache):
+        monkeypatch.setattr(module, "load_backbone", lambda *_: features)
 
 
 @pytest.fixture(scope="module")
@@ -64,7 +66,7 @@ def test_each_model_learns_to_label_other_pictures(recipe, data, tmp_path):
 
 
 def test_a_killed_run_ends_as_a_whole_one_does_dropout_and_all(data, tmp_path, monkeypatch):
-    monkeypatch.setattr(fitting, "_SAVE_EVERY", 0)
+    monkeypatch.setattr(loop, "_SAVE_EVERY", 0)
     recipe = SegmenterRecipe("segnet", size=32, steps=4, dropout=0.3, held_out=0)
 
     def killed(what, done, _):
@@ -101,7 +103,7 @@ def test_a_new_task_starts_from_the_old_features_with_a_new_output_layer(data, m
 def test_augmentation_moves_and_recolours_but_keeps_labels_on_their_pixels(name, data, tmp_path):
     config = SegmenterConfig(name, 56 if name == "patch" else 196)
     encoder = inputs.Encoder(config, torch.device("cpu"), cache=tmp_path)
-    sample = Sample(encoder.prepare(find_items(data)[0]), disc(0)[1].astype(np.uint8))
+    sample = Sample(encoder.prepare(list_pictures(data)[0]), disc(0)[1].astype(np.uint8))
     batch = Batches(config, [sample], size=32).draw(np.random.default_rng(0))
     inside, known = batch["labels"] == 1, batch["labels"] != 255
     assert (inside == (batch["pictures"][:, 0] > batch["pictures"][:, 2]))[known].float().mean() > 0.98

@@ -114,7 +114,7 @@ def test_voxels_are_counted_by_the_thesiss_rules():
 def test_scores_are_pooled_over_the_thesiss_room_types(root):
     steps = []
     scores = evaluate_stanford(root, complete=surfaces_only, progress=lambda *step: steps.append(step))
-    assert (scores.scored, scores.skipped, steps[-1]) == (2, {}, (2, 2))
+    assert (scores.scored, scores.skipped, steps[-1]) == (2, {}, ("panoramas", 2, 2))
     assert set(scores.iou) == {"ceiling", "floor", "wall", "table", "furniture", "objects"}
     assert min(scores.iou[name] for name in ("ceiling", "floor", "wall", "table")) > 55
     assert scores.iou["furniture"] == 0

@@ -9,14 +9,15 @@ from safetensors.torch import load_file, save_file
 
 import wholeroom
 from wholeroom import InputError
-from wholeroom.learning.data.cache import prepare
+from wholeroom.capture.sources import list_examples
 from wholeroom.learning.data.examples import is_held_out
 from wholeroom.learning.data.pixel_batches import PixelBatches
+from wholeroom.learning.data.prepared import prepare
 from wholeroom.learning.data.voxel_batches import VoxelBatches, voxel_loss
-from wholeroom.learning.engine import loop as fitting
+from wholeroom.learning.engine import loop
 from wholeroom.learning.engine.losses import balanced_weights, class_loss
-from wholeroom.learning.engine.optimisers import orthogonalised
-from wholeroom.learning.engine.schedules import one_cycle
+from wholeroom.learning.engine.optimisers import one_cycle, orthogonalised
+from wholeroom.learning.engine.runs import Run
 from wholeroom.learning.evaluation import evaluate
 from wholeroom.learning.training import Recipe, train
 from wholeroom.models import ARCHITECTURES, SHIPPED, Config, load_model
@@ -39,11 +40,11 @@ def data(tmp_path_factory):
 @pytest.fixture(scope="module")
 def prepared(data, tmp_path_factory):
     cache = tmp_path_factory.mktemp("cache")
-    return [prepare(frame, cache, None) for frame in sorted(data.glob("*_view*"))]
+    return [prepare(entry, Run(cache, cache)) for entry in list_examples(data)]
 
 
 def test_a_killed_run_ends_as_a_whole_one_does_and_its_model_completes(data, tmp_path, monkeypatch):
-    monkeypatch.setattr(fitting, "_SAVE_EVERY", 0)
+    monkeypatch.setattr(loop, "_SAVE_EVERY", 0)
     recipe, steps = Recipe(start_from="default", pixel_steps=2, voxel_steps=4, crop=16), []
 
     def killed(what, done, _):
@@ -76,7 +77,7 @@ def test_a_killed_run_ends_as_a_whole_one_does_and_its_model_completes(data, tmp
         train([data], tmp_path / "cut", Recipe())
     with pytest.raises(InputError, match="or data"):
         train([frame], tmp_path / "cut", recipe)
-    with pytest.raises(InputError, match="--voxel-steps"):
+    with pytest.raises(InputError, match="`voxel_steps`"):
         train([data], tmp_path / "new", Recipe(voxel_steps=0))
 
 
@@ -85,7 +86,7 @@ def test_a_run_begun_under_format_1_carries_on(data, tmp_path, monkeypatch):
         if (what, done) == ("pixels", 2):
             raise RuntimeError("killed")
 
-    monkeypatch.setattr(fitting, "_SAVE_EVERY", 0)
+    monkeypatch.setattr(loop, "_SAVE_EVERY", 0)
     recipe = Recipe(pixel_steps=3, voxel_steps=1, crop=8)
     with pytest.raises(RuntimeError, match="killed"):
         train([data], tmp_path, recipe, device="cpu", progress=killed)
@@ -116,11 +117,11 @@ def test_held_out_rooms_calibrate_the_confidence(data, tmp_path):
 def test_the_mean_of_the_last_weights_is_the_result(tmp_path):
     net = torch.nn.Linear(1, 1, bias=False)
     torch.nn.init.zeros_(net.weight)
-    stage = fitting.Stage(
+    stage = loop.Stage(
         "line", net, lambda net, _: (-net.weight.sum(), None, None), lambda _: {"x": torch.zeros(1)}, None,
         10, 1.0, lambda *_: 1, lambda net, rate: torch.optim.SGD(net.parameters(), rate), averaged=0.4,
     )  # fmt: skip
-    fitting.fit(stage, tmp_path, seed=0, device=CPU, workers=0, progress=lambda *_: None)
+    loop.fit(stage, Run.of(tmp_path, None), seed=0)
     assert net.weight.item() == pytest.approx((7 + 8 + 9 + 10) / 4)
 
 
@@ -136,21 +137,21 @@ def test_every_bad_frame_is_named_before_training(data, tmp_path):
     assert not (tmp_path / "model").exists()
 
 
-def test_augmented_crops_keep_truth_and_cues_together(prepared):
+def test_augmented_crops_keep_ground_truth_and_features_together(prepared):
     batches = VoxelBatches(prepared, load_model(None, CPU).pixels)
     in_free_space = []
     for seed in range(4):
         batch = batches.draw(np.random.default_rng(seed))
-        occupied, cues = batch["labels"] > 0, batch["cues"]
-        assert occupied[cues[:, 14] > 1].float().mean() > 0.7  # well covered by points
-        in_free_space.append(occupied[cues[:, 20] > 0])
+        occupied, features = batch["labels"] > 0, batch["features"]
+        assert occupied[features[:, 14] > 1].float().mean() > 0.7  # well covered by points
+        in_free_space.append(occupied[features[:, 20] > 0])
     assert torch.cat(in_free_space).float().mean() < 0.01  # now and then a strong warp moves a wall back
 
 
 def test_augmented_views_keep_labels_and_heights_together(prepared):
     batch = PixelBatches(prepared, size=40).draw(np.random.default_rng(0))
-    floor = (batch["labels"] == 2) & (batch["cues"][:, 2] > 0)
-    heights = (batch["cues"][:, 0] + batch["height"][:, None, None])[floor]
+    floor = (batch["labels"] == 2) & (batch["geometry"][:, 2] > 0)
+    heights = (batch["geometry"][:, 0] + batch["height"][:, None, None])[floor]
     assert floor.sum() > 1000 and heights.abs().median() < 0.05
 
 
@@ -166,8 +167,10 @@ def test_every_network_overfits_one_small_crop(prepared, name):
     net = ARCHITECTURES[name](Config())
     optimiser = torch.optim.Adam(net.parameters(), 3e-3)
     for _ in range(150):
-        loss, truth, guess = voxel_loss(net, crop)
-        if (truth == guess).float().mean() > 0.95 and set(truth.tolist()) == set(guess.tolist()):
+        loss, ground_truth, prediction = voxel_loss(net, crop)
+        if (ground_truth == prediction).float().mean() > 0.95 and set(ground_truth.tolist()) == set(
+            prediction.tolist()
+        ):
             return
         optimiser.zero_grad()
         loss.backward()
@@ -206,7 +209,7 @@ def test_the_thesis_schedule_and_balance():
     )
 
 
-def test_the_loss_of_an_even_guess_has_its_closed_form():
+def test_the_loss_of_an_even_prediction_has_its_closed_form():
     labels = torch.arange(2).repeat(1, 3000)
     # Each class: 1500 shared, of a union of 3000 + 3000 - 1500.
     assert class_loss(torch.zeros(1, 2, 6000), labels, torch.ones(1, 6000)) == pytest.approx(

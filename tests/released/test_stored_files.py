@@ -10,8 +10,9 @@ from released.samples import V0_1
 from text_samples import frames_in
 
 from wholeroom.capture import Lens, read_calibration
+from wholeroom.capture.sources import list_examples
 from wholeroom.capture.sources.trajectories import read_poses
-from wholeroom.learning.data.examples import find_examples, read_example
+from wholeroom.learning.data.examples import read_example
 from wholeroom.models import read_model
 from wholeroom.synth import Settings, generate
 from wholeroom.synth.dataset.dataset_card import write_dataset_card
@@ -20,7 +21,7 @@ SETTINGS = Settings(views=1, size=(64, 48), room_types=("bedroom",), sensors=("c
 
 
 def test_a_generated_frame():
-    (example,) = map(read_example, find_examples([V0_1 / "frames"]))
+    (example,) = map(read_example, list_examples([V0_1 / "frames"]))
     assert np.bincount(example.pixel_labels.ravel()).tolist() == [
         0,
         12,
@@ -35,7 +36,14 @@ def test_a_generated_frame():
         229,
         157,
     ]
-    assert np.bincount(example.truth.labels.ravel())[1:7].tolist() == [4519, 3578, 16546, 4283, 1007, 8686]
+    assert np.bincount(example.ground_truth.labels.ravel())[1:7].tolist() == [
+        4519,
+        3578,
+        16546,
+        4283,
+        1007,
+        8686,
+    ]
     assert (example.world_from_camera[2, 3], example.frame.depth.mean()) == pytest.approx(
         (1.33178, 2.71505), abs=1e-5
     )

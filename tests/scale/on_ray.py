@@ -57,8 +57,8 @@ def second_node(unshared):
         env["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "1"  # or it would refuse to be a second node
         nodes.append(subprocess.Popen([*own_disk, *start, *second], env=env, start_new_session=True))
         with cluster.connect(ADDRESS) as joined:
-            until(lambda: joined.has_cards or nodes[1].poll())
-            assert joined.has_cards
+            until(lambda: joined.has_gpus or nodes[1].poll())
+            assert joined.has_gpus
         yield nodes[1]
         for node in nodes:
             with suppress(ProcessLookupError):
@@ -68,7 +68,7 @@ def second_node(unshared):
 @pytest.fixture
 def run(second_node, tmp_path):
     with cluster.connect("auto") as nodes:
-        usual = {"output": tmp_path, "inputs": [], "memory": 10**8, "lost": lambda *both: both, "card": True}
+        usual = {"output": tmp_path, "inputs": [], "memory": 10**8, "lost": lambda *both: both, "gpu": True}
         yield lambda work, items, **options: list(nodes.map(work, items, **usual | options))
 
 
@@ -111,11 +111,9 @@ def test_rooms_are_a_local_runs_although_a_worker_is_killed(second_node, tmp_pat
     assert contents(tmp_path / "there") == contents(tmp_path / "here")
 
 
-def test_a_task_has_one_thread_and_its_card_and_keeps_its_process(run):
-    threads, card, run_name = run(
-        os.getenv, ["OPENBLAS_NUM_THREADS", "CUDA_VISIBLE_DEVICES", "WHOLEROOM_RUN"]
-    )
-    assert (threads, card) == ("1", "0") and run_name
+def test_a_task_has_one_thread_and_its_gpu_and_keeps_its_process(run):
+    threads, gpu, run_name = run(os.getenv, ["OPENBLAS_NUM_THREADS", "CUDA_VISIBLE_DEVICES", "WHOLEROOM_RUN"])
+    assert (threads, gpu) == ("1", "0") and run_name
     assert len(set(run(os.readlink, ["/proc/self"] * 4))) == 1
 
 

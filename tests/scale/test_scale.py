@@ -9,7 +9,8 @@ from loopback import run_tests
 
 from wholeroom import InputError
 from wholeroom._runtime.workers import in_order
-from wholeroom.learning.engine.launching import in_team
+from wholeroom.learning.engine.launching import launch
+from wholeroom.learning.engine.runs import Run
 from wholeroom.synth import Settings, generate
 from wholeroom.synth.dataset import write_room
 
@@ -18,8 +19,8 @@ def test_on_ray(tmp_path):
     run_tests(Path(__file__).with_name("on_ray.py"), tmp_path)
 
 
-def test_in_teams(tmp_path):
-    run_tests(Path(__file__).with_name("in_teams.py"), tmp_path)
+def test_in_process_groups(tmp_path):
+    run_tests(Path(__file__).with_name("in_process_groups.py"), tmp_path)
 
 
 def test_endless_items_are_submitted_a_few_at_a_time_and_a_slow_one_stops_no_others():
@@ -61,17 +62,17 @@ def test_rooms_past_five_digits_and_a_second_attempt_at_one(tmp_path):
         ({}, 0, None, "at least 1"),
         ({}, None, 2, "NODE_RANK"),
         ({"NODE_RANK": "2", "MASTER_ADDR": "127.0.0.1"}, None, 2, "NODE_RANK=2"),
-        ({"RANK": "0", "WORLD_SIZE": "4", "LOCAL_RANK": "0", "LOCAL_WORLD_SIZE": "4"}, 2, None, "--devices"),
-        ({"RANK": "0", "WORLD_SIZE": "4", "LOCAL_RANK": "0", "LOCAL_WORLD_SIZE": "4"}, 4, 2, "--nodes"),
+        ({"RANK": "0", "WORLD_SIZE": "4", "LOCAL_RANK": "0", "LOCAL_WORLD_SIZE": "4"}, 2, None, "`devices`"),
+        ({"RANK": "0", "WORLD_SIZE": "4", "LOCAL_RANK": "0", "LOCAL_WORLD_SIZE": "4"}, 4, 2, "`nodes`"),
     ],
 )
-def test_a_team_that_could_never_meet_is_refused(monkeypatch, variables, devices, nodes, cause):
+def test_a_process_group_that_could_never_meet_is_refused(monkeypatch, variables, devices, nodes, cause):
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
     with pytest.raises(InputError, match=cause):
-        in_team(None, "cpu", devices, nodes, None)
+        launch(None, Run.of("out", None), "cpu", devices, nodes)
 
 
 def test_a_batch_script_without_srun_trains_alone(monkeypatch):
     monkeypatch.setenv("SLURM_NTASKS", "8")
-    assert in_team(lambda team, _: team.size, "cpu", None, None, None) == 1
+    assert launch(lambda run: run.group.size, Run.of("out", None), "cpu", None, None) == 1

@@ -10,6 +10,7 @@ from PIL import Image
 from wholeroom import InputError
 from wholeroom.cameras import back_project, transform
 from wholeroom.capture import read_frame
+from wholeroom.capture.sources import example_at
 from wholeroom.learning.data.examples import read_example
 from wholeroom.synth import Settings, generate
 from wholeroom.synth.dataset import write_room
@@ -60,11 +61,11 @@ def test_a_frames_files_agree_with_each_other(tmp_path):
         camera="518.8579,518.8579,320,240",
         size=(640, 480),
     )
-    example, benchmark = read_example(folder), read_example(folder / "sscnet.bin")
+    example, benchmark = read_example(example_at(folder)), read_example(example_at(folder / "sscnet.bin"))
     np.testing.assert_allclose(benchmark.frame.depth, example.frame.depth, atol=0.0011)
     stored = np.load(folder / "voxels.npz")
-    np.testing.assert_array_equal(benchmark.truth.labels % 255, stored["labels"])
-    np.testing.assert_array_equal(example.truth.on(benchmark.truth.grid), stored["labels"])
+    np.testing.assert_array_equal(benchmark.ground_truth.labels % 255, stored["labels"])
+    np.testing.assert_array_equal(example.ground_truth.on(benchmark.ground_truth.grid), stored["labels"])
     points = back_project(example.frame.depth, example.frame.camera)
     world, instances = (
         transform(example.world_from_camera, points),

@@ -24,7 +24,7 @@ from wholeroom._runtime.atomic import nearest_folder
 from wholeroom._runtime.workers import (
     Item,
     Result,
-    arrives,
+    becomes_visible,
     code_digest,
     in_order,
     thread_variables,
@@ -34,9 +34,9 @@ from wholeroom.errors import InputError, requires_extra
 
 _Reply = Future[tuple[Result, str | None]]  # or why the node cannot do the work
 _RETRIES = 5  # of a task whose worker or node died
-_CARD_SHARE = 0.25  # the host's part of a frame takes far longer than the card's, so four tasks share one
-_QUEUED = 2  # tasks a core, so that none waits for the next
-_LOOK_EVERY = 5.0  # seconds between looks at the cluster's size
+_GPU_FRACTION = 0.25  # the CPU's part of a frame takes far longer than the GPU's, so four tasks share one
+_TASKS_PER_CORE = 2  # submitted, so that none waits for the next
+_POLL_EVERY = 5.0  # seconds between checks of the cluster's size
 _SAME_PATH = "Use storage that every node mounts at the same path, with the same rights."
 # Ray reads these when it is imported. It would otherwise try an address for minutes.
 _RAY_SETTINGS = {
@@ -53,7 +53,7 @@ class _Job:
 
     work: Callable[[Any], Any]
     directory: str  # that relative paths start from
-    witness: Path  # a file just made in or above the output
+    probe: Path  # a file just made in or above the output
     inputs: dict[str, str | None]  # paths and their digests
 
 
@@ -62,7 +62,7 @@ class Cluster:
         self._ray = ray
 
     @property
-    def has_cards(self) -> bool:
+    def has_gpus(self) -> bool:
         return bool(self._ray.cluster_resources().get("GPU"))
 
     def map(
@@ -74,28 +74,28 @@ class Cluster:
         inputs: Sequence[str | os.PathLike[str]],
         memory: int,
         lost: Callable[[Item, str], Result],
-        card: bool = False,
-        most: int | None = None,
+        gpu: bool = False,
+        max_pending: int | None = None,
     ) -> Generator[Result, None, None]:
         """The results in order. A task has one core and `memory` bytes, and must be safe to repeat.
 
         Each worker first checks that it shares `output`, and has the same `inputs` and the same wholeroom.
         `lost` gets an item that ended every worker that tried it, and the reason.
         """
-        needs = {"CPU": 1, "memory": memory} | ({"GPU": _CARD_SHARE} if card else {})
+        needs = {"CPU": 1, "memory": memory} | ({"GPU": _GPU_FRACTION} if gpu else {})
         task = self._ray.remote(
             num_cpus=1,
             num_gpus=needs.get("GPU", 0),
             memory=memory,
             max_retries=_RETRIES,
-            max_calls=0,  # with a card, Ray would start a new process for each task
+            max_calls=0,  # with a GPU, Ray would start a new process for each task
             # The name gives this run its own processes, which remember no earlier run's files.
             runtime_env={"env_vars": thread_variables(1) | {"WHOLEROOM_RUN": uuid.uuid4().hex}},
         )(_entry(code_digest()))
         window, running = self._window(needs), set[Any]()
-        with tempfile.NamedTemporaryFile(dir=(home := nearest_folder(output)), prefix=".cluster-") as witness:
+        with tempfile.NamedTemporaryFile(dir=(home := nearest_folder(output)), prefix=".cluster-") as probe:
             digests = {os.fspath(path): _digest(path) for path in inputs}
-            job = _Job(work, str(Path.cwd()), home / Path(witness.name).name, digests)
+            job = _Job(work, str(Path.cwd()), home / Path(probe.name).name, digests)
             stored = pickle.dumps(job)  # Ray's own arrays would arrive read-only
 
             def submit(item: Item) -> _Reply[Result]:
@@ -105,7 +105,7 @@ class Cluster:
                 return future
 
             try:
-                for item, future in in_order(submit, items, lambda: min(window(), most or 1 << 30)):
+                for item, future in in_order(submit, items, lambda: min(window(), max_pending or 1 << 30)):
                     yield self._result(item, future, lost)
             finally:
                 self._cancel(list(running.copy()))
@@ -132,21 +132,21 @@ class Cluster:
         """How many tasks to keep submitted. It follows the cluster as nodes come and go."""
 
         @lru_cache(maxsize=1)
-        def places(_: float) -> int:
+        def slots(_: float) -> int:
             nodes = [node["Resources"] for node in self._ray.nodes() if node["Alive"]]
             return sum(int(min(node.get(name, 0) / needs[name] for name in needs)) for node in nodes)
 
         @lru_cache(maxsize=1)  # so it speaks only of a change
-        def window(places: int) -> int:
-            if not places:
+        def window(slots: int) -> int:
+            if not slots:
                 logging.getLogger(__name__).warning(
                     "No node has a core, %.1f GB%s for a task. Waiting for one to join; Ctrl-C stops.",
                     needs["memory"] / 1e9,
                     " and a GPU" if "GPU" in needs else "",
                 )
-            return _QUEUED * max(places, 8)  # tasks that wait are what makes an autoscaler add nodes
+            return _TASKS_PER_CORE * max(slots, 8)  # tasks that wait are what makes an autoscaler add nodes
 
-        return lambda: window(places(time.monotonic() // _LOOK_EVERY))
+        return lambda: window(slots(time.monotonic() // _POLL_EVERY))
 
     def _cancel(self, references: list[Any]) -> None:
         """Interrupt the tasks, and give them a moment to clear away what they had begun."""
@@ -171,12 +171,12 @@ def connect(address: str) -> Iterator[Cluster]:
 
     if ray.is_initialized():  # the caller's connection, which stays open
         if address not in ("auto", current := ray.get_runtime_context().gcs_address):
-            raise InputError(f'This program is connected to the cluster at {current}. Give cluster="auto".')
+            raise InputError(f'This program is connected to the cluster at {current}. Give `cluster="auto"`.')
         yield Cluster(ray)
         return
     try:
         if place:
-            _greet(place)
+            _check_is_head(place)
         ray.init(address, include_dashboard=False, logging_level=logging.ERROR, log_to_driver=False)
     except (OSError, RuntimeError, ValueError) as error:
         ray.shutdown()
@@ -226,8 +226,8 @@ def _checked(stored: bytes) -> _Job:
     job: _Job = pickle.loads(stored)
     with suppress(OSError):  # only relative paths need it, and those are checked below
         os.chdir(job.directory)
-    if not arrives(job.witness):
-        raise InputError(f"{Path(job.directory, job.witness.parent)} is not shared with it. {_SAME_PATH}")
+    if not becomes_visible(job.probe):
+        raise InputError(f"{Path(job.directory, job.probe.parent)} is not shared with it. {_SAME_PATH}")
     for path, digest in job.inputs.items():
         if (own := _digest(path)) != digest:
             fault = "is missing" if own is None else "has other content"
@@ -249,7 +249,7 @@ def _digest(source: str | os.PathLike[str]) -> str | None:
         return None
 
 
-def _greet(place: tuple[str, int]) -> None:
+def _check_is_head(place: tuple[str, int]) -> None:
     """Ray is slow to give up on a wrong port, such as its dashboard's. Its head answers HTTP/2's greeting."""
     with socket.create_connection(place, timeout=5) as head:
         if os.getenv("RAY_USE_TLS", "0").lower() in ("0", "false"):
@@ -264,8 +264,8 @@ def _host_and_port(address: str) -> tuple[str, int]:
         if parts.hostname and parts.port and parts.netloc == address:
             return parts.hostname, parts.port
     raise InputError(
-        f"--cluster {address} is not an address. On one of the cluster's nodes, give auto or the head's "
-        "HOST:PORT, such as head:6379. For this machine alone, leave it out."
+        f"`cluster` is '{address}', which is not an address. On one of the cluster's nodes, give auto or "
+        "the head's HOST:PORT, such as head:6379. For this machine alone, leave it out."
     )
 
 

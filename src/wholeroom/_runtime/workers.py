@@ -18,30 +18,30 @@ _THREADS = (
     "OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS",
     "OPENCV_FOR_THREADS_NUM",
 )  # fmt: skip
-_PATIENCE = 5.0  # seconds, for a file to show on another machine
+_VISIBILITY_TIMEOUT = 5.0  # seconds, for a file to show on another machine
 
 
 def in_order(
-    submit: Callable[[Item], Future[Result]], items: Iterable[Item], most: Callable[[], int]
+    submit: Callable[[Item], Future[Result]], items: Iterable[Item], max_pending: Callable[[], int]
 ) -> Iterator[tuple[Item, Future[Result]]]:
-    """Each item with its finished future. Only `most()` are unfinished at a time, as there may be millions.
+    """Each item with its finished future. Only `max_pending()` are unfinished at a time.
 
-    A slow item holds back what is yielded, but not what is submitted.
+    There may be millions. A slow item holds back what is yielded, but not what is submitted.
     """
-    waiting, running, first, places = iter(items), 0, 0, count()
+    waiting, running, first, indices = iter(items), 0, 0, count()
     submitted: dict[int, tuple[Item, Future[Result]]] = {}
     ended: SimpleQueue[Future[Result]] = SimpleQueue()
     while True:
-        for item in islice(waiting, max(most() - running, 0)):
+        for item in islice(waiting, max(max_pending() - running, 0)):
             future, running = submit(item), running + 1
-            submitted[next(places)] = item, future
+            submitted[next(indices)] = item, future
             future.add_done_callback(ended.put)
         while first in submitted and submitted[first][1].done():
             yield submitted.pop(first)
             first += 1
         if not running:
             return
-        with suppress(Empty):  # `most` may grow meanwhile
+        with suppress(Empty):  # `max_pending` may grow meanwhile
             ended.get(timeout=1)
             running -= 1
 
@@ -64,9 +64,9 @@ def with_variables(variables: dict[str, str]) -> Iterator[None]:
         os.environ.update(before)
 
 
-def arrives(path: Path) -> bool:
+def becomes_visible(path: Path) -> bool:
     """Whether a file that another machine has written is here too."""
-    deadline = time.monotonic() + _PATIENCE
+    deadline = time.monotonic() + _VISIBILITY_TIMEOUT
     while not os.path.exists(path) and time.monotonic() < deadline:  # noqa: PTH110
         time.sleep(0.2)
         for folder in reversed(path.absolute().parents):

@@ -5,13 +5,14 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
+from wholeroom.cli.messages import as_options
 from wholeroom.cli.options import Backbone, BatchWorkers, Cache, Device, RunFolder, Seed
 from wholeroom.cli.progress import progress_bar
-from wholeroom.cli.segmenters import FOR_ROOMS, ClassMap, Ignore
-from wholeroom.errors import requires_extra
+from wholeroom.cli.segmenters import FOR_ROOMS, ClassMap, Ignore, Rate, given_fields
 
 
 def adapt(
+    context: typer.Context,
     data: Annotated[
         list[str],
         Argument(help="Your RGB-D frames, or images/ and masks/ for a 2D model. Labels are optional."),
@@ -19,9 +20,11 @@ def adapt(
     output: RunFolder,
     model: Annotated[str | None, Option(help="The model's folder. Default: the shipped room model.")] = None,
     method: Annotated[str | None, Option(help="combined (the default), fine-tune or pseudo-labels.")] = None,
-    label_share: Annotated[float | None, Option(help="Use only this share of the labelled images.")] = None,
+    label_share: Annotated[
+        float | None, Option(help="Use only this fraction of the labelled images.")
+    ] = None,
     steps: Annotated[int | None, Option(help="Steps of 8 images in each stage.")] = None,
-    rate: Annotated[float | None, Option(help="Learning rate. The default suits the model.")] = None,
+    rate: Rate = None,
     most_unlabelled: Annotated[int | None, Option(help="Use at most so many unlabelled images.")] = None,
     class_map: ClassMap = None,
     ignore: Ignore = None,
@@ -37,7 +40,7 @@ def adapt(
     replay: Annotated[
         str | None,
         Option(
-            help="Labelled frames to keep in practice, or none. Default: generate some.",
+            help="Labelled frames to mix into each batch, or none. Default: generate some.",
             rich_help_panel=FOR_ROOMS,
         ),
     ] = None,
@@ -48,30 +51,18 @@ def adapt(
     workers: BatchWorkers = 0,
 ) -> None:
     """Fit a model to your camera or place, with few labels or none."""
-    with requires_extra("train"):
-        from wholeroom.learning.adaptation import adapting
+    from wholeroom.learning.adaptation import adapting
 
-    given: dict[str, Any] = {
-        "model": model, "method": method, "label_share": label_share, "steps": steps, "rate": rate,
-        "most_unlabelled": most_unlabelled, "class_map": class_map, "ignore": ignore, "rgb": rgb,
-        "camera": camera, "depth_unit": depth_unit, "baseline": baseline, "replay": replay, "seed": seed,
-    }  # fmt: skip
-    settings = adapting.Adaptation(**{name: value for name, value in given.items() if value is not None})
+    settings = adapting.Adaptation(**given_fields(context, adapting.Adaptation))
+    options: dict[str, Any] = {"cache": cache, "backbone": backbone, "device": device, "workers": workers}
     with progress_bar() as progress:
-        outcome = adapting.adapt(
-            data,
-            output,
-            settings,
-            cache=cache,
-            backbone=backbone,
-            device=device,
-            workers=workers,
-            progress=progress,
-        )
+        outcome = adapting.adapt(data, output, settings, progress=progress, **options)
     for message in outcome.skipped:
-        typer.echo(f"left out {message}", err=True)
+        typer.echo(f"left out {as_options(message)}", err=True)
     typer.echo(f"Used {outcome.labelled} images with labels and {outcome.unlabelled} without.")
     if outcome.adapted:
         typer.echo(f"Adapted: {outcome.reason}. The model is in {output}.")
     else:
-        typer.echo(f"Not adapted: {outcome.reason}. The source model is kept, and is in {output}.")
+        typer.echo(
+            f"Not adapted: {as_options(outcome.reason)}. The source model is kept, and is in {output}."
+        )

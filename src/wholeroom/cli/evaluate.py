@@ -1,8 +1,6 @@
 """`wholeroom evaluate`."""
 
 import json
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,6 +9,7 @@ from rich.console import Console
 from rich.table import Table
 from typer import Argument, Option
 
+from wholeroom._runtime.progress import Progress
 from wholeroom.classes import CLASSES
 from wholeroom.cli.options import Backbone, Device, Method, TrainedModel
 from wholeroom.cli.progress import progress_bar
@@ -66,7 +65,7 @@ def evaluate(
             )  # fmt: skip
             table = score_table(scores)
         elif stanford:
-            scores, table = _stanford(data, not depth_only, partial(progress, "panoramas"), options)
+            scores, table = _stanford(data, not depth_only, progress, options)
         else:
             scores = evaluation.evaluate(
                 data, masks=masks, depth_only=depth_only, progress=progress, **options
@@ -79,7 +78,7 @@ def evaluate(
 
 
 def _stanford(
-    data: list[Path], colour: bool, progress: Callable[[int, int], None], options: dict[str, Any]
+    data: list[Path], colour: bool, progress: Progress, options: dict[str, Any]
 ) -> tuple[dict[str, Any], Table]:
     from wholeroom.learning.stanford import evaluate_stanford
 

@@ -1,7 +1,6 @@
 """`wholeroom train`."""
 
 import os
-from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,11 +10,12 @@ from typer import Argument, Option
 
 from wholeroom.cli.options import Backbone, BatchWorkers, Cache, Device, RunFolder, Seed
 from wholeroom.cli.progress import progress_bar
-from wholeroom.cli.segmenters import FOR_2D, FOR_ROOMS, ClassMap, Ignore, score_table
+from wholeroom.cli.segmenters import FOR_2D, FOR_ROOMS, ClassMap, Ignore, Rate, given_fields, score_table
 from wholeroom.errors import InputError
 
 
 def train(
+    context: typer.Context,
     data: Annotated[
         list[Path],
         Argument(
@@ -42,9 +42,8 @@ def train(
     size: Annotated[
         int | None, Option(help="Pictures are scaled to this longer side.", rich_help_panel=FOR_2D)
     ] = None,
-    input_: Annotated[
-        str | None,
-        Option("--input", help="colour, or dha: depth, height and angle to gravity.", rich_help_panel=FOR_2D),
+    input: Annotated[
+        str | None, Option(help="colour, or dha: depth, height and angle to gravity.", rich_help_panel=FOR_2D)
     ] = None,
     dropout: Annotated[float | None, Option(help="For segnet, such as 0.2.", rich_help_panel=FOR_2D)] = None,
     loss: Annotated[str | None, Option(help="both, dice or cross-entropy.", rich_help_panel=FOR_2D)] = None,
@@ -53,14 +52,14 @@ def train(
     ] = None,
     class_map: ClassMap = None,
     ignore: Ignore = None,
-    rate: Annotated[float | None, Option(help="Learning rate. The default suits the model.")] = None,
-    held_out: Annotated[float | None, Option(help="Share of the rooms or images to validate on.")] = None,
+    rate: Rate = None,
+    held_out: Annotated[float | None, Option(help="Fraction of the rooms or images to validate on.")] = None,
     seed: Seed = 0,
     cache: Cache = None,
     backbone: Backbone = None,
     device: Device = None,
     devices: Annotated[
-        int | None, Option(help="Processes on each machine, one a card. Default: 1, or as launched.")
+        int | None, Option(help="Processes on each machine, one a GPU. Default: 1, or as launched.")
     ] = None,
     nodes: Annotated[
         int | None, Option(help="Machines. Default: 1, or as torchrun or srun launched.")
@@ -79,18 +78,11 @@ def train(
     is_2d = model in SEGMENTERS if model else start_from is not None and is_segmenter(Path(start_from))
     if not is_2d and (data[0] / "masks").is_dir() and not any(data[0].rglob("depth.png")):
         raise InputError(f"{data[0]} holds masks, so it is for a 2D model. Add --model dino, or another.")
-    given: dict[str, Any] = {
-        "model": model, "start_from": start_from, "pixel_steps": pixel_steps, "voxel_steps": voxel_steps,
-        "crop": crop, "steps": steps, "size": size, "input": input_, "dropout": dropout, "loss": loss,
-        "hsv": hsv, "class_map": class_map, "ignore": ignore, "rate": rate, "held_out": held_out,
-        "seed": seed,
-    }  # fmt: skip
-    given = {name: value for name, value in given.items() if value is not None}
-    if foreign := given.keys() - {
-        field.name for field in fields(SegmenterRecipe if is_2d else training.Recipe)
-    }:
+    for_2d, for_rooms = (given_fields(context, kind) for kind in (SegmenterRecipe, training.Recipe))
+    given = for_2d if is_2d else for_rooms
+    if foreign := (for_2d | for_rooms).keys() - given.keys():
         kind = "room models" if is_2d else f"the 2D models: {', '.join(SEGMENTERS)}"
-        raise InputError(f"--{min(foreign).replace('_', '-')} is only for {kind}. Leave it out.")
+        raise InputError(f"`{min(foreign)}` is only for {kind}. Leave it out.")
     options: dict[str, Any] = {"cache": cache, "backbone": backbone, "device": device, "workers": workers}
     options |= {"devices": devices, "nodes": nodes}
     with progress_bar() as progress:
@@ -98,14 +90,12 @@ def train(
             held = train_segmenter(data, output, SegmenterRecipe(**given), progress=progress, **options)
         else:
             scores = training.train(data, output, training.Recipe(**given), progress=progress, **options)
-    if not launching.is_leader(nodes):
+    if not launching.launched_group(nodes).is_leader:
         return
     if not is_2d:
         for part, score in scores.items():
-            typer.echo(
-                f"{part}: "
-                + (f"{score:.1f} mIoU on held-out rooms" if score >= 0 else "no room was held out")
-            )
+            result = f"{score:.1f} mIoU on held-out rooms" if score >= 0 else "no room was held out"
+            typer.echo(f"{part}: {result}")
     elif held:
         Console().print(score_table(held))
         typer.echo(f"Those images were held out. See them in {output / 'overlays'}.")

@@ -29,7 +29,7 @@ class Masks:
 def rebuilt_masks(
     labels: np.ndarray, frame: Frame, world_from_camera: np.ndarray, grid: Grid
 ) -> dict[str, Masks]:
-    """Each protocol's masks, from the truth (255 outside the room) and the depth."""
+    """Each protocol's masks, from the ground truth (255 outside the room) and the depth."""
     ftsdf = encode(
         frame.depth,
         None,
@@ -56,8 +56,8 @@ def official_masks(path: Path) -> Masks:
         volume = loadmat(path)["flipVol_ds"].transpose(2, 0, 1)  # MATLAB holds it as (Y, Z, X)
     except (OSError, ValueError, KeyError, MatReadError, NotImplementedError) as error:
         raise InputError(
-            f"{path} is missing or holds no flipVol_ds. Give --masks SSCNet's evaluation files."
+            f"{path} is missing or holds no flipVol_ds. Give `masks` SSCNet's evaluation files."
         ) from error
     if volume.shape != BENCHMARK_SHAPE:
-        raise InputError(f"{path} is not of 60 x 36 x 60 voxels. Give --masks SSCNet's evaluation files.")
+        raise InputError(f"{path} is not of 60 x 36 x 60 voxels. Give `masks` SSCNet's evaluation files.")
     return Masks((volume >= -1) & (volume < 1), (volume >= -1) & (volume < 0))

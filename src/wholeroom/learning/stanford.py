@@ -1,6 +1,5 @@
 """Score completed panoramas on Stanford 2D-3D-S, by the thesis's protocol (5.5.1 and 5.5.2)."""
 
-import os
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import lru_cache
@@ -10,19 +9,21 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from wholeroom import api
+from wholeroom._runtime.paths import PathLike
+from wholeroom._runtime.progress import Progress, silent
 from wholeroom.cameras import Panorama, back_project, transform
 from wholeroom.capture import read_frame
 from wholeroom.capture.stanford import Shot, list_shots, read_cloud
 from wholeroom.classes import BED, CLASSES, EMPTY, FLOOR, OBJECTS, TABLE, TV
 from wholeroom.errors import InputError
-from wholeroom.learning.metrics import class_iou, confusion, mean_iou
+from wholeroom.learning.metrics import all_predicted_as, class_iou, confusion, mean_iou
 from wholeroom.room import Room
 from wholeroom.volume.surface import resample_depth
 
 PROTOCOL = "edgenet360 (truly occupied voxels only)"
 ROOM_TYPES = ("office", "conferenceRoom", "pantry", "copyRoom", "storage")
 
-_FEWEST_POINTS = 33  # in a voxel of the truth
+_MIN_POINTS = 33  # in a voxel of the ground truth
 _MAX_COLUMNS = 2048  # `complete` uses no more
 _MARGIN = 0.1  # metres between a depth point and the cloud
 _MIN_AGREEMENT = 0.5  # the rest may be seen through doors and windows
@@ -36,12 +37,12 @@ class StanfordScores:
 
     counts: np.ndarray  # (12, 12) voxels, a row for each true class
     scored: int  # panoramas
-    skipped: dict[str, str]  # depth files with no usable truth, and why
+    skipped: dict[str, str]  # depth files with no usable ground truth, and why
     protocol: str = PROTOCOL
 
     @property
     def iou(self) -> dict[str, float]:
-        """Percent, for each class that the truth holds."""
+        """Percent, for each class that the ground truth holds."""
         pairs = zip(CLASSES[1:], class_iou(self.counts).tolist(), strict=True)
         return {name: iou for name, iou in pairs if np.isfinite(iou)}
 
@@ -52,18 +53,16 @@ class StanfordScores:
     @property
     def baseline_mean_iou(self) -> float:
         """What filling every voxel with the commonest class would score."""
-        true, counts = self.counts.sum(1), np.zeros_like(self.counts)
-        counts[:, true.argmax()] = true
-        return mean_iou(counts)
+        return mean_iou(all_predicted_as(self.counts.sum(1).argmax(), self.counts))
 
 
 def evaluate_stanford(
-    root: str | os.PathLike[str],
+    root: PathLike,
     *,
     room_types: Collection[str] | None = ROOM_TYPES,
     colour: bool = True,
     complete: Callable[..., Room] | None = None,
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    progress: Progress = silent,
     **options: Any,
 ) -> StanfordScores:
     """Complete every panorama under `root`, and score it against its room's point cloud.
@@ -73,21 +72,31 @@ def evaluate_stanford(
         room_types: the thesis's five by default; None for every room.
         colour: False completes from depth alone.
         complete: stands in for `wholeroom.complete`, and is called as that is.
-        progress: gets the count of finished panoramas, and the total.
-        options: passed on to `complete`: `model`, `device`, `backbone`, `method`.
+        progress: called with "panoramas", the number that are finished, and the total.
+        **options: passed on to `complete`: `model`, `device`, `backbone`, `method`.
+
+    Returns:
+        The IoU of each class in percent, pooled over the panoramas, and those that were skipped.
+
+    Example:
+        ```python
+        evaluate_stanford("2D-3D-S", room_types=["office"]).mean_iou
+        ```
     """
-    shots = _chosen(list_shots(root), room_types, colour)
-    poses = [shot.cloud_from_camera() for shot in shots]  # a damaged file should not end the run hours in
+    panoramas = _chosen(list_shots(root), room_types, colour)
+    poses = [
+        panorama.cloud_from_camera() for panorama in panoramas
+    ]  # a damaged file should not end the run hours in
     complete, cloud_of = complete or api.complete, lru_cache(maxsize=1)(read_cloud)
     counts, skipped = np.zeros((len(CLASSES), len(CLASSES)), np.int64), {}
-    for done, (shot, cloud_from_camera) in enumerate(zip(shots, poses, strict=True)):
-        progress(done, len(shots))
-        points, labels = cloud_of(shot.cloud, shot.room)
-        depth = read_frame(shot.depth, camera="panorama", depth_unit="stanford").depth
+    for done, (panorama, cloud_from_camera) in enumerate(zip(panoramas, poses, strict=True)):
+        progress("panoramas", done, len(panoramas))
+        points, labels = cloud_of(panorama.cloud, panorama.room)
+        depth = read_frame(panorama.depth, camera="panorama", depth_unit="stanford").depth
         if depth.shape[1] > _MAX_COLUMNS:
             depth = resample_depth(depth, _MAX_COLUMNS, _MAX_COLUMNS // 2)
-        if reason := _unfit(depth, cloud_from_camera, points, labels):
-            skipped[str(shot.depth)] = reason
+        if reason := _mismatch(depth, cloud_from_camera, points, labels):
+            skipped[str(panorama.depth)] = reason
             continue
         seen = transform(cloud_from_camera, back_project(depth, Panorama(*depth.shape[::-1])))
         indoors = ((seen > points.min(0) - _MARGIN) & (seen < points.max(0) + _MARGIN)).all(-1)
@@ -95,7 +104,7 @@ def evaluate_stanford(
             # The heading is left to `complete`, because not every room is square to its area's axes.
             room = complete(
                 depth * indoors,
-                shot.rgb if colour else None,
+                panorama.rgb if colour else None,
                 camera="panorama",
                 depth_unit="m",
                 gravity=-cloud_from_camera[2, :3],
@@ -103,17 +112,18 @@ def evaluate_stanford(
                 **options,
             )
         except InputError as error:  # skipping what the product refuses would flatter it
-            raise InputError(f"Cannot complete '{shot.depth}'. {error}") from error
+            raise InputError(f"Cannot complete '{panorama.depth}'. {error}") from error
         world_from_cloud = room.world_from_camera @ np.linalg.inv(cloud_from_camera)
         counts += count_voxels(room, transform(world_from_cloud, points), labels)
-    progress(len(shots), len(shots))
-    if 2 * len(skipped) > len(shots):
+    progress("panoramas", len(panoramas), len(panoramas))
+    if 2 * len(skipped) > len(panoramas):
         path, reason = next(iter(skipped.items()))
         raise InputError(
-            f"{len(skipped)} of {len(shots)} panoramas have no usable truth. For '{path}', {reason}. "
+            f"{len(skipped)} of {len(panoramas)} panoramas have no usable ground truth. "
+            f"For '{path}', {reason}. "
             "Use the panoramas, poses and point clouds as published: not turned, and not the aligned S3DIS."
         )
-    return StanfordScores(counts, len(shots) - len(skipped), skipped)
+    return StanfordScores(counts, len(panoramas) - len(skipped), skipped)
 
 
 def count_voxels(room: Room, points: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -127,31 +137,31 @@ def count_voxels(room: Room, points: np.ndarray, labels: np.ndarray) -> np.ndarr
     cells, cell_of = np.unique(np.ravel_multi_index(tuple((index - low).T), span), return_inverse=True)
     votes = np.bincount(cell_of * len(CLASSES) + labels, minlength=len(cells) * len(CLASSES))
     votes = votes.reshape(len(cells), -1)
-    occupied = votes.sum(1) >= _FEWEST_POINTS
+    occupied = votes.sum(1) >= _MIN_POINTS
     voxels = np.stack(np.unravel_index(cells[occupied], span), -1) + low
     inside = ((voxels >= 0) & (voxels < room.labels.shape)).all(1)
-    guess = np.full(len(voxels), EMPTY)
-    guess[inside] = room.labels[tuple(voxels[inside].T)]
-    return confusion(votes[occupied].argmax(1), _SCORED_AS[guess])
+    prediction = np.full(len(voxels), EMPTY)
+    prediction[inside] = room.labels[tuple(voxels[inside].T)]
+    return confusion(votes[occupied].argmax(1), _SCORED_AS[prediction])
 
 
-def _chosen(shots: list[Shot], room_types: Collection[str] | None, colour: bool) -> list[Shot]:
+def _chosen(panoramas: list[Shot], room_types: Collection[str] | None, colour: bool) -> list[Shot]:
     wanted = [room_types] if isinstance(room_types, str) else room_types
-    chosen = [shot for shot in shots if wanted is None or shot.room_type in wanted]
+    chosen = [panorama for panorama in panoramas if wanted is None or panorama.room_type in wanted]
     if not chosen:
-        found = ", ".join(sorted({shot.room_type for shot in shots}))
+        found = ", ".join(sorted({panorama.room_type for panorama in panoramas}))
         raise InputError(f"No panorama is of the room types asked for. Choose from {found}.")
-    for shot in chosen:
-        for path in (shot.cloud, shot.pose, *([shot.rgb] if colour else [])):
+    for panorama in chosen:
+        for path in (panorama.cloud, panorama.pose, *([panorama.rgb] if colour else [])):
             if not path.is_file():
                 raise InputError(f"'{path}' is missing. Unpack the area's pano and 3d folders in full.")
     return chosen
 
 
-def _unfit(
+def _mismatch(
     depth: np.ndarray, cloud_from_camera: np.ndarray, points: np.ndarray, labels: np.ndarray
 ) -> str | None:
-    """Why the cloud is no truth for this panorama, if it is not."""
+    """Why the cloud is no ground truth for this panorama, if it is not."""
     if not (labels == FLOOR).any():
         return "its room has no floor in the point cloud" if len(points) else "the point cloud lacks its room"
     # Floor and ceiling agree at any heading, so only the rows about the horizon can tell.
@@ -159,5 +169,7 @@ def _unfit(
     seen = back_project(small, Panorama(128, 64))[horizon][small[horizon] > 0]
     tree = KDTree(points[:: len(points) // 500_000 + 1], balanced_tree=False)
     distances = tree.query(transform(cloud_from_camera, seen), distance_upper_bound=_MARGIN)[0]
-    share = np.isfinite(distances).sum() / max(len(seen), 1)
-    return None if share >= _MIN_AGREEMENT else f"only {share:.0%} of its depth lies on its room's points"
+    fraction = np.isfinite(distances).sum() / max(len(seen), 1)
+    return (
+        None if fraction >= _MIN_AGREEMENT else f"only {fraction:.0%} of its depth lies on its room's points"
+    )

@@ -2,28 +2,29 @@
 
 import copy
 import hashlib
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
-from pathlib import Path
-from typing import Any
+from itertools import compress, zip_longest
 
 import torch
 
-from wholeroom._runtime.paths import PathLike, Paths, as_paths, user_path
+from wholeroom._runtime.paths import PathLike, Paths, user_path
 from wholeroom._runtime.progress import Progress, silent
 from wholeroom.cameras import Pinhole
+from wholeroom.capture.sources import Entry, list_examples
 from wholeroom.errors import InputError
 from wholeroom.learning.calibration import calibrate
-from wholeroom.learning.data.cache import Prepared, cached_path, prepare
-from wholeroom.learning.data.examples import check_example, find_examples, is_held_out
+from wholeroom.learning.data.cache import cache_file
+from wholeroom.learning.data.examples import check_example, is_held_out
 from wholeroom.learning.data.pixel_batches import PixelBatches, pixel_loss
+from wholeroom.learning.data.prepared import Prepared, cache_key, prepare
 from wholeroom.learning.data.voxel_batches import VoxelBatches, voxel_loss
-from wholeroom.learning.engine.launching import in_team
+from wholeroom.learning.engine.launching import launch
 from wholeroom.learning.engine.loop import Stage, fit
-from wholeroom.learning.engine.optimisers import sgd
-from wholeroom.learning.engine.process_group import Team
-from wholeroom.learning.engine.runs import check_run_folder, claim_run_folder, holds_run
-from wholeroom.learning.engine.schedules import constant, one_cycle
+from wholeroom.learning.engine.optimisers import constant, one_cycle, sgd
+from wholeroom.learning.engine.process_group import try_each
+from wholeroom.learning.engine.runs import Record, Run, check_settings
 from wholeroom.models import (
     ARCHITECTURES,
     SHIPPED,
@@ -32,7 +33,6 @@ from wholeroom.models import (
     Model,
     VoxelNet,
     fastest_dtype,
-    load_backbone,
     read_model,
     save_model,
 )
@@ -45,26 +45,38 @@ _CPU = torch.device("cpu")
 
 @dataclass(frozen=True)
 class Recipe:
-    model: str | None = None  # one of ARCHITECTURES; None is that of `start_from`, or "default"
-    start_from: str | None = None  # a model's folder, or "default" for the shipped weights
-    pixel_steps: int = 8000  # of 12 frames
-    voxel_steps: int = 10000  # of 2 crops; 3 for the thesis's networks
-    crop: int = 48  # voxels a side
-    rate: float | None = None  # None is 0.002, 0.0004 to fine-tune, and 0.01 for the thesis's networks
-    held_out: float = 0.04  # share of rooms
+    """What `train` trains, and for how long. A run resumes only with the same recipe.
+
+    Attributes:
+        model: the 3D network, such as "default" or "sscnet". None is that of `start_from`, or "default".
+        start_from: a model's folder to fine-tune, or "default" for the shipped weights.
+        pixel_steps: steps of the 2D head, of 12 frames each.
+        voxel_steps: steps of the 3D network, of 2 crops each, or 3 for the thesis's networks.
+        crop: the side of a crop, in voxels of 8 cm.
+        rate: the learning rate. None is 0.002, 0.0004 to fine-tune, and 0.01 for the thesis's networks.
+        held_out: the fraction of the rooms that is kept for validation and calibration.
+        seed: the same seed gives the same first weights and the same batches.
+    """
+
+    model: str | None = None
+    start_from: str | None = None
+    pixel_steps: int = 8000
+    voxel_steps: int = 10000
+    crop: int = 48
+    rate: float | None = None
+    held_out: float = 0.04
     seed: int = 0
 
     def __post_init__(self) -> None:
+        check_settings(self.rate, self.seed, self.held_out)
         if self.model and self.model not in ARCHITECTURES:
             raise InputError(f"There is no model '{self.model}'. Choose from {', '.join(ARCHITECTURES)}.")
-        if min(self.pixel_steps, self.voxel_steps, self.seed) < 0 or not 0 <= self.held_out < 1:
-            raise InputError("Steps and --seed must be at least 0, and --held-out a share from 0 to under 1.")
+        if min(self.pixel_steps, self.voxel_steps) < 0:
+            raise InputError("`pixel_steps` and `voxel_steps` must be at least 0.")
         if self.crop % STRIDE or not 0 < self.crop <= 128:
-            raise InputError(f"--crop must be a multiple of {STRIDE}, up to 128.")
-        if self.rate is not None and not 0 < self.rate < 1:
-            raise InputError("--rate must lie between 0 and 1, such as 0.002.")
+            raise InputError(f"`crop` must be a multiple of {STRIDE}, up to 128.")
         if not self.pixel_steps and not self.start_from:
-            raise InputError("The 3D network needs a trained 2D head. Give --pixel-steps or --start-from.")
+            raise InputError("The 3D network needs a trained 2D head. Give `pixel_steps` or `start_from`.")
 
 
 def train(
@@ -80,78 +92,79 @@ def train(
     workers: int = 0,
     progress: Progress = silent,
 ) -> dict[str, float]:
-    """Train a model into `output`, or carry on with the run that is there. Gives each part's validation mIoU.
+    """Train a room model into `output`, or resume the run that is there.
 
-    Prepared frames are kept in `cache`, by default under `output`. `workers` are processes that make batches.
-    With `devices` processes on each of `nodes` machines, a step takes one batch from each. They are spawned,
-    so a script must call this under `if __name__ == "__main__":`. Under torchrun or srun, give neither.
+    Args:
+        data: one or more folders of labelled frames: generated, your own, or the NYU benchmark's.
+        output: the folder for the model, its checkpoints and its TensorBoard curves.
+        recipe: what to train. None trains the default model from scratch.
+        cache: the folder for prepared frames, about 1 MB each. None is "cache" under `output`.
+        backbone: a folder with DINOv2-small, instead of a download.
+        device: "cpu" or "cuda". None is "cuda" where there is a GPU.
+        devices: processes on each machine; a step takes one batch from each. They are spawned, so a script
+            must call this under `if __name__ == "__main__":`. Under torchrun or srun, leave it out.
+        nodes: the number of machines. Under torchrun or srun, leave it out.
+        workers: processes that make batches.
+        progress: called with what is being done, how much is done, and the total.
+
+    Returns:
+        The validation mIoU in percent of each part that was trained, "pixels" and "voxels". It is NaN
+        if no room was held out.
+
+    Example:
+        ```python
+        train(["frames"], "tuned", Recipe(start_from="default", pixel_steps=500, voxel_steps=500))
+        ```
     """
-    folders, cache_folder = as_paths(data), user_path(cache or Path(output, "cache"))
-    work = partial(_train, folders, user_path(output), recipe or Recipe(), cache_folder, backbone, workers)
-    return in_team(work, device, devices, nodes, progress)
+    run = Run.of(output, cache, backbone, workers, progress)
+    return launch(partial(_train, data, recipe or Recipe()), run, device, devices, nodes)
 
 
-def _train(
-    data: list[Path],
-    output: Path,
-    recipe: Recipe,
-    cache: Path,
-    backbone: PathLike | None,
-    workers: int,
-    team: Team,
-    progress: Progress,
-) -> dict[str, float]:
-    sources, chosen = team.led(partial(find_examples, data)), team.device
-    team.check_shared(sources[0], sources[-1])
+def _train(data: Paths, recipe: Recipe, run: Run) -> dict[str, float]:
+    group, entries = run.group, run.group.on_leader(partial(list_examples, data))
+    group.require_shared(entries[0].path, entries[-1].path)
     model, tuning = _initial(recipe)
     if not tuning and not recipe.voxel_steps:
         raise InputError(
-            "A new 3D network must be trained. Give --voxel-steps, or fine-tune with --start-from."
+            "A new 3D network must be trained. Give `voxel_steps`, or fine-tune with `start_from`."
         )
-    cached = team.map(partial(cached_path, cache=cache), sources)
-    record = _record(recipe, cached, output)
-    team.led(partial(check_run_folder, output, record))
-    if "format_version" not in record and recipe.pixel_steps:  # its saved state has no local classifier
+    keys = group.map(cache_key, entries)
+    record = _record(recipe, keys, run)
+    group.on_leader(partial(run.check, record))
+    if "format_version" not in record and recipe.pixel_steps:  # its checkpoint has no local classifier
         model.pixels.local, model.config = None, replace(model.config, local_width=0)
-    new = team.led(
-        lambda: [source for source, path in zip(sources, cached, strict=True) if not path.exists()]
+    new = group.on_leader(
+        lambda: [e for e, key in zip(entries, keys, strict=True) if not cache_file(run.cache, key).exists()]
     )
-    team.try_each(check_example, new, "checking", progress)  # it is quick, so every bad file is named first
-    if not tuning and not any(s.is_file() or (s / "voxels.npz").exists() for s in sources):
+    try_each(check_example, new, "checking", run.progress, group)
+    if not tuning and not any(entry.voxels for entry in entries):
         raise InputError(
-            "No frame has voxel labels, so only the 2D head can learn. Add --start-from default."
+            'No frame has voxel labels, so only the 2D head can learn. Add `start_from="default"`.'
         )
-    training: list[Prepared] = []
-    validation: list[Prepared] = []
-    to_calibrate: list[Path] = []
-    with claim_run_folder(output, record, team):
-        work = partial(prepare, cache=cache, backbone=partial(load_backbone, backbone, chosen))
-        examples = team.map(work, sources, "preparing", progress, lambda example: example.path)
-    for source, example in zip(sources, examples, strict=True):
-        held_out = is_held_out(source, recipe.held_out)
-        (validation if held_out else training).append(example)
-        to_calibrate += [source] * (held_out and example.has_voxels)
-    if not training:
-        training, validation, to_calibrate = validation, [], []
+    with run.claim(record):
+        examples = group.map(partial(prepare, run=run), entries, "preparing", run.progress)
 
-    run = partial(
-        fit, folder=output / "run", seed=recipe.seed, device=chosen, workers=workers, progress=progress
-    )
+    held_out = [is_held_out(entry.path, recipe.held_out) for entry in entries]
+    held_out = [] if all(held_out) else held_out
+    validation = list(compress(examples, held_out))
+    training = [example for example, held in zip_longest(examples, held_out) if not held]
     scores = {}
     for make in (_pixel_stage, _voxel_stage):
         if stage := make(model, recipe, training, validation, tuning):
-            scores[stage.name] = run(stage, team=team)
-
-    def finish() -> None:
-        if to_calibrate:
-            model.config = replace(model.config, calibration=UNCALIBRATED)
-            save_model(model, raw := output / "run" / "uncalibrated")
-            calibration = calibrate(to_calibrate, progress, model=raw, device=chosen, backbone=backbone)
-            model.config = replace(model.config, calibration=calibration)
-        save_model(model, output)
-
-    team.led(finish)
+            scores[stage.name] = fit(stage, run, recipe.seed)
+    group.on_leader(
+        partial(_save, model, [entry for entry in compress(entries, held_out) if entry.voxels], run)
+    )
     return scores
+
+
+def _save(model: Model, held_out: Sequence[Entry], run: Run) -> None:
+    if held_out:
+        model.config = replace(model.config, calibration=UNCALIBRATED)
+        save_model(model, raw := run.checkpoints / "uncalibrated")
+        calibration = calibrate(held_out, run.progress, model=raw, device=run.device, backbone=run.backbone)
+        model.config = replace(model.config, calibration=calibration)
+    save_model(model, run.output)
 
 
 def _pixel_stage(
@@ -160,11 +173,11 @@ def _pixel_stage(
     own, other = ([e for e in part if isinstance(e.camera, Pinhole)] for part in (training, validation))
     if not own and not recipe.start_from:
         raise InputError(
-            "The 2D head learns from pinhole frames, and there are none. Add --start-from default."
+            'The 2D head learns from pinhole frames, and there are none. Add `start_from="default"`.'
         )
     if not own or not recipe.pixel_steps:
         return None
-    held_out = PixelBatches(other, colour_share=1, augment=False).draw if other else None
+    held_out = PixelBatches(other, colour_fraction=1, augment=False).draw if other else None
     rate = recipe.rate or (_TUNING_RATE if recipe.start_from else _RATE)
     draw = PixelBatches(own).draw
     return Stage("pixels", model.pixels, pixel_loss, draw, held_out, recipe.pixel_steps, rate, averaged=0.5)
@@ -178,7 +191,7 @@ def _voxel_stage(
         return None
     head = copy.deepcopy(model.pixels).to(fastest_dtype(_CPU)).requires_grad_(False)
     batches = VoxelBatches(own, head, ftsdf=model.config.ftsdf, side=recipe.crop)
-    held_out = replace(batches, examples=other, colour_share=1, augment=False).draw if other else None
+    held_out = replace(batches, examples=other, colour_fraction=1, augment=False).draw if other else None
     rate = recipe.rate or (_TUNING_RATE if tuning else _RATE)
     stage = Stage("voxels", model.voxels, voxel_loss, batches.draw, held_out, recipe.voxel_steps, rate)
     # On a level only one or two voxels wide, the CPU's bfloat16 kernels give weights garbage for gradients.
@@ -188,7 +201,7 @@ def _voxel_stage(
         return replace(stage, averaged=0.2)
     return replace(  # the thesis's networks get the thesis's recipe (4.4.2)
         stage,
-        training=replace(batches, size=3, colour_share=1, balanced=True).draw,
+        training=replace(batches, size=3, colour_fraction=1, balanced=True).draw,
         loss=partial(voxel_loss, with_iou=False),
         rate=recipe.rate or 0.01,
         schedule=constant if tuning else one_cycle,
@@ -213,8 +226,8 @@ def _initial(recipe: Recipe) -> tuple[Model, bool]:
     return model, False
 
 
-def _record(recipe: Recipe, cached: list[Path], output: Path) -> dict[str, Any]:
+def _record(recipe: Recipe, keys: list[str], run: Run) -> Record:
     """What names a run. One begun under format 1 keeps that format's record, which has no version."""
-    data = hashlib.sha256(" ".join(path.name for path in cached).encode()).hexdigest()
-    record = {**asdict(recipe), "frames": len(cached), "data": data}
-    return record if holds_run(output, record) else {"format_version": _RUN_FORMAT, **record}
+    data = hashlib.sha256(" ".join(f"{key}.npz" for key in keys).encode()).hexdigest()  # a stored format
+    record = {**asdict(recipe), "frames": len(keys), "data": data}
+    return record if run.resumes(record) else {"format_version": _RUN_FORMAT, **record}

@@ -41,13 +41,13 @@ class SegmenterConfig:
         if self.name not in SEGMENTERS:
             raise InputError(f"There is no 2D model '{self.name}'. Choose from {', '.join(SEGMENTERS)}.")
         if self.size not in _SIZES:
-            raise InputError(f"--size must be from {_SIZES[0]} to {_SIZES[-1]} pixels.")
+            raise InputError(f"`size` must be from {_SIZES[0]} to {_SIZES[-1]} pixels.")
         if self.input not in INPUTS:
             raise InputError(f"There is no input '{self.input}'. Choose from {', '.join(INPUTS)}.")
         if self.name == "dino" and self.input != "colour":
-            raise InputError("dino's backbone knows only colour. For --input dha, use segnet, unet or patch.")
+            raise InputError('dino knows only colour. For `input="dha"`, use segnet, unet or patch.')
         if not 0 <= self.dropout < 1 or (self.dropout and self.name != "segnet"):
-            raise InputError("--dropout is for segnet, and is a share from 0 to under 1, such as 0.2.")
+            raise InputError("`dropout` is for segnet, and is a probability from 0 to under 1, such as 0.2.")
         if not set(self.ids) <= set(range(256)) or {len(self.names), len(self.colours)} - {0, len(self.ids)}:
             raise InputError("Class ids must be from 0 to 255, and as many as their names and colours.")
 
@@ -100,7 +100,7 @@ def save_segmenter(model: Segmenter, folder: Path) -> None:
 
 def read_segmenter(folder: Path) -> Segmenter:
     """A new float32 copy on the CPU."""
-    fix = f"Give the folder that `wholeroom train` wrote with --model {', '.join(SEGMENTERS)}."
+    fix = f"Give the folder that `wholeroom train` wrote for a 2D model: {', '.join(SEGMENTERS)}."
     try:
         settings = read_config(folder)
         version, kind = int(settings.pop("format_version")), settings.pop("kind", None)

@@ -22,12 +22,12 @@ class SegNet(nn.Module):
 
     def forward(self, pictures: Tensor) -> Tensor:
         """Logits (B, classes, H, W) of pictures (B, 3, H, W), whose sides are multiples of 32."""
-        x, places = pictures, []
+        x, pooled_at = pictures, []
         for level, down in enumerate(self.down):
             x, indices = functional.max_pool2d(down(x), 2, return_indices=True)
             x = self.dropout(x) if level >= _FIRST_DROPPED else x
-            places.append(indices)
+            pooled_at.append(indices)
         for level in reversed(range(len(self.up))):
-            x = self.up[level](functional.max_unpool2d(x, places[level], (2, 2)))
+            x = self.up[level](functional.max_unpool2d(x, pooled_at[level], (2, 2)))
             x = self.dropout(x) if level >= _FIRST_DROPPED else x
         return self.out(x)

@@ -3,72 +3,94 @@
 import json
 import math
 from dataclasses import asdict, dataclass, replace
-from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
-import torch
 
 from wholeroom._runtime.atomic import staged
 from wholeroom._runtime.paths import PathLike, Paths, as_paths, user_path
 from wholeroom._runtime.progress import Progress, silent
+from wholeroom.capture.sources import FileEntry, list_labelled_captures, list_pictures
 from wholeroom.errors import InputError
 from wholeroom.learning.adaptation.guard import Verdict, judge
 from wholeroom.learning.adaptation.methods import METHODS, Methods
-from wholeroom.learning.adaptation.room_frames import Capture, find_captures
 from wholeroom.learning.adaptation.rooms import RoomTask
 from wholeroom.learning.adaptation.segmenters import SegmenterTask
 from wholeroom.learning.adaptation.task import Target
-from wholeroom.learning.engine.loop import DivergedError, fit
-from wholeroom.learning.engine.runs import check_run_folder, claim_run_folder, digest
-from wholeroom.learning.segmentation.legend import UNLABELLED
-from wholeroom.learning.segmentation.listing import Item, find_items
+from wholeroom.learning.engine.loop import DivergedError
+from wholeroom.learning.engine.runs import Run, check_settings, record_of
 from wholeroom.learning.segmentation.samples import Sample
 from wholeroom.models import SHIPPED, choose_device, is_segmenter
 from wholeroom.models.model import WEIGHTS
 
 REPORT = "adaptation.json"
-_FEWEST_TO_HOLD_OUT, _HELD_OUT, _MAX_HELD_OUT = 8, 0.2, 64  # labelled images; their share; images
+_MIN_TO_HOLD_OUT, _HELD_OUT, _MAX_HELD_OUT = 8, 0.2, 64  # labelled images; their fraction; images
 _ROOM_ONLY = ("rgb", "camera", "depth_unit", "baseline", "replay")
-_Listed = TypeVar("_Listed", Item, Capture)
 
 
 @dataclass(frozen=True)
 class Adaptation:
-    model: PathLike = "default"  # the folder of a 2D model or a room model, or "default" for the shipped one
-    method: str = "combined"  # one of METHODS
-    label_share: float = 1.0  # of the labelled images; the others' labels are never opened
-    steps: int | None = None  # of each stage; None is 300 for a 2D model and 60 for a room model
-    rate: float | None = None  # None is 0.001 for a 2D model and 0.0002 for a room model
-    most_unlabelled: int = 500  # images, evenly spaced
-    class_map: str | None = None  # one of CLASS_MAPS
-    ignore: int | None = None  # the id that means unlabelled
-    rgb: str | None = None  # this and the next three are those of `complete`
-    camera: str | None = None  # None is the camera.txt beside each depth image
+    """What `adapt` adapts, and how. A run resumes only with the same settings.
+
+    Attributes:
+        model: the folder of a 2D model or a room model, or "default" for the shipped one.
+        method: "fine-tune", "pseudo-labels" or "combined".
+        label_share: the fraction of the labelled images to use. The others' labels are never opened.
+        steps: of each stage, of 8 images each. None is 300 for a 2D model and 60 for a room model.
+        rate: the learning rate. None is 0.001 for a 2D model and 0.0002 for a room model.
+        most_unlabelled: at most so many unlabelled images are used, evenly spaced.
+        class_map: the NYU label set that the masks hold, such as "nyu40-to-11".
+        ignore: the id in the masks that means unlabelled.
+        rgb: the colour images' folder or pattern. This and the next four are for room models.
+        camera: as for `wholeroom.complete`. None is the camera.txt beside each depth image.
+        depth_unit: as for `wholeroom.complete`.
+        baseline: as for `wholeroom.complete`, in metres.
+        replay: a folder of labelled frames that fill half of each batch, or "none". None generates some.
+        seed: the same seed gives the same split and the same batches.
+    """
+
+    model: PathLike = "default"
+    method: str = "combined"
+    label_share: float = 1.0
+    steps: int | None = None
+    rate: float | None = None
+    most_unlabelled: int = 500
+    class_map: str | None = None
+    ignore: int | None = None
+    rgb: str | None = None
+    camera: str | None = None
     depth_unit: str | float | None = None
     baseline: float | None = None
-    replay: str | None = None  # labelled frames to keep in practice, or "none"; None generates some
+    replay: str | None = None
     seed: int = 0
 
     def __post_init__(self) -> None:
+        check_settings(self.rate, self.seed)
         if self.method not in METHODS:
             raise InputError(f"There is no method '{self.method}'. Choose from {', '.join(METHODS)}.")
         if not 0 <= self.label_share <= 1:
-            raise InputError("--label-share must be from 0 to 1, such as 0.05 for 5%.")
-        if (self.steps is not None and self.steps < 1) or self.most_unlabelled < 1 or self.seed < 0:
-            raise InputError("--steps and --most-unlabelled must be at least 1, and --seed at least 0.")
-        if self.rate is not None and not 0 < self.rate < 1:
-            raise InputError("--rate must lie between 0 and 1, such as 0.001.")
+            raise InputError("`label_share` must be from 0 to 1, such as 0.05 for 5%.")
+        if (self.steps is not None and self.steps < 1) or self.most_unlabelled < 1:
+            raise InputError("`steps` and `most_unlabelled` must be at least 1.")
 
 
 @dataclass(frozen=True)
 class Outcome:
-    adapted: bool  # if not, the folder holds the source model
+    """What `adapt` did. It is also written to adaptation.json.
+
+    Attributes:
+        adapted: whether the result passed its check. If not, the folder holds the source model.
+        reason: what the check found.
+        labelled: the number of images whose labels were used, to learn from or to judge by.
+        unlabelled: the number of other images that were used.
+        skipped: frames that `wholeroom.complete` refuses, each with its message.
+    """
+
+    adapted: bool
     reason: str
-    labelled: int  # images whose labels were used, to learn from or to judge by
+    labelled: int
     unlabelled: int
-    skipped: list[str]  # frames that `complete` refuses, each with its message
+    skipped: list[str]
 
 
 def adapt(
@@ -82,22 +104,35 @@ def adapt(
     workers: int = 0,
     progress: Progress = silent,
 ) -> Outcome:
-    """Write a model that is fitted to `data` into `output`, or carry on with the run that is there."""
-    settings, output, chosen = settings or Adaptation(), user_path(output), choose_device(device)
+    """Adapt a model to a new camera or place, with few labels or none, or resume the run in `output`.
+
+    The keyword arguments are those of `wholeroom.learning.training.train`.
+
+    Args:
+        data: RGB-D frames in any layout that `wholeroom complete` reads, or images/ and masks/ for a 2D
+            model. Labels are optional.
+        output: the folder for the model. It gets the source model if the result fails its check.
+        settings: the model and the method. None adapts the shipped room model.
+
+    Returns:
+        Whether the model was adapted, and why.
+
+    Example:
+        ```python
+        outcome = adapt("my_frames", "mine", Adaptation(camera="realsense"))
+        print(outcome.adapted, outcome.reason)
+        ```
+    """
+    settings, run = settings or Adaptation(), Run.of(output, cache, backbone, workers, progress)
+    run = replace(run, device=choose_device(device))
     source = SHIPPED if settings.model == "default" else user_path(settings.model)
-    task = _task(settings, source, data, user_path(cache or output / "cache"), chosen, backbone)
-    if settings.method == "fine-tune" and not any(item.mask for item in task.items):
-        raise InputError("Fine-tuning needs labels, and there are none. Add some, or use --method combined.")
-    files = [source / WEIGHTS, *(file for item in task.items for file in (*item.files(), item.mask))]
-    record = {**asdict(settings), "images": len(task.items), "data": digest(files)}
-    check_run_folder(output, record)
-    task.check(settings.class_map, settings.ignore, progress)
-    with claim_run_folder(output, record):
-        samples = task.prepare(progress)
-        target = _divided(samples, settings.seed)
+    task = _task(settings, source, data, run)
+    with run.claim(record_of(settings, task.entries, source / WEIGHTS)):
+        samples = task.prepare()
+        labelled = sorted(path for path, views in samples.items() if any(view.is_labelled for view in views))
+        target = _split(samples, labelled, settings.seed)
         if not target.labelled and (settings.method == "fine-tune" or not target.unlabelled):
-            raise InputError("No pixel of the masks is labelled. Check them, and --ignore.")
-    run = partial(fit, folder=output / "run", device=chosen, workers=workers, progress=progress)
+            raise InputError("No pixel of the masks is labelled. Check them, and `ignore`.")
     methods = Methods(
         task, target, settings.steps or task.steps, settings.rate or task.rate, settings.seed, run
     )
@@ -108,60 +143,54 @@ def adapt(
             net = methods.apply(settings.method)
         verdict = judge(task, target, net)
     except DivergedError:
-        verdict = Verdict(False, "its loss ceased to be finite, which a lower --rate may mend")
-    if verdict.sound:
-        task.save(net, output / "run" / "candidate")
-        verdict = Verdict(False, harm) if (harm := task.harm(output / "run" / "candidate")) else verdict
-    labelled = len({name for name, sample in samples if _has_labels(sample)})
-    skipped = task.skipped if isinstance(task, RoomTask) else []
-    outcome = Outcome(*verdict, labelled, len({name for name, _ in samples}) - labelled, skipped)
-    with staged(output) as scratch:
-        task.save(net if verdict.sound else task.source, scratch)
+        verdict = Verdict(False, "its loss ceased to be finite, which a lower `rate` may mend")
+    if verdict.accepted and isinstance(task, RoomTask):
+        task.save(net, candidate := run.checkpoints / "candidate")
+        verdict = Verdict(False, lost) if (lost := task.forgetting(candidate)) else verdict
+    skipped = list(task.skipped.values()) if isinstance(task, RoomTask) else []
+    outcome = Outcome(*verdict, len(labelled), len(samples) - len(labelled), skipped)
+    with staged(run.output) as scratch:
+        task.save(net if verdict.accepted else task.source, scratch)
         (scratch / REPORT).write_text(json.dumps(asdict(outcome), indent=1) + "\n")
     return outcome
 
 
-def _task(
-    settings: Adaptation,
-    source: Path,
-    data: Paths,
-    cache: Path,
-    device: torch.device,
-    backbone: PathLike | None,
-) -> SegmenterTask | RoomTask:
-    if not is_segmenter(source):
-        if all((path / "images").is_dir() and not any(path.rglob("*[Dd]epth*")) for path in as_paths(data)):
-            raise InputError(
-                "These images have no depth, so they are for a 2D model. Give its folder as --model."
-            )
-        captures = find_captures(data, settings.rgb, settings.camera, settings.depth_unit, settings.baseline)
-        replay = settings.replay or "generated"
-        return RoomTask(source, _allowed(captures, settings), replay, cache, device, backbone)
-    if given := [name for name in _ROOM_ONLY if getattr(settings, name) is not None]:
-        raise InputError(f"--{given[0].replace('_', '-')} is for room models, and {source} holds a 2D model.")
-    return SegmenterTask(source, _allowed(find_items(data), settings), cache, device, backbone)
+def _task(settings: Adaptation, source: Path, data: Paths, run: Run) -> SegmenterTask | RoomTask:
+    masks = settings.class_map, settings.ignore
+    if is_segmenter(source):
+        if given := [name for name in _ROOM_ONLY if getattr(settings, name) is not None]:
+            raise InputError(f"`{given[0]}` is for room models, and {source} holds a 2D model.")
+        return SegmenterTask(source, _selected(list_pictures(data), settings), run, *masks)
+    if all((path / "images").is_dir() and not any(path.rglob("*[Dd]epth*")) for path in as_paths(data)):
+        raise InputError(
+            "These images have no depth, so they are for a 2D model. Give its folder as `model`."
+        )
+    entries = list_labelled_captures(
+        data, settings.rgb, settings.camera, settings.depth_unit, settings.baseline
+    )
+    return RoomTask(source, _selected(entries, settings), run, *masks, settings.replay or "generated")
 
 
-def _allowed(items: list[_Listed], settings: Adaptation) -> list[_Listed]:
-    """With only the stated share of the labels. A larger share holds a smaller one's."""
-    order = np.random.default_rng(settings.seed).permutation([i for i, item in enumerate(items) if item.mask])
+def _selected(entries: list[FileEntry], settings: Adaptation) -> list[FileEntry]:
+    """With only the stated fraction of the labels. A larger fraction holds a smaller one's."""
+    order = np.random.default_rng(settings.seed).permutation([i for i, e in enumerate(entries) if e.labels])
     kept = set(order[: math.ceil(round(settings.label_share * len(order), 6))].tolist())
-    others = [replace(item, mask=None) for index, item in enumerate(items) if index not in kept]
+    if settings.method == "fine-tune" and not kept:
+        raise InputError(
+            'Fine-tuning needs labels, and there are none. Add some, or use `method="combined"`.'
+        )
+    others = [replace(entry, labels=None) for index, entry in enumerate(entries) if index not in kept]
     count = 0 if settings.method == "fine-tune" else min(len(others), settings.most_unlabelled)
-    return [items[index] for index in sorted(kept)] + [others[i * len(others) // count] for i in range(count)]
+    return [entries[i] for i in sorted(kept)] + [others[i * len(others) // count] for i in range(count)]
 
 
-def _has_labels(sample: Sample) -> bool:
-    return sample.labels is not None and bool((sample.labels != UNLABELLED).any())
-
-
-def _divided(samples: list[tuple[Path, Sample]], seed: int) -> Target:
-    """The views of one panorama have one name, and are held out together."""
-    names = sorted({name for name, sample in samples if _has_labels(sample)})
-    count = min(round(_HELD_OUT * len(names)), _MAX_HELD_OUT) if len(names) >= _FEWEST_TO_HOLD_OUT else 0
-    held = {names[index] for index in np.random.default_rng(seed).permutation(len(names))[:count]}
+def _split(samples: dict[Path, list[Sample]], labelled: list[Path], seed: int) -> Target:
+    """`samples` has each image's views: one, or a panorama's several, which are held out together."""
+    count = min(round(_HELD_OUT * len(labelled)), _MAX_HELD_OUT) if len(labelled) >= _MIN_TO_HOLD_OUT else 0
+    held_out = {labelled[index] for index in np.random.default_rng(seed).permutation(len(labelled))[:count]}
+    training = [view for path, views in samples.items() if path not in held_out for view in views]
     return Target(
-        [sample for name, sample in samples if _has_labels(sample) and name not in held],
-        [sample for name, sample in samples if not _has_labels(sample) and name not in held],
-        [sample for name, sample in samples if _has_labels(sample) and name in held],
+        [view for view in training if view.is_labelled],
+        [view for view in training if not view.is_labelled],
+        [view for path, views in samples.items() if path in held_out for view in views if view.is_labelled],
     )

@@ -8,59 +8,48 @@ import numpy as np
 import torch
 from torch import nn
 
-from wholeroom._runtime.paths import PathLike
-from wholeroom._runtime.progress import Progress
+from wholeroom.capture.sources import FileEntry
 from wholeroom.learning.engine.loop import Stage
-from wholeroom.learning.faults import try_each
+from wholeroom.learning.engine.process_group import try_each
+from wholeroom.learning.engine.runs import Run
 from wholeroom.learning.segmentation.batches import Batches, segment_loss
-from wholeroom.learning.segmentation.inputs import Encoder
+from wholeroom.learning.segmentation.inputs import Encoder, Input
 from wholeroom.learning.segmentation.legend import outputs_of
-from wholeroom.learning.segmentation.listing import Item
 from wholeroom.learning.segmentation.prediction import logits_of
-from wholeroom.learning.segmentation.samples import Sample, check_items, reading_for
+from wholeroom.learning.segmentation.samples import Sample, check_entries, mask_options
 from wholeroom.learning.segmentation.scoring import class_names
 from wholeroom.models import Segmenter, read_segmenter, save_segmenter
 
 
 class SegmenterTask:
-    steps, rate, kept = 300, 1e-3, 0.5
+    steps, rate, min_kept = 300, 1e-3, 0.5
 
     def __init__(
-        self, model: Path, items: list[Item], cache: Path, device: torch.device, backbone: PathLike | None
+        self, model: Path, entries: list[FileEntry], run: Run, class_map: str | None, ignore: int | None
     ) -> None:
+        """Every bad file is named here, before anything is written."""
         self.config, self.source = read_segmenter(model)
         self.names: Sequence[str] = class_names(self.config)
-        self.items = items
-        self.encoder = Encoder(self.config, device, backbone, cache)
+        self.entries, self.run = entries, run
+        self.encoder = Encoder(self.config, run.device, run.backbone, run.cache)
+        labelled = [entry for entry in entries if entry.labels]
+        masks = check_entries(entries, self.encoder, run.progress, unlabelled=True)
+        tables = outputs_of(self.config, masks, mask_options(labelled, class_map, ignore, self.config))
+        self._labels = {e: table[mask.places] for e, mask, table in zip(labelled, masks, tables, strict=True)}
 
-    def check(self, class_map: str | None, ignore: int | None, progress: Progress) -> None:
-        labelled = [item for item in self.items if item.mask]
-        masks = check_items(self.items, self.encoder, progress, unlabelled=True)
-        tables = outputs_of(self.config, masks, reading_for(labelled, class_map, ignore, self.config))
-        self._labels = {
-            item: table[mask.places] for item, mask, table in zip(labelled, masks, tables, strict=True)
-        }
+    def prepare(self) -> dict[Path, list[Sample]]:
+        files = try_each(self.encoder.prepare, self.entries, "preparing", self.run.progress)
+        return {e.path: [Sample(f, self._labels.get(e))] for e, f in zip(self.entries, files, strict=True)}
 
-    def prepare(self, progress: Progress) -> list[tuple[Path, Sample]]:
-        cached = try_each(self.encoder.prepare, self.items, "preparing", progress)
-        return [
-            (item.source, Sample(path, self._labels.get(item)))
-            for item, path in zip(self.items, cached, strict=True)
-        ]
+    def probabilities(self, net: nn.Module, sample: Sample) -> np.ndarray:
+        return self._softmax(net, Encoder.load(sample.cached))
 
-    def beliefs(self, net: nn.Module, sample: Sample) -> np.ndarray:
-        model = Segmenter(self.config, net.to(self.encoder.device))
-        return torch.from_numpy(logits_of(model, Encoder.load(sample.cached))).softmax(0).numpy()
-
-    def lessons(self, net: nn.Module, samples: Sequence[Sample]) -> Iterator[np.ndarray]:
+    def teacher_probabilities(self, net: nn.Module, samples: Sequence[Sample]) -> Iterator[np.ndarray]:
         """The mean over the picture and its mirror image."""
-        model = Segmenter(self.config, net)
-        for sample in samples:
-            plain, own = self.beliefs(net, sample), Encoder.load(sample.cached)
-            own = replace(
-                own, picture=own.picture[:, ::-1], steps=None if own.steps is None else own.steps[:, ::-1]
-            )
-            yield (plain + torch.from_numpy(logits_of(model, own)).softmax(0).flip(2).numpy()) / 2
+        for own in (Encoder.load(sample.cached) for sample in samples):
+            steps = None if own.steps is None else own.steps[:, ::-1]
+            mirrored = replace(own, picture=own.picture[:, ::-1], steps=steps)
+            yield (self._softmax(net, own) + self._softmax(net, mirrored)[..., ::-1]) / 2
 
     def stage(self, name: str, net: nn.Module, samples: Sequence[Sample], steps: int, rate: float) -> Stage:
         return Stage(name, net, segment_loss, Batches(self.config, samples).draw, None, steps, rate)
@@ -68,5 +57,6 @@ class SegmenterTask:
     def save(self, net: nn.Module, folder: Path) -> None:
         save_segmenter(Segmenter(self.config, net), folder)
 
-    def harm(self, folder: Path) -> str | None:
-        return None
+    def _softmax(self, net: nn.Module, own: Input) -> np.ndarray:
+        logits = logits_of(Segmenter(self.config, net.to(self.run.device)), own)
+        return torch.from_numpy(logits).softmax(0).numpy()

@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from wholeroom.capture import Frame
 from wholeroom.completion.pixels.crops import Crop
-from wholeroom.learning.data.cache import Prepared
+from wholeroom.learning.data.prepared import Prepared
 from wholeroom.learning.engine.losses import class_loss
 from wholeroom.models import CELLS, PixelNet
 from wholeroom.models.backbone import TAPS, WIDTH
@@ -23,7 +23,7 @@ from wholeroom.volume.axes import UPRIGHT, level_rotation
 
 # Unlabelled, then ceiling to objects. Walls and floors are plentiful and easy.
 _CLASS_WEIGHTS = torch.tensor([0, 1.5, 0.7, 0.5, 1.4, 1.1, 1.2, 1.6, 1.4, 2.0, 1.0, 1.3])
-_MISTILTED, _MISSCALED = 0.06, 0.06  # shares of samples that teach the head to notice those faults
+_MISTILTED, _MISSCALED = 0.06, 0.06  # fractions of samples that teach the head to notice those faults
 _SIDEWAYS = 0.1  # and to notice, from depth alone, a picture on its side; only narrow crops have the space
 _MIRROR = np.diag([-1.0, 1, 1])
 
@@ -32,7 +32,7 @@ _MIRROR = np.diag([-1.0, 1, 1])
 class PixelBatches:
     examples: Sequence[Prepared]
     size: int = 12
-    colour_share: float = 0.62
+    colour_fraction: float = 0.62
     augment: bool = True
 
     def draw(self, rng: np.random.Generator) -> dict[str, Tensor]:
@@ -69,7 +69,7 @@ class PixelBatches:
             view.camera, cx=view.camera.cx - CELLS * left, cy=view.camera.cy - CELLS * top,
             width=depth.shape[1], height=depth.shape[0],
         )  # fmt: skip
-        if example.has_colour and not turns and rng.random() < self.colour_share:
+        if example.has_colour and not turns and rng.random() < self.colour_fraction:
             features = example.features().permute(1, 2, 0)[rows, columns]
         else:
             features = torch.zeros(*patches, len(TAPS) * WIDTH)
@@ -81,8 +81,8 @@ class PixelBatches:
                     replace(camera, cx=camera.width - 1 - camera.cx),
                     _MIRROR @ rotation @ _MIRROR,
                 )
-            features = _disturbed(features, rng)
-            depth, scale = _worn(np.ascontiguousarray(depth), rng), np.exp(rng.normal(0, 0.03))
+            features = _perturbed(features, rng)
+            depth, scale = _degraded(np.ascontiguousarray(depth), rng), np.exp(rng.normal(0, 0.03))
             yaw = rng.uniform(-0.8, 0.8) if rng.random() < 0.1 else 0
             rotation = Rotation.from_rotvec(rng.normal([0, 0, yaw], 0.012)).as_matrix() @ rotation
             fault = rng.random()
@@ -90,7 +90,7 @@ class PixelBatches:
                 rotation, upright = _mistilted(rotation, rng), False
             elif fault > 1 - _MISSCALED:
                 wrong_scale = np.exp(rng.choice([-1, 1]) * rng.uniform(0.55, 2.3))
-        sound = upright and wrong_scale == 1
+        is_valid = upright and wrong_scale == 1
         depths, rotations = (
             torch.from_numpy(np.array([a], np.float32))
             for a in (depth * np.float32(scale * wrong_scale), rotation)
@@ -98,9 +98,9 @@ class PixelBatches:
         return {
             "geometry": geometric_features(depths, camera, rotations)[0].permute(1, 2, 0),
             "features": features,
-            "labels": labels.astype(np.int64) * sound,
+            "labels": labels.astype(np.int64) * is_valid,
             "height": np.float32(
-                example.world_from_camera[2, 3] * scale if sound and example.posed else np.nan
+                example.world_from_camera[2, 3] * scale if is_valid and example.posed else np.nan
             ),
             "upright": np.float32(upright),
             "log_scale": np.float32(np.log(wrong_scale)),
@@ -117,12 +117,12 @@ def pixel_loss(net: PixelNet, batch: dict[str, Tensor]) -> tuple[Tensor, Tensor,
     if net.local is not None:
         loss += _local_loss(net.local(batch["geometry"], batch["features"]), batch)
     if (known := batch["height"].isfinite()).any():
-        truth, measured = batch["height"][known], (batch["geometry"][known, 2] > 0).flatten(1)
+        true_height, measured = batch["height"][known], (batch["geometry"][known, 2] > 0).flatten(1)
         heights, uncertainties = out.height[known].flatten(1), out.uncertainty[known].flatten(1)
-        laplace = (heights - truth[:, None]).abs() * (-uncertainties).exp() + uncertainties
+        laplace = (heights - true_height[:, None]).abs() * (-uncertainties).exp() + uncertainties
         loss += 0.06 * (laplace * measured).mean()
         pooled = (heights * torch.where(measured, -2 * uncertainties.detach(), -1e4).softmax(-1)).sum(-1)
-        loss += 0.5 * (pooled - truth).abs().mean()
+        loss += 0.5 * (pooled - true_height).abs().mean()
     return loss, labels[labels > 0], logits.detach().max(1).indices[labels > 0] + 1
 
 
@@ -134,21 +134,21 @@ def _local_loss(logits: Tensor, batch: dict[str, Tensor]) -> Tensor:
     return -(own * weights).sum() / weights.sum().clamp(min=1)
 
 
-def _disturbed(features: Tensor, rng: np.random.Generator) -> Tensor:
+def _perturbed(features: Tensor, rng: np.random.Generator) -> Tensor:
     """Real pictures shift the features. Dropping and offsetting channels stops the head leaning on a few."""
     channels = features.shape[-1]
-    share = np.repeat([0.4, 0.75], WIDTH)  # the earlier block shifts more
-    keep = (rng.random(channels) < share) / share
+    kept = np.repeat([0.4, 0.75], WIDTH)  # the earlier block shifts more
+    keep = (rng.random(channels) < kept) / kept
     offset = rng.normal(0, 0.5, channels) * bool(features[0, 0].any())
     return torch.addcmul(torch.from_numpy(offset).float(), features, torch.from_numpy(keep).float())
 
 
-def _worn(depth: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _degraded(depth: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Faults that real depth has beyond the sensor models': soft edges, a slow warp, and a blank border."""
     if rng.random() < 0.3:
         valid = (depth > 0).astype(np.float32)
-        blurred, share = (cv2.GaussianBlur(image, (0, 0), 0.8) for image in (depth, valid))
-        depth = valid * blurred / np.maximum(share, 1e-6)
+        blurred, weight = (cv2.GaussianBlur(image, (0, 0), 0.8) for image in (depth, valid))
+        depth = valid * blurred / np.maximum(weight, 1e-6)
     depth = warped(depth, rng)
     if rng.random() < 0.1:
         top, left, right = rng.integers(1, 10, 3)

@@ -12,16 +12,16 @@ from scipy.special import softmax
 from torch import Tensor, nn
 
 from wholeroom.cameras import Panorama, back_project, transform
-from wholeroom.classes import CLASSES, EMPTY
+from wholeroom.classes import CLASSES, EMPTY, UNKNOWN
 from wholeroom.completion.pixels.crops import crops_of
 from wholeroom.completion.pixels.prediction import PixelPrediction, predict_crops
 from wholeroom.completion.pixels.upsampling import label_pixels
 from wholeroom.completion.voxels.features import HIDDEN_REACH, LabelledDepth, lift, within_reach
 from wholeroom.completion.voxels.prediction import SEVERAL_POINTS
 from wholeroom.inference.torch_networks import run_pixel_net
-from wholeroom.learning.data.cache import Prepared
-from wholeroom.learning.data.examples import UNKNOWN, Truth
+from wholeroom.learning.data.examples import GroundTruth
 from wholeroom.learning.data.pixel_batches import warped
+from wholeroom.learning.data.prepared import Prepared
 from wholeroom.learning.engine.losses import balanced_weights, class_loss
 from wholeroom.models import PixelNet
 from wholeroom.volume.grid import HIDDEN, OUT_OF_VIEW, SEEN_FREE, VOXEL_SIZE, Grid
@@ -37,23 +37,25 @@ class VoxelBatches:
     examples: Sequence[Prepared]
     pixels: PixelNet  # frozen; its mistakes are what the 3D network learns to live with
     size: int = 2
-    colour_share: float = 0.65
+    colour_fraction: float = 0.65
     augment: bool = True
     ftsdf: bool = False
     side: int = 48  # of a crop, in voxels
     balanced: bool = False  # the thesis's weights, in place of ours
 
     @cached_property
-    def _chances(self) -> np.ndarray:
+    def _sampling_probabilities(self) -> np.ndarray:
         """A panorama holds several frames' worth of room."""
-        odds = np.array([3.0 if isinstance(example.camera, Panorama) else 1.0 for example in self.examples])
-        return odds / odds.sum()
+        weights = np.array(
+            [3.0 if isinstance(example.camera, Panorama) else 1.0 for example in self.examples]
+        )
+        return weights / weights.sum()
 
     def draw(self, rng: np.random.Generator) -> dict[str, Tensor]:
         shape = (self.side, self.side, _TALL if rng.random() < 0.08 else _HEIGHT)
         samples = [
             self._sample(self.examples[i], shape, rng)
-            for i in rng.choice(len(self.examples), self.size, p=self._chances)
+            for i in rng.choice(len(self.examples), self.size, p=self._sampling_probabilities)
         ]
         batch = {
             name: torch.from_numpy(np.stack([sample[name] for sample in samples])) for name in samples[0]
@@ -65,8 +67,11 @@ class VoxelBatches:
     def _sample(
         self, example: Prepared, shape: tuple[int, int, int], rng: np.random.Generator
     ) -> dict[str, np.ndarray]:
-        frame, pose, truth = example.frame(), example.world_from_camera.copy(), example.truth()
-        views, colour = crops_of(frame, pose[:3, :3]), example.has_colour and rng.random() < self.colour_share
+        frame, pose, ground_truth = example.frame(), example.world_from_camera.copy(), example.ground_truth()
+        views, colour = (
+            crops_of(frame, pose[:3, :3]),
+            example.has_colour and rng.random() < self.colour_fraction,
+        )
         colours = [
             example.features(i).permute(1, 2, 0).numpy() if colour and i < example.views_in_colour else None
             for i in range(len(views))
@@ -74,28 +79,36 @@ class VoxelBatches:
         head = partial(run_pixel_net, self.pixels)
         prediction = predict_crops(head, frame, views, colours, pose[:3, :3], mirror=False)
         if self.augment:
-            prediction, frame = _confused(prediction, rng), replace(frame, depth=warped(frame.depth, rng))
+            prediction, frame = _perturbed(prediction, rng), replace(frame, depth=warped(frame.depth, rng))
             pose[:3, :3] = (
                 Rotation.from_rotvec(rng.normal(0, 0.004, 3) * rng.exponential()).as_matrix() @ pose[:3, :3]
             )
             pose[:3, 3] += rng.normal(0, 0.01, 3)
-            pose, truth = _turned(pose, truth, rng)
+            pose, ground_truth = _flipped_and_rotated(pose, ground_truth, rng)
         _, cells = label_pixels(prediction, frame.depth)
         grid = _crop(
-            transform(pose, back_project(prediction.depth, prediction.camera)), prediction, truth, shape, rng
+            transform(pose, back_project(prediction.depth, prediction.camera)),
+            prediction,
+            ground_truth,
+            shape,
+            rng,
         )
         edges = example.edges() if self.ftsdf and colour else None
         lifted = lift(
             LabelledDepth(frame.depth, frame.camera, pose, prediction.rows, cells, edges), grid, self.ftsdf
         )
         features, observed = lifted.features, lifted.observed
-        labels = _with_strays(truth.on(grid), features, observed)
-        sample = {"features": features, "labels": labels, "weights": _weights(labels, observed, truth.whole)}
+        labels = _label_outliers(ground_truth.on(grid), features, observed)
+        sample = {
+            "features": features,
+            "labels": labels,
+            "weights": _weights(labels, observed, ground_truth.whole),
+        }
         if self.balanced:  # only the voxels that may be drawn: occupied ones in view, and hidden ones indoors
             drawn = np.where(
                 labels == EMPTY, observed.visibility == HIDDEN, observed.visibility != OUT_OF_VIEW
             )
-            sample["weights"] = (drawn & (truth.indoors().on(grid) > 0)).astype(np.float32)
+            sample["weights"] = (drawn & (ground_truth.indoors().on(grid) > 0)).astype(np.float32)
         if lifted.ftsdf is not None:
             sample["ftsdf"] = lifted.ftsdf
         return sample
@@ -118,14 +131,16 @@ def voxel_loss(
     )
 
 
-def _with_strays(labels: np.ndarray, features: np.ndarray, observed: Observation[np.ndarray]) -> np.ndarray:
+def _label_outliers(
+    labels: np.ndarray, features: np.ndarray, observed: Observation[np.ndarray]
+) -> np.ndarray:
     """Noise puts points beside their surface, in voxels that must be occupied. Those take its class."""
-    strays = np.argwhere((observed.points >= SEVERAL_POINTS) & (labels == EMPTY))
+    outliers = np.argwhere((observed.points >= SEVERAL_POINTS) & (labels == EMPTY))
     steps = np.vstack([np.eye(3, dtype=int), -np.eye(3, dtype=int)])
-    beside = labels[tuple((strays[:, None] + steps).clip(0, np.array(labels.shape) - 1).T)].T % UNKNOWN
-    belief = np.take_along_axis(features[tuple(strays.T)], np.maximum(beside, 1).astype(int) - 1, 1)
-    best = np.where(beside > 0, belief, -1).argmax(1)
-    labels[tuple(strays.T)] = beside[np.arange(len(best)), best]
+    beside = labels[tuple((outliers[:, None] + steps).clip(0, np.array(labels.shape) - 1).T)].T % UNKNOWN
+    probability = np.take_along_axis(features[tuple(outliers.T)], np.maximum(beside, 1).astype(int) - 1, 1)
+    best = np.where(beside > 0, probability, -1).argmax(1)
+    labels[tuple(outliers.T)] = beside[np.arange(len(best)), best]
     return labels
 
 
@@ -142,7 +157,7 @@ def _weights(labels: np.ndarray, observed: Observation[np.ndarray], whole: bool)
     return weights * _CLASS_WEIGHTS[labels.clip(max=len(CLASSES) - 1)]
 
 
-def _confused(prediction: PixelPrediction, rng: np.random.Generator) -> PixelPrediction:
+def _perturbed(prediction: PixelPrediction, rng: np.random.Generator) -> PixelPrediction:
     """The 2D head is less sure and less right on real pictures than on those it learned from."""
     rows, columns, classes = prediction.probabilities.shape
     blotches = rng.normal(0, rng.uniform(0, 1.5), (6, 8, classes)).astype(np.float32)
@@ -151,29 +166,31 @@ def _confused(prediction: PixelPrediction, rng: np.random.Generator) -> PixelPre
     return replace(prediction, probabilities=softmax(logits, -1))
 
 
-def _turned(pose: np.ndarray, truth: Truth, rng: np.random.Generator) -> tuple[np.ndarray, Truth]:
+def _flipped_and_rotated(
+    pose: np.ndarray, ground_truth: GroundTruth, rng: np.random.Generator
+) -> tuple[np.ndarray, GroundTruth]:
     """The world under one of the square's eight symmetries. The pose may come out mirrored."""
-    pose, labels, origin = pose.copy(), truth.labels, truth.origin.copy()
+    pose, labels, origin = pose.copy(), ground_truth.labels, ground_truth.origin.copy()
     for axis in np.flatnonzero(rng.random(2) < 0.5):
         pose[axis], labels = -pose[axis], np.flip(labels, int(axis))
         origin[axis] = -origin[axis] - labels.shape[axis] * VOXEL_SIZE
     if rng.random() < 0.5:
         pose, labels, origin = pose[[1, 0, 2, 3]], labels.swapaxes(0, 1), origin[[1, 0, 2]]
-    return pose, Truth(labels, origin, truth.whole)
+    return pose, GroundTruth(labels, origin, ground_truth.whole)
 
 
 def _crop(
     points: np.ndarray,
     prediction: PixelPrediction,
-    truth: Truth,
+    ground_truth: GroundTruth,
     shape: tuple[int, int, int],
     rng: np.random.Generator,
 ) -> Grid:
-    """A box on the truth's lattice, half-way between the middle of what is seen and one point of it."""
+    """A box on the ground truth's lattice, between the middle of what is seen and one point of it."""
     area = prediction.depth.ravel().clip(0, 5).astype(float) ** 2 + 1e-9
     spots = points.reshape(-1, 3)[rng.choice(len(area), 16, p=area / area.sum())]
     centre = spots[0] + rng.uniform(0.2, 0.8) * (spots.mean(0) - spots[0]) + rng.normal(0, 0.2, 3)
-    x, y = truth.origin[:2] + VOXEL_SIZE * (
-        np.rint((centre - truth.origin)[:2] / VOXEL_SIZE) - np.array(shape[:2]) // 2
+    x, y = ground_truth.origin[:2] + VOXEL_SIZE * (
+        np.rint((centre - ground_truth.origin)[:2] / VOXEL_SIZE) - np.array(shape[:2]) // 2
     )
-    return Grid((x, y, truth.origin[2]), shape)
+    return Grid((x, y, ground_truth.origin[2]), shape)

@@ -14,14 +14,16 @@ def class_loss(logits: Tensor, labels: Tensor, weights: Tensor, *, with_iou: boo
 
     `logits` are (B, C, N), with the samples last so that the work vectorises; the others are (B, N).
     """
-    log_shares = logits.float().log_softmax(1)
-    own = log_shares.gather(1, labels[:, None]).flatten()
+    log_probabilities = logits.float().log_softmax(1)
+    own = log_probabilities.gather(1, labels[:, None]).flatten()
     with torch.autocast(logits.device.type, enabled=False):
-        predicted = (log_shares.exp() @ weights[..., None].float()).sum((0, 2))
+        predicted = (log_probabilities.exp() @ weights[..., None].float()).sum((0, 2))
     labels, weights, zeros = labels.flatten(), weights.flatten(), torch.zeros_like(predicted)
-    true, shared = zeros.index_add(0, labels, weights), zeros.index_add(0, labels, own.exp() * weights)
+    true, intersection = zeros.index_add(0, labels, weights), zeros.index_add(0, labels, own.exp() * weights)
     present = true / (true + 30)  # a class with a handful of samples would only add noise
-    missed = ((1 - shared / (true + predicted - shared + 1)) * present).sum() / present.sum().clamp(min=1)
+    missed = (
+        (1 - intersection / (true + predicted - intersection + 1)) * present
+    ).sum() / present.sum().clamp(min=1)
     return with_iou * missed - (own * weights).sum() / weights.sum().clamp(min=1)
 
 
@@ -30,11 +32,11 @@ def dice_loss(logits: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
 
     Of two classes it takes the second, as the thesis does. Of more, it is the mean over those in `labels`.
     """
-    shares = logits.float().softmax(1) * weights[:, None]
-    predicted, own = shares.sum((0, 2)), shares.gather(1, labels[:, None]).flatten()
+    probabilities = logits.float().softmax(1) * weights[:, None]
+    predicted, own = probabilities.sum((0, 2)), probabilities.gather(1, labels[:, None]).flatten()
     labels, zeros = labels.flatten(), torch.zeros_like(predicted)
-    true, shared = zeros.index_add(0, labels, weights.flatten()), zeros.index_add(0, labels, own)
-    missed = 1 - (_SMOOTHNESS + 2 * shared) / (_SMOOTHNESS + predicted + true)
+    true, intersection = zeros.index_add(0, labels, weights.flatten()), zeros.index_add(0, labels, own)
+    missed = 1 - (_SMOOTHNESS + 2 * intersection) / (_SMOOTHNESS + predicted + true)
     return missed[1] if len(missed) == 2 else (missed * (true > 0)).sum() / (true > 0).sum().clamp(min=1)
 
 

@@ -1,8 +1,8 @@
-"""Ours is Muon (Jordan et al. 2024) for hidden weights and Adam for the rest. The thesis's is SGD."""
+"""Optimisers, and learning-rate schedules, which give the multiple of the base rate at a step."""
 
-from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -10,28 +10,25 @@ from wholeroom.models import fastest_dtype
 
 
 class Muon(torch.optim.Optimizer):
-    """It needs far fewer samples than Adam alone. PyTorch's own takes only matrices, not convolutions."""
+    """Muon (Jordan et al. 2024) for hidden weights, and Adam for the rest.
+
+    It needs far fewer samples than Adam alone. PyTorch's own takes only matrices, not convolutions.
+    """
 
     def __init__(self, net: nn.Module, rate: float, decay: float = 0.05) -> None:
-        named = dict(net.named_parameters())
-        hidden = {name for name, weight in named.items() if weight.ndim > 1 and not name.startswith("out")}
-        groups = [
-            {
-                "params": [weight for name, weight in named.items() if (name in hidden) == is_hidden],
-                "hidden": is_hidden,
-            }
-            for is_hidden in (True, False)
-        ]
+        hidden: list[Tensor] = []
+        others: list[Tensor] = []
+        for name, weight in net.named_parameters():
+            (hidden if weight.ndim > 1 and not name.startswith("out") else others).append(weight)
+        groups = [{"params": hidden, "hidden": True}, {"params": others, "hidden": False}]
         super().__init__(groups, {"lr": rate, "decay": decay})
 
-    def step(self, closure: Callable[[], Any] | None = None) -> Any:
-        loss = closure() if closure else None
-        with torch.no_grad(), torch.autocast("cpu", enabled=False):
-            for group in self.param_groups:
-                for weight in group["params"]:
-                    if weight.grad is not None:
-                        self._update(weight, weight.grad, group)
-        return loss
+    @torch.no_grad()
+    def step(self) -> None:  # type: ignore[override]
+        for group in self.param_groups:
+            for weight in group["params"]:
+                if weight.grad is not None:
+                    self._update(weight, weight.grad, group)
 
     def _update(self, weight: Tensor, gradient: Tensor, group: dict[str, Any]) -> None:
         state = self.state[weight]
@@ -62,3 +59,18 @@ def orthogonalised(matrix: Tensor) -> Tensor:
         gram = x @ x.T
         x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
     return (x.T if tall else x).float().contiguous()
+
+
+def plateau(step: int, steps: int) -> float:
+    """Ours: a short warm-up, a plateau, and a straight fall to nearly nothing."""
+    return min((step + 1) / min(60, 0.1 * steps), 1, (steps - step) / (0.7 * steps))
+
+
+def one_cycle(step: int, steps: int) -> float:
+    """The thesis's (4.4.2): at a base of 0.01, up to 0.1, back, then down to 0.0005, a third each."""
+    return float(np.interp(step / steps, (0, 1 / 3, 2 / 3, 1), (1, 10, 1, 0.05)))
+
+
+def constant(step: int, steps: int) -> float:
+    """The thesis's for fine-tuning."""
+    return 1.0

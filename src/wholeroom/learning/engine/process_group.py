@@ -1,98 +1,79 @@
-"""The processes that train one model together. A team of one does everything itself, and opens no socket."""
+"""The processes that train one model together. A group of one does everything itself, and opens no socket."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import torch
 from torch import distributed
 
 from wholeroom._runtime.progress import Progress, silent
-from wholeroom._runtime.workers import Item, Result, arrives
+from wholeroom._runtime.workers import Item, Result, becomes_visible
+from wholeroom.capture.sources import refuse
 from wholeroom.errors import InputError
-from wholeroom.learning.faults import refuse
 
-_ROUND = 16  # sources a process, between two meetings
+_ITEMS_PER_GATHER = 16  # for each process
 
 
 @dataclass(frozen=True)
-class Team:
-    """Every member must make the same calls in the same order. An InputError is raised in all of them."""
+class ProcessGroup:
+    """Every process must make the same calls in the same order. An InputError is raised in all of them."""
 
-    device: torch.device  # this member's
     rank: int = 0
     size: int = 1
-    group: Any = None  # for everything but gradients
+    local_rank: int = 0  # this and the next count the processes of one machine
+    local_size: int = 1
+    handle: Any = None  # PyTorch's group, for everything but gradients
 
     @property
-    def leads(self) -> bool:
-        """Only the leader writes in the run's folder."""
+    def is_leader(self) -> bool:
+        """Only the leader, rank 0, writes in the run's folder."""
         return self.rank == 0
 
-    def led(self, work: Callable[[], Result]) -> Result:
+    def on_leader(self, work: Callable[[], Result]) -> Result:
         """The leader does `work` while the others wait, and all get its result."""
-        return self._each(work if self.leads else lambda: None)[0]
+        return self._all_gather(work if self.is_leader else lambda: None)[0]
 
     def map(
         self,
         work: Callable[[Item], Result],
-        sources: Sequence[Item],
+        items: Sequence[Item],
         what: str = "",
         progress: Progress = silent,
-        file_of: Callable[[Result], Path | None] = lambda _: None,
     ) -> list[Result]:
-        """Each source is worked on by one member, and all get every result.
-
-        `file_of` names the file that a result stands for, which all must be able to see.
-        """
+        """Each item goes to one process, and all get every result. A path must be one that all can see."""
         results: list[Result] = []
-        step = 1 if self.size == 1 else _ROUND * self.size
-        for start in range(0, len(sources), step):
-            part = sources[start : start + step]
-            shares = self._each(lambda: [work(one) for one in part[self.rank :: self.size]])  # noqa: B023
-            results += [shares[index % self.size][index // self.size] for index in range(len(part))]
-            if files := [file for share in shares if share and (file := file_of(share[-1]))]:
-                self.check_shared(*files)
-            progress(what, len(results), len(sources))
+        step = 1 if self.size == 1 else _ITEMS_PER_GATHER * self.size
+        for start in range(0, len(items), step):
+            part = items[start : start + step]
+            by_rank = self._all_gather(lambda: [work(one) for one in part[self.rank :: self.size]])  # noqa: B023
+            results += [by_rank[index % self.size][index // self.size] for index in range(len(part))]
+            self.require_shared(*(own[-1] for own in by_rank if own and isinstance(own[-1], os.PathLike)))
+            progress(what, len(results), len(items))
         return results
 
-    def try_each(
-        self, work: Callable[[Item], Result], sources: Sequence[Item], what: str, progress: Progress
-    ) -> list[Result]:
-        """As `map`, but all sources are tried, and all that are refused are named. Paths must be shared."""
-
-        def tried(source: Item) -> Any:
-            try:
-                return work(source)
-            except InputError as error:
-                return InputError(str(error))  # without its traceback, which holds the pictures
-
-        results = self.map(tried, sources, what, progress, lambda own: own if isinstance(own, Path) else None)
-        refuse([str(result) for result in results if isinstance(result, InputError)])
-        return results
-
-    def agree(self, value: object, what: str) -> None:
-        values = self._each(lambda: value)
+    def require_same(self, value: object, what: str) -> None:
+        values = self._all_gather(lambda: value)
         if odd := [rank for rank, own in enumerate(values) if own != values[0]]:
             raise InputError(
                 f"The processes 0 and {odd[0]} differ in {what}. Run one command, with one install, "
                 "on like machines that mount the same storage at the same path."
             )
 
-    def check_shared(self, *files: Path) -> None:
+    def require_shared(self, *files: os.PathLike[str]) -> None:
         def check() -> None:
-            if hidden := next((file for file in files if not arrives(file)), None):
+            if hidden := next((file for file in map(Path, files) if not becomes_visible(file)), None):
                 raise InputError(
                     f"{hidden.absolute().parent} is not shared with the machine of process {self.rank}. "
-                    "Keep the data, the output and --cache on storage that all mount at the same path."
+                    "Keep the data, the output and `cache` on storage that all mount at the same path."
                 )
 
-        if self.size > 1:
-            self._each(check)
+        if self.size > 1 and files:
+            self._all_gather(check)
 
-    def _each(self, work: Callable[[], Any]) -> list[Any]:
-        """Every member's result, by rank."""
+    def _all_gather(self, work: Callable[[], Any]) -> list[Any]:
+        """Every process's result, by rank. Fabric gathers only tensors, and would leave an error behind."""
         if self.size == 1:
             return [work()]
         try:
@@ -100,7 +81,30 @@ class Team:
         except (InputError, OSError) as error:
             own = None, error
         outcomes: list[Any] = [None] * self.size
-        distributed.all_gather_object(outcomes, own, self.group)
-        if fault := next((fault for _, fault in outcomes if fault), None):
-            raise fault
+        distributed.all_gather_object(outcomes, own, self.handle)
+        if failure := next((failure for _, failure in outcomes if failure), None):
+            raise failure
         return [result for result, _ in outcomes]
+
+
+SINGLE_PROCESS = ProcessGroup()
+
+
+def try_each(
+    work: Callable[[Item], Result],
+    items: Sequence[Item],
+    what: str,
+    progress: Progress,
+    group: ProcessGroup = SINGLE_PROCESS,
+) -> list[Result]:
+    """The results of `work`. If an item is refused, the rest are still tried, and one error names all."""
+
+    def attempt(item: Item) -> Any:
+        try:
+            return work(item)
+        except InputError as error:
+            return InputError(str(error))  # without its traceback, which holds the images
+
+    results = group.map(attempt, items, what, progress)
+    refuse([str(result) for result in results if isinstance(result, InputError)])
+    return results

@@ -1,80 +1,119 @@
-"""A run's folder: it belongs to one set of settings and data, so that only the same run resumes in it."""
+"""What `train`, `train_segmenter` and `adapt` share: a folder in which only the same run may resume."""
 
 import hashlib
 import json
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from wholeroom._runtime.atomic import nearest_folder, staged
+from wholeroom._runtime.paths import PathLike, user_path
+from wholeroom._runtime.progress import Progress, silent
+from wholeroom.capture.sources import Entry
 from wholeroom.errors import InputError
-from wholeroom.learning.engine.process_group import Team
+from wholeroom.learning.engine.process_group import SINGLE_PROCESS, ProcessGroup
 
-_RECORD = "recipe.json"
-
-
-def digest(files: Iterable[Path | None], *settings: object) -> str:
-    """A name that changes with the settings, or with any file's place, size or time."""
-    return name_of((states_of(files), settings))
+Record = Mapping[str, Any]  # a run's settings and the digest of its data, which recipe.json stores
+_CPU = torch.device("cpu")
 
 
-def states_of(files: Iterable[Path | None]) -> list[object]:
-    return [
-        file and (str(file.resolve()), (status := file.stat()).st_size, status.st_mtime_ns) for file in files
-    ]
+@dataclass(frozen=True)
+class Run:
+    """Where a run writes, and what it computes on. `launch` gives each process its device and its group."""
+
+    output: Path
+    cache: Path
+    backbone: PathLike | None = None
+    workers: int = 0
+    progress: Progress = silent
+    device: torch.device = _CPU
+    group: ProcessGroup = SINGLE_PROCESS
+
+    @classmethod
+    def of(cls, output: PathLike, cache: PathLike | None, *others: Any) -> "Run":
+        """From the paths as users give them."""
+        return cls(user_path(output), user_path(cache or Path(output, "cache")), *others)
+
+    @property
+    def checkpoints(self) -> Path:
+        return self.output / "run"
+
+    @property
+    def _record_file(self) -> Path:
+        return self.output / "recipe.json"
+
+    def resumes(self, record: Record) -> bool:
+        return self._record_file.is_file() and self._record_file.read_bytes() == _as_json(record)
+
+    def check(self, record: Record) -> bool:
+        """Whether the run is new. A folder that holds anything but this run is refused."""
+        nearest_folder(self.output)
+        if self.resumes(record):
+            return False
+        if self._record_file.is_file():
+            raise InputError(
+                f"{self.output} holds a run with other settings or data (see its recipe.json). "
+                "Repeat them, or choose another folder."
+            )
+        if any(self.output.glob("[!.]*")):
+            raise InputError(f"{self.output} holds other files. Choose a new or empty folder.")
+        return True
+
+    @contextmanager
+    def claim(self, record: Record) -> Iterator[None]:
+        """Hold the folder while data are prepared. If they are refused, a corrected command may have it."""
+
+        def take() -> bool:
+            is_new = self.check(record)
+            with staged(self.output) as scratch:
+                (scratch / self._record_file.name).write_bytes(_as_json(record))
+            return is_new
+
+        self.group.require_same(record, "their settings or data")
+        is_new = self.group.on_leader(take)
+        try:
+            self.group.require_shared(self._record_file)
+            yield
+        except InputError:
+            if is_new:  # so the folder was empty, and the cache in it is this run's
+                self.group.on_leader(self._release)
+            raise
+
+    def _release(self) -> None:
+        shutil.rmtree(self.output / "cache", ignore_errors=True)
+        self._record_file.unlink()
 
 
-def name_of(value: object) -> str:
-    """Caches and runs on users' disks go by these names, so what goes in must keep its `repr`."""
-    return hashlib.sha256(repr(value).encode()).hexdigest()[:24]
-
-
-def holds_run(output: Path, record: Mapping[str, Any]) -> bool:
-    return (output / _RECORD).is_file() and (output / _RECORD).read_bytes() == _as_bytes(record)
-
-
-def check_run_folder(output: Path, record: Mapping[str, Any]) -> None:
-    """Refuse a folder that holds anything but the run that `record` describes."""
-    nearest_folder(output)
-    if not (output / _RECORD).is_file():
-        if any(output.glob("[!.]*")):
-            raise InputError(f"{output} holds other files. Choose a new or empty folder.")
-    elif not holds_run(output, record):
+def check_settings(rate: float | None, seed: int, held_out: float = 0) -> None:
+    """Those that every kind of run has."""
+    if rate is not None and not 0 < rate < 1:
+        raise InputError("`rate` must lie between 0 and 1, such as 0.002.")
+    if seed < 0 or not 0 <= held_out < 1:
         raise InputError(
-            f"{output} holds a run with other settings or data (see its {_RECORD}). "
-            "Repeat them, or choose another folder."
+            "`seed` must be at least 0." if seed < 0 else "`held_out` must be from 0 to under 1."
         )
 
 
-@contextmanager
-def claim_run_folder(output: Path, record: Mapping[str, Any], team: Team | None = None) -> Iterator[None]:
-    """Hold the folder while data are prepared. If they are refused, a corrected command may have it."""
-    team = team or Team(torch.device("cpu"))
-
-    def claim() -> bool:
-        is_new = not (output / _RECORD).exists()
-        with staged(output) as scratch:
-            (scratch / _RECORD).write_bytes(_as_bytes(record))
-        return is_new
-
-    def release() -> None:
-        shutil.rmtree(output / "cache", ignore_errors=True)
-        (output / _RECORD).unlink()
-
-    team.agree(record, "their settings or data")
-    is_new = team.led(claim)
-    try:
-        team.check_shared(output / _RECORD)
-        yield
-    except InputError:
-        if is_new:  # so the folder was empty, and the cache in it is this run's
-            team.led(release)
-        raise
+def record_of(settings: Any, entries: Sequence[Entry], *first: Path) -> Record:
+    """The record of a 2D model's run or an adaptation's. `first` are other files that it depends on."""
+    files = [*first, *(file for entry in entries for file in (*entry.files(), entry.labels))]
+    return {**asdict(settings), "images": len(entries), "data": digest(f"({file_states(files)}, ())")}
 
 
-def _as_bytes(record: Mapping[str, Any]) -> bytes:
+def file_states(files: Iterable[Path | None]) -> str:
+    """Text that changes with any file's place, size or time."""
+    return repr([f and (str(f.resolve()), (status := f.stat()).st_size, status.st_mtime_ns) for f in files])
+
+
+def digest(text: str) -> str:
+    """Stored runs and caches go by these names. So each caller spells its text out, and never rewords it."""
+    return hashlib.sha256(text.encode()).hexdigest()[:24]
+
+
+def _as_json(record: Record) -> bytes:
     return (json.dumps(record, indent=1, default=str) + "\n").encode()

@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from wholeroom.classes import UNKNOWN
 from wholeroom.learning.engine.losses import class_loss, dice_loss
 from wholeroom.learning.segmentation.inputs import Encoder, Input
-from wholeroom.learning.segmentation.legend import UNLABELLED
 from wholeroom.learning.segmentation.samples import Sample
 from wholeroom.models import CELLS, SegmenterConfig
 from wholeroom.volume.grid import window
@@ -50,7 +50,7 @@ class Batches:
                 own = replace(own, picture=_recoloured(own.picture, rng.integers(-self.hsv, self.hsv + 1, 3)))
         step = 1 if own.steps is None else CELLS
         start = step * np.rint(start / step).astype(int)
-        crop = cut_out(own, start, shape) | {"labels": window(sample.labels, start, tuple(shape), UNLABELLED)}
+        crop = cut_out(own, start, shape) | {"labels": window(sample.labels, start, tuple(shape), UNKNOWN)}
         if self.augment and "features" in crop:  # they are cached, so their channels vary in place of colour
             channels = crop["features"].shape[-1]
             crop["features"] *= (rng.random(channels) > 0.2) / np.float32(0.8)
@@ -85,7 +85,7 @@ def segment_loss(
     logits = net(**{name: own for name, own in batch.items() if name != "labels"})
     step = batch["labels"].shape[-1] // logits.shape[-1]  # the patch classifier learns from a lattice
     logits, labels = logits.flatten(2).contiguous(), batch["labels"][:, ::step, ::step].flatten(1).long()
-    known = labels != UNLABELLED
+    known = labels != UNKNOWN
     arguments = logits, labels * known, known.float()
     parts = [dice_loss(*arguments)] if kind != "cross-entropy" else []
     parts += [class_loss(*arguments, with_iou=False)] if kind != "dice" else []

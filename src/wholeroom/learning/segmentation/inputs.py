@@ -6,22 +6,20 @@ from pathlib import Path
 import cv2
 import numpy as np
 import torch
-from safetensors.numpy import load_file, save
 
-from wholeroom._runtime.atomic import staged
 from wholeroom._runtime.paths import PathLike
-from wholeroom.capture import Frame, orientation, read_frame
+from wholeroom.capture import Frame, orientation
 from wholeroom.capture.formats.decoding import ImageSource, decode
 from wholeroom.capture.images import to_rgb
+from wholeroom.capture.sources import FileEntry
 from wholeroom.completion.pose.placement import place_camera
-from wholeroom.completion.pose.priors import Priors, read_priors
+from wholeroom.completion.pose.priors import Priors
 from wholeroom.errors import InputError
 from wholeroom.inference import load_networks
-from wholeroom.learning.data.cache import in_eight_bits
-from wholeroom.learning.data.examples import camera_in
-from wholeroom.learning.engine.runs import digest
+from wholeroom.learning.data.cache import cache_file, cached, quantised_features, read_cached
+from wholeroom.learning.data.examples import naming, read_floor_pose
+from wholeroom.learning.engine.runs import digest, file_states
 from wholeroom.learning.segmentation.dha import dha
-from wholeroom.learning.segmentation.listing import Item
 from wholeroom.models import CELLS, PATCH, SegmenterConfig, load_backbone
 
 Shape = tuple[int, int]  # rows and columns
@@ -47,31 +45,24 @@ class Encoder:
         if self.config.name == "dino":
             load_backbone(self.backbone, self.device)  # now, as a failed download is no fault of a picture
 
-    def check(self, item: Item) -> Shape:
+    def check(self, entry: FileEntry) -> Shape:
         """Read it without the slow steps, and give its shape."""
-        if (path := self._cached(item)) and path.exists():
-            return self(item).shape
+        if self.cache and cache_file(self.cache, self._key(entry)).exists():
+            return self(entry).shape
         if self.config.input == "colour":
-            return self.photograph(item)[1]
-        return self._frame(item)[0].depth.shape
+            return self.photograph(entry)[1]
+        return self._frame(entry)[0].depth.shape
 
-    def __call__(self, item: Item) -> Input:
-        return self.load(self.prepare(item)) if self.cache else self._encoded(item)
+    def __call__(self, entry: FileEntry) -> Input:
+        return self.load(self.prepare(entry)) if self.cache else self._encoded(entry)
 
-    def prepare(self, item: Item) -> Path:
-        path = self._cached(item)
-        assert path is not None
-        if not path.exists():
-            arrays = {
-                name: np.asarray(own) for name, own in vars(self._encoded(item)).items() if own is not None
-            }
-            with staged(path.parent) as scratch:
-                (scratch / path.name).write_bytes(save(arrays))
-        return path
+    def prepare(self, entry: FileEntry) -> Path:
+        assert self.cache is not None
+        return cached(self.cache, self._key(entry), lambda: vars(self._encoded(entry)))
 
     @staticmethod
     def load(path: Path) -> Input:
-        arrays = load_file(path)
+        arrays = read_cached(path, "picture", "shape", "steps", "scale")
         rows, columns = arrays.pop("shape").tolist()
         return Input(shape=(rows, columns), **arrays)
 
@@ -81,15 +72,15 @@ class Encoder:
         rows, columns = (cells * max(round(side * self.config.size / max(shape) / step), 1) for side in shape)
         return rows, columns
 
-    def photograph(self, item: Item) -> tuple[np.ndarray, Shape]:
+    def photograph(self, entry: FileEntry) -> tuple[np.ndarray, Shape]:
         """Upright RGB, which may be reduced, and the full shape. A frame's shape is its depth's."""
-        if item.picture is None:
-            raise InputError(f"{item.source} has no rgb.jpg or rgb.png. Add one, or train with --input dha.")
-        rgb, shape = read_picture(item.picture, self.config.size)
-        if item.is_frame:
-            shape = decode(item.source / "depth.png", "depth").size[::-1]
+        if entry.rgb is None:
+            raise InputError(f'{entry.path} has no rgb.jpg or rgb.png. Add one, or train with `input="dha"`.')
+        rgb, shape = read_picture(entry.rgb, self.config.size)
+        if entry.depth:
+            shape = decode(entry.depth, "depth").size[::-1]
             if abs(np.log(rgb.shape[0] * shape[1] / (rgb.shape[1] * shape[0]))) > 0.03:
-                raise InputError(f"{item.picture} has another shape than its depth. Save them aligned.")
+                raise InputError(f"{entry.rgb} has another shape than its depth. Save them aligned.")
         return rgb, shape
 
     def of_colour(self, rgb: np.ndarray, shape: Shape) -> Input:
@@ -97,53 +88,41 @@ class Encoder:
         if self.config.name != "dino":
             return Input(_resized(rgb, rows, columns), shape)
         large = _resized(rgb, rows // CELLS * PATCH, columns // CELLS * PATCH)
-        with torch.inference_mode():
-            features = load_backbone(self.backbone, self.device)(
-                torch.from_numpy(large)[None].to(self.device)
-            )
-        return Input(_resized(large, rows, columns), shape, *in_eight_bits(features[0]))
+        return Input(
+            _resized(large, rows, columns), shape, *quantised_features(large, self.backbone, self.device)
+        )
 
-    def _encoded(self, item: Item) -> Input:
+    def _encoded(self, entry: FileEntry) -> Input:
         if self.config.input == "colour":
-            return self.of_colour(*self.photograph(item))
-        frame, pose = self._frame(item)
+            return self.of_colour(*self.photograph(entry))
+        frame, pose = self._frame(entry)
         if pose is None:
             try:
                 placed = place_camera(frame, Priors(), load_networks(device=self.device))
                 pose = placed.world_from_frame @ placed.frame.camera_from_captured
             except InputError as error:
-                raise InputError(f"{item.source}: {error} A pose.txt would settle it.") from error
+                raise InputError(f"{entry.path}: {error} A pose.txt would settle it.") from error
         return Input(dha(frame, pose, *self.grid(frame.depth.shape)[::-1]), frame.depth.shape)
 
-    def _frame(self, item: Item) -> tuple[Frame, np.ndarray | None]:
-        folder = item.source
-        if not item.is_frame:
+    def _frame(self, entry: FileEntry) -> tuple[Frame, np.ndarray | None]:
+        if not entry.depth:
             raise InputError(
-                f"{folder} is a picture, but DHA needs frame folders, with depth.png and camera.txt."
+                f"{entry.path} is a picture, but DHA needs frame folders, with depth.png and camera.txt."
             )
-        try:
-            frame = read_frame(folder / "depth.png", camera=camera_in(folder))
-            hints = read_priors(
-                world_from_camera=folder / "pose.txt" if (folder / "pose.txt").exists() else None
-            )
-        except InputError as error:
-            raise InputError(f"{folder}: {error}") from error
+        with naming(entry.path):
+            frame = entry.read(colour=False)
         if frame.lens is not None:
-            raise InputError(f"{folder} is distorted. Save its depth and labels undistorted.")
-        if hints.up is not None and hints.up[1] > 0.1:
-            raise InputError(
-                f"{folder / 'pose.txt'} must have z up and the floor at z = 0. Mend or delete it."
-            )
-        return frame, hints.world_from_camera
+            raise InputError(f"{entry.path} is distorted. Save its depth and labels undistorted.")
+        return frame, read_floor_pose(entry)
 
-    def _cached(self, item: Item) -> Path | None:
-        settings = _LAYOUT, self.config.size, self.config.input, self.config.name == "dino"
-        return self.cache and self.cache / f"{digest(item.files(), settings)}.safetensors"
+    def _key(self, entry: FileEntry) -> str:
+        settings = f"({_LAYOUT}, {self.config.size}, '{self.config.input}', {self.config.name == 'dino'})"
+        return digest(f"({file_states(entry.files())}, ({settings},))")
 
 
-def read_picture(source: ImageSource, least_width: int) -> tuple[np.ndarray, Shape]:
+def read_picture(source: ImageSource, min_width: int) -> tuple[np.ndarray, Shape]:
     """Upright RGB, in which a large JPEG is reduced, and its full shape."""
-    decoded = decode(source, "colour", least_width)
+    decoded = decode(source, "colour", min_width)
     columns, rows = decoded.size
     shape = (columns, rows) if orientation.quarter_turns(decoded.orientation) % 2 else (rows, columns)
     return orientation.upright(to_rgb(decoded.pixels), decoded.orientation), shape

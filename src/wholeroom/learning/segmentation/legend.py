@@ -5,18 +5,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from wholeroom.capture.sources import refuse
+from wholeroom.classes import UNKNOWN
 from wholeroom.errors import InputError
-from wholeroom.learning.faults import refuse
 from wholeroom.learning.segmentation.class_maps import class_map_named
 from wholeroom.learning.segmentation.masks import JPEG_ERROR, WHITE, Mask, unpacked
 from wholeroom.models import SegmenterConfig
 
-UNLABELLED = 255
 _SHADE_GAP = 32  # grey levels at least this far apart were chosen to be seen, and white is then a class too
 
 
 @dataclass(frozen=True)
-class Reading:
+class MaskOptions:
     """What the user says of the masks."""
 
     class_map: str | None = None  # one of CLASS_MAPS
@@ -26,35 +26,30 @@ class Reading:
         if self.class_map:
             class_map_named(self.class_map)
         if self.ignore is not None and self.ignore not in range(256):
-            raise InputError("--ignore is the class id that means unlabelled, from 0 to 255.")
+            raise InputError("`ignore` is the class id that means unlabelled, from 0 to 255.")
 
 
-def with_classes(config: SegmenterConfig, masks: Sequence[Mask], reading: Reading) -> SegmenterConfig:
+def with_classes(config: SegmenterConfig, masks: Sequence[Mask], options: MaskOptions) -> SegmenterConfig:
     """`config` with an output for each class of these masks."""
     config = replace(
-        config, names=(), colours=(), ignore=None if reading.ignore == UNLABELLED else reading.ignore
+        config, names=(), colours=(), ignore=None if options.ignore == UNKNOWN else options.ignore
     )
-    if reading.class_map:
-        names = class_map_named(reading.class_map).names
+    if options.class_map:
+        names = class_map_named(options.class_map).names
         return replace(config, ids=tuple(range(1, len(names) + 1)), names=names, ignore=0)
     if _are_painted(masks):
-        refuse(
-            [
-                f"{mask.path} holds class ids, but other masks are in colours. Save all the same way."
-                for mask in masks
-                if mask.is_dim
-            ]
-        )
+        fault = "holds class ids, but other masks are in colours. Save all the same way."
+        refuse(f"{mask.path} {fault}" for mask in masks if mask.is_dim)
         colours = _distinct_colours(masks)
         ids = set(range(len(colours)))
     else:
         colours = []
-        ids = {int(own) for mask in masks for own in mask.ids} - {reading.ignore}  # type: ignore[union-attr]
-        if _are_binary(masks, reading.ignore):
+        ids = {int(own) for mask in masks for own in mask.ids} - {options.ignore}  # type: ignore[union-attr]
+        if _are_binary(masks, options.ignore):
             ids = {min(own, 1) for own in ids}
         elif len(ids) > 1 and np.diff(sorted(ids)).min() < _SHADE_GAP:
-            ids -= {UNLABELLED}
-    if not 2 <= len(ids) < UNLABELLED:
+            ids -= {UNKNOWN}
+    if not 2 <= len(ids) < UNKNOWN:
         raise InputError(
             f"The masks, such as {masks[0].path}, must hold from 2 to 254 classes in all, and they hold "
             f"{len(ids)}. Give masks of 0 and 255, or of class ids."
@@ -62,17 +57,17 @@ def with_classes(config: SegmenterConfig, masks: Sequence[Mask], reading: Readin
     return replace(config, ids=tuple(sorted(ids)), colours=tuple(colours))
 
 
-def outputs_of(config: SegmenterConfig, masks: Sequence[Mask], reading: Reading) -> list[np.ndarray]:
-    """For each mask, the model's output for each of its values, or UNLABELLED: a table for its `places`."""
-    ignore = config.ignore if reading.ignore is None else reading.ignore
+def outputs_of(config: SegmenterConfig, masks: Sequence[Mask], options: MaskOptions) -> list[np.ndarray]:
+    """For each mask, the model's output for each of its values, or UNKNOWN: a table for its `places`."""
+    ignore = config.ignore if options.ignore is None else options.ignore
     binary = config.ids == (0, 1) and not config.colours and _are_binary(masks, ignore)
-    meaning = {UNLABELLED: UNLABELLED} | {own: output for output, own in enumerate(config.ids)}
-    if reading.class_map:
-        class_map = class_map_named(reading.class_map)
+    meaning = {UNKNOWN: UNKNOWN} | {own: output for output, own in enumerate(config.ids)}
+    if options.class_map:
+        class_map = class_map_named(options.class_map)
         if class_map.names != config.names:
-            raise InputError(f"The model's classes are not those of {reading.class_map}. Give another map.")
-        meaning = {UNLABELLED: UNLABELLED, 0: UNLABELLED} | dict(enumerate(np.array(class_map.ids) - 1, 1))
-    meaning |= ({WHITE: 1} if binary else {}) | ({} if ignore is None else {ignore: UNLABELLED})
+            raise InputError(f"The model's classes are not those of {options.class_map}. Give another map.")
+        meaning = {UNKNOWN: UNKNOWN, 0: UNKNOWN} | dict(enumerate(np.array(class_map.ids) - 1, 1))
+    meaning |= ({WHITE: 1} if binary else {}) | ({} if ignore is None else {ignore: UNKNOWN})
     tables, faults = [], []
     for mask in masks:
         if config.colours and not mask.is_dim:
@@ -85,7 +80,7 @@ def outputs_of(config: SegmenterConfig, masks: Sequence[Mask], reading: Reading)
         if None in table:
             faults.append(
                 f"{mask.path} holds {values[table.index(None)]}, which is not of the model's classes. "
-                "Mend it, or give the --class-map or --ignore that it was labelled with."
+                "Mend it, or give the `class_map` or `ignore` that it was labelled with."
             )
         tables.append(np.array([own or 0 for own in table], np.uint8))
     refuse(faults)
@@ -111,7 +106,7 @@ def _are_binary(masks: Sequence[Mask], ignore: int | None) -> bool:
         )
         raise InputError(
             f"{one} marks its subject with 1, and {white} has 255, which may be the subject or unlabelled. "
-            "Save all masks the same way, or give --ignore 255."
+            "Save all masks the same way, or give `ignore=255`."
         )
     return ids <= {0, WHITE} and ignore != WHITE
 

@@ -121,12 +121,12 @@ def _snapped(rgb: np.ndarray, path: Path) -> Mask:
     """Each pixel takes the nearest of the colours that fill flat regions."""
     left = rgb[_flat(rgb, 5, JPEG_ERROR // 2)].astype(np.int16)
     found: list[np.ndarray] = []
-    mostly_flat, least = len(left) > 0.3 * rgb[..., 0].size, max(len(left) // 2000, 8)
-    while len(left) >= least and len(found) <= 32:
+    mostly_flat, min_pixels = len(left) > 0.3 * rgb[..., 0].size, max(len(left) // 2000, 8)
+    while len(left) >= min_pixels and len(found) <= 32:
         values, counts = np.unique(_packed(left), return_counts=True)
         colour = unpacked(values[counts.argmax()])
         near = np.abs(left - colour).max(1) <= JPEG_ERROR
-        found += [colour] * bool(near.sum() >= least)
+        found += [colour] * bool(near.sum() >= min_pixels)
         left = left[~near]
     table = np.array(found).reshape(-1, 3)
     gaps = np.abs(table[:, None] - table).max(2, initial=0) + WHITE * np.eye(len(table))

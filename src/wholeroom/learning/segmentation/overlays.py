@@ -20,8 +20,8 @@ def overlay(picture: np.ndarray, outputs: np.ndarray, config: SegmenterConfig) -
     for output, class_id in enumerate(config.ids):
         colours[output], strengths[output] = _colour(config, output), 0.5 * (class_id != 0)
     outline = cv2.morphologyEx(outputs, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 0
-    share = (strengths[outputs] * (1 + outline))[..., None]
-    return np.rint(picture * (1 - share) + colours[outputs] * share).astype(np.uint8)
+    opacity = (strengths[outputs] * (1 + outline))[..., None]
+    return np.rint(picture * (1 - opacity) + colours[outputs] * opacity).astype(np.uint8)
 
 
 def _colour(config: SegmenterConfig, output: int) -> np.ndarray:

@@ -13,11 +13,11 @@ from wholeroom._runtime.ownership import MARK, check_replaceable, write_files
 from wholeroom._runtime.paths import PathLike, user_path
 from wholeroom._runtime.progress import Progress, silent
 from wholeroom.capture.formats.decoding import ImageSource
+from wholeroom.capture.sources import FileEntry, example_at, list_pictures, picture_at
 from wholeroom.errors import InputError
-from wholeroom.learning.faults import try_each
+from wholeroom.learning.engine.process_group import try_each
 from wholeroom.learning.segmentation.batches import cut_out, padded, stacked
 from wholeroom.learning.segmentation.inputs import Encoder, Input, Shape, read_picture
-from wholeroom.learning.segmentation.listing import Item, find_items
 from wholeroom.learning.segmentation.overlays import overlay
 from wholeroom.models import Segmenter, choose_device, fastest_dtype, read_segmenter
 
@@ -25,7 +25,19 @@ OVERLAYS = "overlays"
 
 
 class Labeller:
-    """A trained 2D model, loaded once."""
+    """A trained 2D model, loaded once, to call on images.
+
+    Args:
+        model: a 2D model's folder, from `train_segmenter` or `adapt`.
+        backbone: a folder with DINOv2-small, instead of a download.
+        device: "cpu" or "cuda". None is "cuda" where there is a GPU.
+        cache: a folder in which the features of image files are kept between calls.
+
+    Example:
+        ```python
+        ids = Labeller("skin")("portrait.jpg")  # uint8 (H, W)
+        ```
+    """
 
     def __init__(
         self,
@@ -42,9 +54,9 @@ class Labeller:
         self.model.net.to(self.encoder.device)
 
     def __call__(self, image: ImageSource) -> np.ndarray:
-        """Class ids, uint8 at the image's upright size, of a file, an RGB array or a frame's folder."""
+        """Class ids, uint8 (H, W) at its upright size, of a file, a frame's folder or RGB (H, W, 3)."""
         if not isinstance(image, np.ndarray):
-            own = self.encoder(Item("", user_path(image), None))
+            own = self.encoder(example_at(path) if (path := user_path(image)).is_dir() else picture_at(path))
         elif self.model.config.input == "colour":
             own = self.encoder.of_colour(*read_picture(image, self.model.config.size))
         else:
@@ -58,9 +70,9 @@ class Labeller:
     def ids(self, outputs: np.ndarray) -> np.ndarray:
         return np.array(self.model.config.ids, np.uint8)[outputs]
 
-    def overlay(self, item: Item, own: Input, *layers: np.ndarray) -> bytes:
+    def overlay(self, entry: FileEntry, own: Input, *layers: np.ndarray) -> bytes:
         """A PNG of the picture under each layer of outputs, side by side."""
-        picture = read_picture(item.picture, 1024)[0] if item.picture else own.picture
+        picture = read_picture(entry.rgb, 1024)[0] if entry.rgb else own.picture
         return as_png(np.hstack([overlay(picture, layer, self.model.config) for layer in layers]))
 
 
@@ -76,22 +88,40 @@ def segment(
 ) -> list[Path]:
     """Write `<stem>.png` of class ids for one image, or for each image or frame folder under a folder.
 
-    Images that cannot be read are named in an InputError, after the others are written.
+    Args:
+        images: an image, or a folder of images or of frame folders. Subfolders are kept.
+        model: a 2D model's folder.
+        output: the folder for the masks. A file that wholeroom did not write is never replaced.
+        overlays: also draw the classes over each image, in "overlays" under `output`.
+        backbone: a folder with DINOv2-small, instead of a download.
+        device: "cpu" or "cuda". None is "cuda" where there is a GPU.
+        progress: called with what is being done, how much is done, and the total.
+
+    Returns:
+        The masks' paths. Each is an 8-bit PNG at its image's upright size.
+
+    Raises:
+        InputError: it names the images that cannot be read, after the others are written.
+
+    Example:
+        ```python
+        segment("holiday", "skin", "masks", overlays=True)
+        ```
     """
-    items, output = find_items(images), user_path(output)
+    entries, output = list_pictures(images), user_path(output)
     labeller = Labeller(model, backbone=backbone, device=device)
     folders = [output, output / OVERLAYS] if overlays else [output]
     for folder in folders:
-        check_replaceable(folder, (f"{item.name}.png" for item in items))
+        check_replaceable(folder, (f"{entry.name}.png" for entry in entries))
 
-    def write(item: Item) -> Path:
-        own = labeller.encoder(item)
+    def write(entry: FileEntry) -> Path:
+        own = labeller.encoder(entry)
         outputs = labeller.outputs(own)
         if overlays:
-            write_png(output / OVERLAYS, item, labeller.overlay(item, own, outputs))
-        return write_png(output, item, as_png(labeller.ids(outputs)))
+            write_png(output / OVERLAYS, entry, labeller.overlay(entry, own, outputs))
+        return write_png(output, entry, as_png(labeller.ids(outputs)))
 
-    return try_each(write, items, "images", progress)
+    return try_each(write, entries, "images", progress)
 
 
 @torch.inference_mode()
@@ -106,8 +136,8 @@ def logits_of(model: Segmenter, own: Input) -> np.ndarray:
     return logits[0, :, top : top + sides[0], left : left + sides[1]].float().contiguous().cpu().numpy()
 
 
-def write_png(folder: Path, item: Item, content: bytes) -> Path:
-    path = folder / f"{item.name}.png"
+def write_png(folder: Path, entry: FileEntry, content: bytes) -> Path:
+    path = folder / f"{entry.name}.png"
     return write_files(path.parent, {path.name: content})[0]
 
 

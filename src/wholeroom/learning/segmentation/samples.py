@@ -12,55 +12,64 @@ from wholeroom._runtime.progress import Progress
 from wholeroom.capture import orientation
 from wholeroom.capture.formats.decoding import decode
 from wholeroom.capture.images import to_rgb
+from wholeroom.capture.sources import FileEntry
+from wholeroom.classes import UNKNOWN
 from wholeroom.errors import InputError
-from wholeroom.learning.faults import try_each
+from wholeroom.learning.engine.process_group import try_each
 from wholeroom.learning.segmentation.inputs import Encoder, Shape
-from wholeroom.learning.segmentation.legend import Reading
-from wholeroom.learning.segmentation.listing import Item, missing_mask
+from wholeroom.learning.segmentation.legend import MaskOptions
 from wholeroom.learning.segmentation.masks import Mask, read_mask
 from wholeroom.models import SegmenterConfig
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    cached: Path  # its Input
-    labels: np.ndarray | None  # uint8 (h, w): the model's outputs, or UNLABELLED
+    cached: Path  # its file in the feature cache
+    labels: np.ndarray | None  # uint8 (h, w): the model's outputs, or UNKNOWN
+
+    @property
+    def is_labelled(self) -> bool:
+        return self.labels is not None and bool((self.labels != UNKNOWN).any())
 
 
-def check_items(
-    items: Sequence[Item], encoder: Encoder, progress: Progress, *, unlabelled: bool = False
+def check_entries(
+    entries: Sequence[FileEntry], encoder: Encoder, progress: Progress, *, unlabelled: bool = False
 ) -> list[Mask]:
     """The masks, at the network's size. Bad files are named, and missing masks unless `unlabelled`."""
 
-    def checked(item: Item) -> Mask | None:
-        shape = encoder.check(item)
-        if unlabelled and not item.mask:
+    def checked(entry: FileEntry) -> Mask | None:
+        shape = encoder.check(entry)
+        if unlabelled and not entry.labels:
             return None
-        mask = mask_of(item, shape)
+        mask = mask_of(entry, shape)
         places = cv2.resize(mask.places, encoder.grid(shape)[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
         return replace(mask, places=places)
 
-    return [mask for mask in try_each(checked, items, "checking", progress) if mask]
+    return [mask for mask in try_each(checked, entries, "checking", progress) if mask]
 
 
-def reading_for(
-    items: Sequence[Item], class_map: str | None, ignore: int | None, trained: SegmenterConfig | None = None
-) -> Reading:
+def mask_options(
+    entries: Sequence[FileEntry],
+    class_map: str | None,
+    ignore: int | None,
+    trained: SegmenterConfig | None = None,
+) -> MaskOptions:
     """Frame folders hold our 11 classes, unless the user or the model has others."""
-    ours = ignore is None and any(item.is_frame for item in items) and (not trained or bool(trained.names))
-    return Reading(class_map or ("nyu11" if ours else None), ignore)
+    ours = ignore is None and any(entry.depth for entry in entries) and (not trained or bool(trained.names))
+    return MaskOptions(class_map or ("nyu11" if ours else None), ignore)
 
 
-def mask_of(item: Item, shape: Shape) -> Mask:
-    """Lined up with the item's upright image, which has this shape."""
-    if item.mask is None:
-        raise missing_mask(item)
-    mask = read_mask(item.mask)
-    if not item.is_frame and _orientation_of(item.source) != 1 and _orientation_of(item.mask) == 1:
-        mask = _turned_with_photograph(mask, item.source)
+def mask_of(entry: FileEntry, shape: Shape) -> Mask:
+    """Lined up with the entry's upright image, which has this shape."""
+    if entry.labels is None:
+        wanted = "labels.png" if entry.depth else f"masks/{entry.name}.png beside images/"
+        raise InputError(f"{entry.path} has no mask. Add {wanted}, or move it away.")
+    mask = read_mask(entry.labels)
+    if not entry.depth and _orientation_of(entry.path) != 1 and _orientation_of(entry.labels) == 1:
+        mask = _turned_with_photograph(mask, entry.path)
     if mask.places.shape != shape:
         raise InputError(
-            f"{item.mask} is {mask.places.shape[1]} x {mask.places.shape[0]}, but its image is "
+            f"{entry.labels} is {mask.places.shape[1]} x {mask.places.shape[0]}, but its image is "
             f"{shape[1]} x {shape[0]}. Save the mask at its image's size."
         )
     return mask

@@ -169,7 +169,7 @@ def _run_on_cluster(
         inputs=files,
         memory=memory + sum(picture.nbytes for picture in inputs.pictures),
         lost=lost,
-        most=workers,
+        max_pending=workers,
     )
 
 

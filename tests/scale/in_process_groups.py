@@ -4,6 +4,8 @@ import multiprocessing
 import os
 import subprocess
 import sys
+import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,8 +18,10 @@ from torch import nn
 
 from wholeroom import InputError
 from wholeroom.learning import training
-from wholeroom.learning.engine import loop as fitting
-from wholeroom.learning.engine.launching import in_team
+from wholeroom.learning.engine import loop
+from wholeroom.learning.engine.launching import launch
+from wholeroom.learning.engine.process_group import try_each
+from wholeroom.learning.engine.runs import Run
 from wholeroom.learning.segmentation import training as training_2d
 from wholeroom.models import fastest_dtype
 
@@ -33,7 +37,7 @@ def one_thread(monkeypatch):
     torch.set_num_threads(1)
 
 
-def fit_alone(stage, folder=None, *, seed, **_):
+def fit_alone(stage, run, seed):
     """Plain PyTorch. Batch norm's statistics follow the first of the two batches."""
     net, optimiser, history = stage.net.train(), stage.optimiser(stage.net, stage.rate), []
     mixed = stage.mixed_precision and fastest_dtype(torch.device("cpu")) == torch.bfloat16
@@ -70,7 +74,7 @@ def test_a_room_model_killed_under_devices_carries_on_under_torchrun(tmp_path, m
     from wholeroom.synth import Settings
     from wholeroom.synth.dataset import write_room
 
-    data, team, seen = tmp_path / "data", tmp_path / "team", []
+    data, shared, seen = tmp_path / "data", tmp_path / "shared", []
     write_room(data, Settings(views=3, size=(160, 120), room_types=("bedroom",), sensors=("clean",)), 0)
     for picture in data.glob("*/rgb.jpg"):
         picture.unlink()
@@ -80,13 +84,15 @@ def test_a_room_model_killed_under_devices_carries_on_under_torchrun(tmp_path, m
         if (what, done) == ("voxels", 1):
             multiprocessing.active_children()[0].kill()
 
+    (temporary := tmp_path / "my temp #1").mkdir()  # the processes meet through a file in here
+    monkeypatch.setattr(tempfile, "tempdir", str(temporary))
     recipe = training.Recipe(start_from="default", pixel_steps=3, voxel_steps=3, crop=8)
     with pytest.raises(InputError, match="same command carries on"):
-        training.train([data], team, recipe, device="cpu", devices=2, progress=kill_one)
+        training.train([data], shared, recipe, device="cpu", devices=2, progress=kill_one)
     assert seen[:6] == [("checking", 3), ("preparing", 3), *(("pixels", n) for n in (1, 2, 3)), ("voxels", 1)]
-    assert not multiprocessing.active_children() and not (team / "model.safetensors").exists()
+    assert not multiprocessing.active_children() and not (shared / "model.safetensors").exists()
     kept = {
-        path: path.stat().st_mtime_ns for path in [*team.glob("cache/*"), team / "run/pixels.safetensors"]
+        path: path.stat().st_mtime_ns for path in [*shared.glob("cache/*"), shared / "run/pixels.safetensors"]
     }
 
     torchrun = [
@@ -98,13 +104,13 @@ def test_a_room_model_killed_under_devices_carries_on_under_torchrun(tmp_path, m
     ]
     words = ["--start-from=default", "--pixel-steps=3", "--voxel-steps=3", "--crop=8", "--device=cpu"]
     said = subprocess.check_output(
-        [*torchrun, "-m", "wholeroom", "train", data, "-o", team, *words], text=True
+        [*torchrun, "-m", "wholeroom", "train", data, "-o", shared, *words], text=True
     )
-    assert said.count("The model is in") == 1 and len(list(team.glob("run/curves/pixels/events.*"))) == 1
+    assert said.count("The model is in") == 1 and len(list(shared.glob("run/curves/pixels/events.*"))) == 1
     assert len(kept) == 4 and all(path.stat().st_mtime_ns == time for path, time in kept.items())
     monkeypatch.setattr(training, "fit", fit_alone)
     training.train([data], tmp_path / "alone", recipe, device="cpu")
-    assert_same_model(team, tmp_path / "alone")
+    assert_same_model(shared, tmp_path / "alone")
 
 
 def choosy_stage():
@@ -115,30 +121,31 @@ def choosy_stage():
     def loss(net, batch):
         return net[int(batch["x"][0] > 0)](batch["x"]).square().sum(), None, None
 
-    return fitting.Stage(
+    return loop.Stage(
         "choosy", net, loss, lambda rng: {"x": torch.tensor(rng.normal(size=3)).float()}, None, 8, 0.1
     )
 
 
-def member(team, _):
+def member(run):
     """What the test below runs in both of its processes. `own0` and `own1` stand for disks of their own."""
 
     def stop(what, done, _):
         if (what, done) == ("segnet", 3):
             raise InterruptedError
 
-    fitting._SAVE_EVERY = 0
-    fitting.fit(choosy_stage(), Path(), seed=0, device=team.device, workers=0, progress=stop, team=team)
-    workers = team.map(lambda number: (number, team.rank), range(41))
+    loop._SAVE_EVERY = 0
+    group = run.group
+    loop.fit(choosy_stage(), run, seed=0)
+    workers = group.map(lambda number: (number, group.rank), range(41))
     assert workers == [(number, number % 2) for number in range(41)]
     with pytest.raises(InputError, match=r"(?s)^bad 1\nbad 2$"):
-        team.try_each(lambda n: 0 < n < 3 and fail(f"bad {n}"), range(4), "", stop)
+        try_each(lambda n: 0 < n < 3 and fail(f"bad {n}"), range(4), "", stop, group)
     with pytest.raises(InputError, match="0 and 1 differ in their rank"):
-        team.agree(team.rank, "their rank")
+        group.require_same(group.rank, "their rank")
     with pytest.raises(InputError, match="not shared with the machine of process 1"):
-        team.check_shared(Path(f"own{team.rank}", "file"))
+        group.require_shared(Path(f"own{group.rank}", "file"))
     with pytest.raises(InterruptedError):
-        training_2d._train("discs", Path("team"), SEGNET, None, None, 0, team, stop)
+        training_2d._train("discs", SEGNET, replace(Run.of("shared", None), group=group, progress=stop))
 
 
 def fail(message):
@@ -163,18 +170,18 @@ def test_a_2d_model_stopped_under_slurm_carries_on_and_unused_weights_do_no_harm
         for rank in range(2)
     ]
     assert [process.wait() for process in members] == [0, 0]
-    fit_alone(stage := choosy_stage(), seed=0)
-    state = load_file("choosy.safetensors")
+    fit_alone(stage := choosy_stage(), None, seed=0)
+    state = load_file("choosy/run/choosy.safetensors")
     torch.testing.assert_close({name: state[name] for name in stage.net.state_dict()}, stage.net.state_dict())
     monkeypatch.setattr(training_2d, "fit", fit_alone)
     training_2d.train_segmenter("discs", "alone", SEGNET, device="cpu")
-    assert_same_model(Path("team"), Path("alone"))
+    assert_same_model(Path("shared"), Path("alone"))
 
 
 if __name__ == "__main__":
-    in_team(member, "cpu", None, None, lambda *_: None)
+    launch(member, Run.of("choosy", None), "cpu", None, None)
     steps = []
     scores = training_2d.train_segmenter(
-        "discs", "team", SEGNET, device="cpu", progress=lambda what, done, _: steps.append((what, done))
+        "discs", "shared", SEGNET, device="cpu", progress=lambda what, done, _: steps.append((what, done))
     )
     assert [done for what, done in steps if what == "segnet"] == [3, 4] and scores
