@@ -1,4 +1,4 @@
-"""Input past a limit is refused for that reason. benchmarks/limits.py times the same cases."""
+"""Input past a limit is refused for that reason. `python -m benchmarks speed refusals` times them."""
 
 import re
 

@@ -1,0 +1,46 @@
+"""python -m benchmarks GROUP NAME"""
+
+from benchmarks.accuracy import fusion, generated_rooms, objects, pose, room_adaptation, stereo, tracking
+from benchmarks.harness.command import command_line
+from benchmarks.papers import frame_rate, networks, segmentation
+from benchmarks.speed import completion, kernels, limits, outputs, scale
+
+BENCHMARKS = {
+    "speed": {
+        "frame": completion.frame,
+        "steps": completion.steps,
+        "cold-start": completion.cold_start,
+        "gpu": completion.gpu,
+        "distance-transform": kernels.distance_transform,
+        "dense-patches": kernels.dense_patches,
+        "geometry": kernels.geometry_layers,
+        "save": outputs.save,
+        "batch-memory": outputs.batch_memory,
+        "fusion-memory": outputs.fusion_memory,
+        "refusals": limits.refusals,
+        "largest": limits.largest,
+        "generator": scale.generator,
+        "scale": scale.scale,
+    },
+    "accuracy": {
+        "pose": pose.pose,
+        "objects": objects.objects,
+        "stereo": stereo.stereo_depth,
+        "tracking": tracking.tracking,
+        "fusion": fusion.fusion,
+        "generator": generated_rooms.audit,
+        "realism": generated_rooms.realism,
+        "room-adaptation": room_adaptation.room_adaptation,
+    },
+    "papers": {
+        "networks": networks.networks,
+        "frame-rate": frame_rate.frame_rate,
+        "skin": segmentation.skin,
+        "skin-adaptation": segmentation.skin_adaptation,
+        "segnet-dha": segmentation.segnet_dha,
+    },
+}
+app = command_line(BENCHMARKS)
+
+if __name__ == "__main__":
+    app(prog_name="python -m benchmarks")

@@ -1,0 +1,67 @@
+"""Generated data sets and sequences. Each is made once in the work folder, and then reused."""
+
+from dataclasses import dataclass, replace
+from hashlib import sha256
+from pathlib import Path
+
+import numpy as np
+
+from wholeroom.cameras import Pinhole
+from wholeroom.capture import Frame
+from wholeroom.synth import Renderer, Settings, generate, generate_room, random_trajectory
+from wholeroom.synth.colour_camera import ColourCamera
+from wholeroom.synth.depth_sensors import measure
+from wholeroom.synth.spatial.voxels import voxelise_scene
+
+SEED = 7001  # no training set uses it
+FOV = 62
+
+
+def generated_frames(work: Path, rooms: int, settings: Settings) -> list[Path]:
+    """The frame folders of a data set."""
+    folder = work / "generated" / sha256(repr((rooms, settings)).encode()).hexdigest()[:12]
+    generate(folder, rooms, settings)
+    return sorted(folder.glob("room*_view*"))
+
+
+@dataclass(frozen=True)
+class GeneratedSequence:
+    depth: np.ndarray  # uint16 (N, H, W), millimetres from the Kinect model
+    rgb: np.ndarray  # uint8 (N, H, W, 3), metered anew for each frame
+    labels: np.ndarray  # uint8 (N, H, W)
+    room_from_camera: np.ndarray  # (N, 4, 4)
+    voxels: np.ndarray  # uint8 (X, Y, Z), the whole room at 8 cm
+    origin: np.ndarray
+
+    def frame(self, index: int, colour: bool = True) -> Frame:
+        camera = Pinhole.from_fov(FOV, *self.depth.shape[:0:-1])
+        return Frame(self.depth[index] / np.float32(1000), self.rgb[index] if colour else None, camera)
+
+
+def generated_sequence(work: Path, room: int, frames: int, step: float, width: int) -> GeneratedSequence:
+    """A walk through a room, with `step` seconds between its frames."""
+    file = work / "generated" / f"room{room}_{frames}x{step:.3f}s_{width}.npz"
+    if not file.exists():
+        file.parent.mkdir(exist_ok=True)
+        unfinished = file.with_suffix(".tmp.npz")
+        np.savez(
+            unfinished, **vars(_render(room, frames, step, Pinhole.from_fov(FOV, width, width * 3 // 4)))
+        )
+        unfinished.replace(file)
+    return GeneratedSequence(**np.load(file))
+
+
+def _render(room: int, frames: int, step: float, camera: Pinhole) -> GeneratedSequence:
+    scene, rng = generate_room([SEED, room]), np.random.default_rng([SEED, room])
+    renderer, path = Renderer(scene), random_trajectory(scene, rng, seconds=frames * step)
+    colour_camera, rendered = replace(ColourCamera.random(rng), auto_white=0), []
+    for index in range(frames):
+        pose = path.room_from_camera(index * step)
+        view = renderer.view(camera, pose, rng)
+        reflectance = view.albedo.mean(-1).clip(0, 1)
+        depth = measure("kinect", view.depth, view.normals, reflectance, view.glass, camera, rng, serial=room)
+        rgb = colour_camera.expose([view.irradiance], rng)
+        rendered.append((np.rint(depth * 1000).astype(np.uint16), rgb, view.labels, pose))
+    depths, rgbs, labels, poses = map(np.array, zip(*rendered, strict=True))
+    voxels, grid = voxelise_scene(scene).voxels(poses[0, :2, 3])
+    return GeneratedSequence(depths, rgbs, labels, poses, voxels, np.array(grid.origin))

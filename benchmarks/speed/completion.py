@@ -1,0 +1,196 @@
+"""The time of `complete`. Child processes import this module, so it imports the generator late."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from itertools import cycle
+from pathlib import Path
+from typing import Annotated
+from unittest.mock import patch
+
+import numpy as np
+import torch
+import typer
+from scipy.ndimage import distance_transform_edt
+from torch.utils.flop_counter import FlopCounterMode
+
+import wholeroom
+from benchmarks.harness.command import quick
+from benchmarks.harness.report import Targets, table
+from benchmarks.harness.timing import compare, in_child, median, medians, timed
+from wholeroom import api, export
+from wholeroom.completion import pipeline
+from wholeroom.models import SHIPPED, Backbone, PixelNet, fastest_dtype, read_model
+from wholeroom.models.edgenet import EdgeNet
+from wholeroom.models.voxel_net import VoxelNet
+from wholeroom.sample import FOLDER as SAMPLE
+
+STEPS = {
+    "Read the files": (api, "read_frame"),
+    "Place the camera, with the backbone and the 2D head": (pipeline, "place_camera"),
+    "Label the pixels": (pipeline, "label_pixels"),
+    "Fit the grid": (pipeline, "fit_grid"),
+    "Lift and predict the voxels, with the 3D network": (pipeline, "predict_voxels"),
+    "Measure, draw and write": (export, "save"),
+}
+NETWORKS = {"Backbone": Backbone, "2D head": PixelNet, "3D network": VoxelNet}
+
+# The steps of the command, each printed with the clock after it.
+START_UP = """
+import gc, sys, time
+def done(step): print(step, time.time(), sep=":")
+gc.set_threshold(*gc.get_threshold()[:2], 100)  # as the command does
+import torch; done("Start Python and import torch")
+import wholeroom.cli, wholeroom.export, wholeroom.sample; done("Import the rest")
+wholeroom.inference.load_networks().load_backbone(); done("Load the weights")
+room = wholeroom.demo(); done("Load the kernels and complete")
+room.save(sys.argv[1]); done("Measure, draw and write")
+gc.freeze()
+"""
+
+
+@quick(rooms=1, rounds=1, shrink=4)
+def frame(work: Path, rooms: int = 4, rounds: int = 16, shrink: int = 1) -> None:
+    """A warm `complete` on a frame and on a panorama, beside the paper's pipeline, with peak memory.
+
+    There is colour and no pose. The paper's pipeline is two SciPy distance transforms and EdgeNet-EF in
+    float32. `--shrink` divides the sides of the images and of that pipeline's grid.
+    """
+    from benchmarks.harness.generated import Settings, generated_frames
+
+    plan = work / "square.txt"
+    plan.write_text("0 0\n8 0\n8 8\n0 8\n")
+    sizes = (640 // shrink, 480 // shrink), (2048 // shrink, 1024 // shrink)
+    pinhole = Settings(seed=500, camera="nyu", size=sizes[0], sensors=("inpainted",))
+    panorama = Settings(
+        seed=500, views=1, camera="panorama", size=sizes[1], sensors=("clean",), plan=str(plan), height=3
+    )
+    few = min(rounds, 3)
+    results = {
+        "{} x {} frame".format(*sizes[0]): in_child(_warm, generated_frames(work, rooms, pinhole), rounds),
+        "{} x {} panorama".format(*sizes[1]): in_child(_warm, generated_frames(work, 1, panorama), few),
+        "The paper's pipeline": in_child(_paper_pipeline, shrink, few),
+    }
+    baseline, _ = next(iter(results.values()))
+    rows = [(name, seconds, seconds / baseline, peak / 1000) for name, (seconds, peak) in results.items()]
+    table(["Work", "Time, s", "Ratio to the frame", "Peak memory, GB"], rows, 2)
+
+
+def _complete(folder: Path, device: str = "cpu") -> wholeroom.Room:
+    camera = folder / "camera.txt" if (folder / "camera.txt").exists() else "panorama"
+    return wholeroom.complete(folder / "depth.png", folder / "rgb.jpg", camera=camera, device=device)
+
+
+def _warm(folders: list[Path], rounds: int) -> float:
+    in_turn = cycle(folders)
+    return median(lambda: _complete(next(in_turn)), rounds).wall
+
+
+@torch.inference_mode()
+def _paper_pipeline(shrink: int, rounds: int) -> float:
+    air = np.ones((240, 240, 144), bool)
+    air[30:210, 30:210, 2] = air[30:210, 210, 2:130] = False
+    air = air[tuple(slice(side // shrink // 16 * 16) for side in air.shape)]
+    net = EdgeNet("early").eval().to(memory_format=torch.channels_last_3d)
+    volume = torch.rand(1, 2, *air.shape).to(memory_format=torch.channels_last_3d)
+    return median(
+        lambda: (distance_transform_edt(air), distance_transform_edt(air), net(None, volume)), rounds
+    ).wall
+
+
+@quick(rounds=1)
+def steps(
+    work: Path, folders: Annotated[list[Path] | None, typer.Argument()] = None, rounds: int = 12
+) -> None:
+    """Each step of a warm `complete` and `save` on the CPU, and each network beside its floor.
+
+    A folder holds depth.png, rgb.jpg and camera.txt; the default is the bundled frame. A network's floor is
+    its FLOPs at this machine's best rate for a large matrix product or convolution.
+    """
+    folders, calls = folders or [SAMPLE], []
+
+    def recorded(name: str, function: Callable) -> Callable:
+        def call(*arguments: object, **options: object) -> object:
+            result, seconds = timed(function, *arguments, **options)
+            calls.append((name, seconds.wall, arguments))
+            return result
+
+        return call
+
+    def milliseconds() -> Counter:
+        calls.clear()
+        spent = Counter(All=sum(timed(lambda f=f: _complete(f).save(work / "room"))[1].wall for f in folders))
+        for name, seconds, _ in calls:
+            spent[name] += seconds
+        return Counter({name: 1000 * seconds / len(folders) for name, seconds in spent.items()})
+
+    with ExitStack() as patches:
+        for name, (owner, function) in (
+            STEPS | {name: (net, "forward") for name, net in NETWORKS.items()}
+        ).items():
+            patches.enter_context(patch.object(owner, function, recorded(name, getattr(owner, function))))
+        _, *measured = [milliseconds() for _ in range(1 + rounds)]
+    spent = {name: np.median([own[name] for own in measured]) for name in measured[0]}
+    table(["Step", "Time, ms"], [(name, spent.get(name, 0.0)) for name in (*STEPS, "All")])
+
+    model, rate, rows = read_model(SHIPPED), _best_flop_rate(), []
+    for name, net in zip(NETWORKS, (Backbone(), model.pixels, model.voxels), strict=True):
+        net.to("meta")
+        with FlopCounterMode(display=False) as counter:
+            for _, *inputs in (arguments for called, _, arguments in calls if called == name):
+                net(*(None if x is None else torch.empty(x.shape, device="meta") for x in inputs))
+        flops = counter.get_total_flops() / len(folders)
+        rows.append((name, flops / 1e9, 1000 * flops / rate, spent[name]))
+    table(["Network", "GFLOP", f"Floor at {rate / 1e9:.0f} GFLOP/s, ms", "Time, ms"], rows)
+
+
+def _best_flop_rate() -> float:
+    random = partial(torch.randn, dtype=fastest_dtype(torch.device("cpu")))
+    left, right = random(1536, 384), random(384, 1536)
+    volume, kernel = random(1, 34, 34, 34, 64).movedim(-1, 1), random(64, 3, 3, 3, 64).movedim(-1, 1)
+    product = 2 * left.numel() * 1536 / median(lambda: left @ right, 10).wall
+    return max(product, 2 * kernel.numel() * 32**3 / median(lambda: torch.conv3d(volume, kernel), 10).wall)
+
+
+@quick(rounds=1, first=False)
+def cold_start(work: Path, rounds: int = 3, first: bool = True) -> Targets:
+    """`wholeroom complete` from process start to files written, beside importing PyTorch alone.
+
+    It runs on the CPU, on the bundled colour frame, and nothing timed downloads. `--first` adds the first
+    run after an install, which compiles the kernels.
+    """
+
+    def python(*arguments: object, **variables: str) -> str:
+        environment = os.environ | {"CUDA_VISIBLE_DEVICES": ""} | variables
+        return subprocess.check_output([sys.executable, *map(str, arguments)], env=environment, text=True)
+
+    files = SAMPLE / "depth.png", "--rgb", SAMPLE / "rgb.jpg", "--camera", SAMPLE / "camera.txt"
+    command = partial(python, "-m", "wholeroom", "complete", *files, "-o", work / "room")
+    seconds = medians({"import torch": partial(python, "-c", "import torch"), "The command": command}, rounds)
+    if first:
+        with tempfile.TemporaryDirectory() as empty:
+            _, seconds["Its first run"] = timed(command, NUMBA_CACHE_DIR=empty)
+    ratios = {name: own.wall / seconds["import torch"].wall for name, own in seconds.items()}
+    table(
+        ["Process", "Time, s", "Ratio"], [(name, own.wall, ratios[name]) for name, own in seconds.items()], 2
+    )
+
+    start, printed = time.time(), python("-c", START_UP, work / "room")
+    ends = dict(line.split(":") for line in printed.splitlines()) | {"Exit": time.time()}
+    table(["Step", "Time, s"], zip(ends, np.diff([start, *map(float, ends.values())]), strict=True), 2)
+    return {"At most 5 times as long as importing torch": ratios["The command"] <= 5}
+
+
+@quick(rounds=1)
+def gpu(rounds: int = 20) -> None:
+    """A warm `complete` on CUDA beside the CPU, on the bundled colour frame with no pose."""
+    if not torch.cuda.is_available():
+        sys.exit("This benchmark needs a CUDA GPU, and there is none.")
+    # A call ends with its results on the host, so the GPU has finished.
+    compare("Device", {device: partial(_complete, SAMPLE, device) for device in ("cuda", "cpu")}, rounds)
