@@ -3,10 +3,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test weights
+.PHONY: demo docs test weights
 
 demo: .venv/core
 	$(BIN)/wholeroom demo -o out
+
+docs: .venv/all
+	$(BIN)/mkdocs build --strict
 
 test: .venv/all
 	$(BIN)/ruff check .

@@ -1,11 +1,11 @@
 """The per-frame loop of a robot or a live camera, on arrays. It runs as it is, on the bundled capture.
 
 RealSense: align depth to colour, and call `on_frame(np.asanyarray(depth.get_data()), ...)` with
-`camera=(i.fx, i.fy, i.ppx, i.ppy)` and `metres_a_step=sensor.get_depth_scale()`.
+`camera=(i.fx, i.fy, i.ppx, i.ppy)` and `depth_unit=sensor.get_depth_scale()`.
 
 ROS 2: call it from the callback of a `message_filters.ApproximateTimeSynchronizer`, with
 `CvBridge().imgmsg_to_cv2(depth)`, `imgmsg_to_cv2(colour, "rgb8")` and `camera=info.k.reshape(3, 3)`.
-A step is 0.001 m for 16UC1 and 1 m for 32FC1. Keep the queue at 1, so that late frames are dropped.
+`depth_unit` is 0.001 for 16UC1 and 1 for 32FC1. Keep the queue at 1, so that late frames are dropped.
 """
 
 import numpy as np
@@ -17,10 +17,10 @@ from wholeroom.sample import FOLDER
 ROBOT_RADIUS, ROBOT_HEIGHT = 0.18, 0.5
 
 
-def on_frame(depth: np.ndarray, rgb: np.ndarray, camera: np.ndarray, metres_a_step: float) -> None:
+def on_frame(depth: np.ndarray, rgb: np.ndarray, camera: np.ndarray, depth_unit: float) -> None:
     try:
         # The model is loaded at the first call and kept. On a robot, add gravity= and camera_height=.
-        room = wholeroom.complete(depth, rgb, camera=camera, depth_unit=metres_a_step)
+        room = wholeroom.complete(depth, rgb, camera=camera, depth_unit=depth_unit)
     except wholeroom.InputError as error:  # a covered lens, say
         print(f"skipped a frame: {error}")
         return

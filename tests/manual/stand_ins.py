@@ -26,7 +26,8 @@ from wholeroom.capture import read_calibration
 from wholeroom.sample import FOLDER
 
 _KINECT = Pinhole(525, 525, 319.5, 239.5, 640, 480).resized(128, 96)
-_WALK = [stroll(step) for step in range(3)]
+_SPHERE = Panorama(512, 256)
+_POSES = [stroll(step) for step in range(3)]
 
 
 def _save(image, name):
@@ -45,24 +46,24 @@ def _sample(depth="depth.png", rgb="rgb.jpg", camera="intrinsics.txt"):
 
 
 def _video(depth, rgb):
-    frames = [film(place, camera=_KINECT) for place in _WALK]
+    frames = [film(place, camera=_KINECT) for place in _POSES]
     for index, frame in enumerate(frames):
         _save(np.rint(1000 * frame.depth).astype(np.uint16), depth.format(index))
         _save(frame.rgb, rgb.format(index))
     return [(frame.depth, frame.rgb) for frame in frames]
 
 
-def _adapting():
+def _train():
     _sample()
+    _stanford_area()
     _sample("my_frames/depth/0.png", "my_frames/rgb/0.jpg", None)
     write_discs(Path("photos"), range(4))
     write_discs(Path("portraits"), range(4, 6), labelled=())
     write_discs(Path("test_photos"), [6])
     _save(disc(7)[0], "holiday/beach.jpg")
-    return {"rgb": disc(8)[0]}
 
 
-def _assets():
+def _generate():
     folder = Path("sh3d/usr/share/sweethome3d/furniture")
     folder.mkdir(parents=True)
     with zipfile.ZipFile(folder / "one.sh3f", "w") as library:
@@ -71,25 +72,27 @@ def _assets():
         library.writestr("PluginFurnitureCatalog.properties", "\n".join(entry))
 
 
-def _completion():
+def _complete():
     _sample()
+    _panorama()
     _sample("recording/depth/0.png", "recording/color/0.jpg", None)
     _sample("depth/0.png", "color/0.jpg", None)
     _sample("frames/a/depth.png", "frames/a/rgb.jpg", "frames/a/camera.txt")
     found = wholeroom.complete("depth.png", camera="realsense").world_from_camera
     for index in range(2):
-        _sample(f"depth{index}.png", f"rgb{index}.jpg", None)
+        _sample(f"depth{index}.png", camera=None)
         np.savetxt(f"pose{index}.txt", found)
 
 
-def _devices():
-    """A scan in the layout that Stray Scanner documents, with its video unpacked."""
+def _capture():
+    """Stereo pairs, and a scan in the layout that Stray Scanner documents, with its video unpacked."""
+    _stereo_pairs()
     _video("scan/depth/{:06d}.png", "scan/rgb/{:06d}.jpg")
     colour = _KINECT.resized(1920, 1440)
     np.savetxt("scan/camera_matrix.csv", colour.matrix, delimiter=", ")
     lines = ["timestamp, frame, x, y, z, qx, qy, qz, qw, fx, fy, cx, cy"]
     lines[0] += ", distortion_center_x, distortion_center_y"
-    for index, place in enumerate(_WALK):
+    for index, place in enumerate(_POSES):
         _save(np.full((96, 128), 2, np.uint8), f"scan/confidence/{index:06d}.png")
         numbers = *place[:3, 3], *Rotation.from_matrix(place[:3, :3]).as_quat()
         numbers += colour.fx, colour.fy, colour.cx, colour.cy
@@ -100,27 +103,26 @@ def _devices():
     return {"depth": depth, "rgb": rgb, "fx": fx, "fy": fy, "cx": cx, "cy": cy}
 
 
-def _outputs():
-    wholeroom.demo(colour=False).save("out")
-
-
-def _stanford():
+def _stanford_area():
     area = Path("2D-3D-S/area_1")
     stanford_miniature.write_cloud(area, {"office_1": stanford_miniature.room_objects()})
     stanford_miniature.write_panorama(area, "office_1", np.array([1.3, 1.1, 1.4]), 0.6, width=256)
 
 
-def _stereo():
-    sphere = Panorama(512, 256)
-    ranges, top = cast(sphere, pose(20))[0], photograph(sphere, pose(20))
+def _panorama():
+    ranges = cast(_SPHERE, pose(20))[0]
+    _save(photograph(_SPHERE, pose(20)), "pano.jpg")
     OpenEXR.File({"type": OpenEXR.scanlineimage}, {"Z": ranges}).write("range.exr")
     polar = np.arange(256)[:, None] * np.pi / 256
     rows = np.arctan2(0.264 * np.sin(polar), ranges + 0.264 * np.cos(polar)) * 256 / np.pi
     _save(np.rint(240 - 2 * rows).astype(np.uint8), "disparity.png")
+
+
+def _stereo_pairs():
     camera, down = Pinhole.from_fov(65, 400, 300), pose(0, (-15, 0))
     for names, picture in (
-        (("pano", "top"), top),
-        (("bottom",), photograph(sphere, pose(20), EYE - [0, 0, 0.2], seed=1)),
+        (("top",), photograph(_SPHERE, pose(20))),
+        (("bottom",), photograph(_SPHERE, pose(20), EYE - [0, 0, 0.2], seed=1)),
         (("left", "one"), photograph(camera, down)),
         (("right", "two"), photograph(camera, down, EYE + np.array([0.15, 0, 0]), seed=1)),
     ):
@@ -135,13 +137,17 @@ def _stereo():
             _save(picture, f"{folder}/{index}.png")
 
 
-def _walkthroughs():
+def _fuse():
     np.savetxt("intrinsics.txt", _KINECT.matrix)
     return {"frames": _video("video/depth/{}.png", "video/color/{}.png")}
 
 
 STAND_INS = {
-    "README": _sample, "adapting": _adapting, "assets": _assets, "captures": _sample,
-    "completion": _completion, "devices": _devices, "outputs": _outputs, "stanford": _stanford,
-    "stereo": _stereo, "training": _sample, "walkthroughs": _walkthroughs,
-}  # fmt: skip
+    "README": _sample,
+    "index": _sample,
+    "capture": _capture,
+    "complete": _complete,
+    "fuse": _fuse,
+    "generate": _generate,
+    "train": _train,
+}

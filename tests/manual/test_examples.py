@@ -15,8 +15,7 @@ from wholeroom.synth.dataset import generation
 # Shell lines that are not run. Any `wholeroom` command in them is still parsed.
 NOT_RUN = {
     r"^(pip install|make |\.venv/|apt-get )": "it installs or tests; see tests/test_packaging.py",
-    r"^ray |^torchrun |^srun |--devices ": "it needs a cluster or cards; tests/scale/ covers these",
-    r"^python (benchmarks|scripts)/": "it takes minutes; test_references.py checks its options",
+    r"^ray |^torchrun |^srun |--devices ": "it needs a cluster or GPUs; tests/scale/ covers these",
     r"^ffmpeg |^mkdir -p scan/rgb$": "it is not ours, and the stand-in has its result",
     r"NYUtest": "we do not hold the NYU benchmark",
 }
@@ -24,7 +23,6 @@ NOT_RUN = {
 SCALED_DOWN = {
     "sh": {
         r"--rooms \d+": "--rooms 1",
-        r"--assets /\S+": "",
         r"--cluster auto": "",
         r"/data/": "",
         r"(--\w+-steps) [1-9]\d*": r"\1 1",
@@ -34,12 +32,8 @@ SCALED_DOWN = {
         r"(adapt .*)": r"\1 --steps 1",
     },
     "python": {
-        r"(generate\([^,]+), \d+": r"\1, 1",
-        r'cluster="auto"': "cluster=None",
-        r"/data/": "",
         r"_steps=\d+": "_steps=1",
         r"\bRecipe\(": "Recipe(crop=16, ",
-        r'(SegmenterRecipe\("\w+")': r"\1, steps=1, size=56",
         r"Adaptation\(": 'Adaptation(steps=1, replay="none", ',
         r"from_fov\(70, 640, 480\)": "from_fov(70, 96, 72)",
         r"samples=\d+": "samples=1",

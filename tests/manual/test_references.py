@@ -65,12 +65,6 @@ def test_the_command_gives_its_version(capsys):
     assert command(capsys, "--version") == (0, f"wholeroom {version('wholeroom')}\n")
 
 
-def test_the_figures_page_lists_every_benchmark():
-    listed = " ".join(code_in(ROOT / "docs" / "figures.md"))
-    scripts = {path.stem for path in ROOT.glob("benchmarks/*.py")} - {"splits", "timing", "walks"}  # shared
-    assert [name for name in scripts if f"benchmarks/{name}.py" not in listed] == []
-
-
 @pytest.mark.parametrize(
     ("name", "call"),
     [
