@@ -1,4 +1,4 @@
-"""A file past each limit in docs/limits.md. Each case is its file's name, its content and its reader."""
+"""A file past each limit in the manual. Each case is its file's name, its content and its reader."""
 
 import io
 import json

@@ -11,6 +11,7 @@ from itertools import combinations
 import pytest
 from manual.pages import COMMANDS, PAGES, ROOT, anchors, examples, options_of, shell_lines, spans
 from painted_discs import command
+from typer.main import get_command
 
 import wholeroom
 from wholeroom import export, stereo
@@ -63,6 +64,18 @@ def test_a_bare_import_reaches_the_packages_that_the_manual_names():
 
 def test_the_command_gives_its_version(capsys):
     assert command(capsys, "--version") == (0, f"wholeroom {version('wholeroom')}\n")
+
+
+def test_the_results_page_gives_a_valid_command_for_every_benchmark(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT)
+    groups = get_command(pkgutil.resolve_name("benchmarks.__main__:app")).commands
+    given = set()
+    for code in code_in(ROOT / "docs" / "reference" / "results.md"):
+        group, *words = code.removeprefix("python -m benchmarks ").split()
+        if group in groups:
+            groups[group].commands[words[0]].make_context(words[0], words[1:])
+            given.add((group, words[0]))
+    assert given == {(group, name) for group in groups for name in groups[group].commands}
 
 
 @pytest.mark.parametrize(
