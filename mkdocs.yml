@@ -34,6 +34,7 @@ validation:
 
 markdown_extensions:
   - admonition
+  - pycon # otherwise a docstring's >>> lines are read as block quotes
   - pymdownx.highlight
   - pymdownx.superfences
   - toc:

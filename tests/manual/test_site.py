@@ -3,12 +3,14 @@
 import re
 import subprocess
 import sys
+from inspect import getmembers, isclass, isfunction, ismodule
 
 import pytest
 import yaml
 from manual.pages import PAGES, ROOT
 
 import wholeroom
+from wholeroom.geometry import layers
 
 
 @pytest.fixture(scope="module")
@@ -28,8 +30,21 @@ def test_every_page_is_in_the_nav():
 
 def test_every_exported_name_is_in_the_api_reference(site):
     page = (site / "reference" / "api.html").read_text(encoding="utf-8")
-    documented = set(re.findall(r'id="wholeroom\.(\w+)', page))
-    assert {*wholeroom.__all__, "synth"} - documented == set()
+    documented = set(re.findall(r'id="wholeroom\.([\w.]+)"', page))
+    exported = {name for name in wholeroom.__all__ if not ismodule(getattr(wholeroom, name))}
+    for name in {*wholeroom.__all__, "synth"} - exported:
+        package = getattr(wholeroom, name)
+        members = {member: getattr(package, member) for member in {*package.__all__} - exported}
+        exported |= {f"{name}.{key}" for key, value in members.items() if isclass(value) or isfunction(value)}
+    for name, layer in getmembers(layers, isclass):
+        if layer.__module__.startswith("wholeroom.geometry") and not name.startswith("_"):
+            exported.add(f"geometry.layers.{name}")
+    assert exported - documented == set()
+
+
+def test_docstring_examples_are_shown_as_code(site):
+    page = (site / "reference" / "api.html").read_text(encoding="utf-8")
+    assert "&gt;&gt;&gt;" in page and "<blockquote>" not in page
 
 
 def test_the_site_loads_nothing_from_another_host(site):

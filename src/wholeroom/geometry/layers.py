@@ -17,14 +17,20 @@ Loss = Literal["huber", "cauchy", "geman_mcclure", "tukey"]
 
 
 class SO3(nn.Module):
+    """`so3_exp` as a layer."""
+
     forward = staticmethod(rotation.so3_exp)
 
 
 class SE3(nn.Module):
+    """`se3_exp` as a layer."""
+
     forward = staticmethod(motion.se3_exp)
 
 
 class Sim3(nn.Module):
+    """`sim3_exp` as a layer."""
+
     forward = staticmethod(motion.sim3_exp)
 
 
@@ -89,18 +95,26 @@ class AffineWarp(nn.Module):
 
 
 class FlowWarp(nn.Module):
+    """`warp_by_flow` as a layer."""
+
     forward = staticmethod(warping.warp_by_flow)
 
 
 class AffineFlow(nn.Module):
+    """`affine_flow` as a layer."""
+
     forward = staticmethod(warping.affine_flow)
 
 
 class DisparityWarp(nn.Module):
+    """`warp_by_disparity` as a layer."""
+
     forward = staticmethod(warping.warp_by_disparity)
 
 
 class SlantedPlaneDisparity(nn.Module):
+    """`slanted_plane_disparity` as a layer."""
+
     forward = staticmethod(warping.slanted_plane_disparity)
 
 

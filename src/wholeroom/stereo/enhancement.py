@@ -59,7 +59,10 @@ def enhance(
 ) -> np.ndarray:
     """Drop false matches from stereo depth and flatten its plain surfaces, deterministically.
 
-    A panorama's poles are refilled from its floor and ceiling.
+    This follows section 5.3.4 of Dourado's thesis. Depth is trusted near colour edges, and RANSAC fits each
+    region of one colour with up to five planes, which replace its depth if they follow the room's axes.
+    Well-measured furniture in front of a plane is kept. A panorama's poles are refilled from its floor and
+    ceiling; above a table or a bed, the lower pole gets that surface.
 
     Args:
         depth: (H, W) in metres, 0 where missing.

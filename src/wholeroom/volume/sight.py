@@ -26,14 +26,25 @@ SQUARES = (1, 4, 16)  # sides of the squares of pixels whose least depth is tabu
 
 @dataclass(frozen=True, eq=False)
 class Observation(Generic[Array]):
-    """Arrays (X, Y, Z), but for the last. A voxel's pixel is the one that its centre projects to."""
+    """How a frame sees each voxel, in arrays (X, Y, Z). A voxel's pixel is the one its centre projects to.
 
-    visibility: Array  # uint8: SEEN_SURFACE with a point in it, else by its pixel; HIDDEN with no depth
-    points: Array  # int32: measured points in the voxel
-    pixel: Array  # int32: flat index of its pixel; -1 out of view
-    behind: Array  # float32: metres along the ray behind its pixel's surface; NaN with no depth or pixel
-    wholly_free: Array  # bool: no point in it, and all of it is in view and in front of measured depth
-    voxel_of_pixel: Array  # int32 (H, W): flat index of the voxel with the pixel's point; -1 with none
+    Attributes:
+        visibility: uint8. SEEN_SURFACE if it holds a point; else OUT_OF_VIEW, SEEN_FREE or HIDDEN. It is
+            HIDDEN also when its pixel has no depth.
+        points: int32. The number of measured points in it.
+        pixel: int32. The flat index of its pixel, or -1 out of view.
+        behind: float32. Metres along the ray behind its pixel's surface, or NaN with no depth or pixel.
+        wholly_free: bool. It holds no point, and all of it is in view and in front of measured depth. One
+            missing pixel in its footprint makes it false.
+        voxel_of_pixel: int32 (H, W). The flat index of the voxel that holds the pixel's point, or -1.
+    """
+
+    visibility: Array
+    points: Array
+    pixel: Array
+    behind: Array
+    wholly_free: Array
+    voxel_of_pixel: Array
 
 
 def observe(

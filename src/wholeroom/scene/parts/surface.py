@@ -10,10 +10,19 @@ from wholeroom.cameras import transform
 
 @dataclass(frozen=True, eq=False)
 class LabelledMesh:
-    vertices: np.ndarray  # float32 (V, 3), metres
-    faces: np.ndarray  # int32 (F, 3), anticlockwise from the side that was seen
-    labels: np.ndarray  # uint8 (V,), 1 to 11
-    confidence: np.ndarray  # float32 (V,): the label's probability
+    """A fused room's measured surface.
+
+    Attributes:
+        vertices: float32 (V, 3), in metres.
+        faces: int32 (F, 3), anticlockwise from the side that was seen.
+        labels: uint8 (V,), from 1 to 11.
+        confidence: float32 (V,), the label's probability.
+    """
+
+    vertices: np.ndarray
+    faces: np.ndarray
+    labels: np.ndarray
+    confidence: np.ndarray
 
     def moved(self, b_from_a: np.ndarray) -> "LabelledMesh":
         return replace(self, vertices=transform(b_from_a, self.vertices))
