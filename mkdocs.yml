@@ -34,7 +34,6 @@ validation:
 
 markdown_extensions:
   - admonition
-  - pycon # otherwise a docstring's >>> lines are read as block quotes
   - pymdownx.highlight
   - pymdownx.superfences
   - toc:
@@ -49,6 +48,7 @@ plugins:
           paths: [src]
           options:
             docstring_section_style: list
+            extensions: [scripts/fence_doctests.py]
             filters: ["!^_", "^__call__$"]
             heading_level: 3
             merge_init_into_class: true
