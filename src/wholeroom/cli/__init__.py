@@ -42,19 +42,10 @@ def _about(
     """A metric, labelled 3D room from one capture, including what the camera could not see."""
 
 
-app.command()(demo)
-app.command()(complete)
-app.command()(track)
-app.command()(fuse)
-app.command()(stereo)
-app.command()(calibrate)
-app.command()(synth)
-app.command()(train)
-app.command()(adapt)
-app.command()(segment)
-app.command()(evaluate)
-app.command()(view)
-app.command()(export)
+_CAPTURING = demo, complete, track, fuse, stereo, calibrate
+_LEARNING = synth, train, adapt, segment, evaluate
+for _command in (*_CAPTURING, *_LEARNING, view, export):
+    app.command()(_command)
 
 
 def main() -> None:

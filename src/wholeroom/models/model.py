@@ -75,7 +75,11 @@ class Model(nn.Module):
 
 
 def save_model(model: Model, folder: Path) -> None:
-    """In half precision, which holds more digits than bfloat16 inference uses."""
+    """Write `model` into `folder`, in half precision, which holds more digits than bfloat16 inference uses.
+
+    Example:
+        >>> save_model(read_model(Path("model")), Path("copy"))
+    """
     state = copy.deepcopy(model).cpu().half().state_dict()
     weights = {name: tensor.contiguous() for name, tensor in state.items()}
     config = {"format_version": FORMAT_VERSION, **asdict(model.config)}

@@ -16,6 +16,10 @@ def downsample_labels(fine: np.ndarray) -> np.ndarray:
 
     A block with four or more cells of real classes takes the commonest of them, the lowest on a tie.
     Any other takes the commoner of 0 (empty) and 255 (ignore), 255 on a tie.
+
+    Example:
+        >>> downsample_labels(np.ones((240, 240, 144), np.uint8)).shape
+        (60, 60, 36)
     """
     if fine.dtype != np.uint8 or fine.ndim != 3 or any(n % FINE for n in fine.shape):
         raise InputError(

@@ -10,7 +10,11 @@ CANNY_THRESHOLDS = (100, 200)
 
 
 def find_edges(rgb: np.ndarray, camera: Camera) -> np.ndarray:
-    """Canny edges, bool (H, W) on the camera's pixels, of uint8 colour (h, w, 3) with its field of view."""
+    """Canny edges, bool (H, W) on the camera's pixels, of uint8 colour (h, w, 3) with its field of view.
+
+    Example:
+        >>> volume = encode(depth, None, camera, world_from_camera, grid, edges=find_edges(rgb, camera))
+    """
     if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3 or rgb.size == 0:
         raise InputError(f"Colour must be uint8 (height, width, 3); got {rgb.dtype} {rgb.shape}. Convert it.")
     if rgb.shape[:2] != (camera.height, camera.width):
