@@ -148,6 +148,17 @@ def test_augmented_crops_keep_ground_truth_and_features_together(prepared):
     assert torch.cat(in_free_space).float().mean() < 0.01  # now and then a strong warp moves a wall back
 
 
+def test_frames_that_were_cached_as_npz_are_not_prepared_again(data, prepared, tmp_path):
+    """That is how 0.1.0 and 0.2.0 stored them."""
+    for example in prepared:
+        arrays = {name: own.numpy() for name, own in load_file(example.path).items()}
+        np.savez(tmp_path / f"{example.path.stem}.npz", **arrays)
+    earlier = [prepare(entry, Run(tmp_path, tmp_path)) for entry in list_examples(data)]
+    assert [path.suffix for path in tmp_path.iterdir()] == [".npz"] * 3
+    first, second = (PixelBatches(own).draw(np.random.default_rng(0)) for own in (earlier, prepared))
+    torch.testing.assert_close(first, second, atol=0, rtol=0, equal_nan=True)
+
+
 def test_augmented_views_keep_labels_and_heights_together(prepared):
     batch = PixelBatches(prepared, size=40).draw(np.random.default_rng(0))
     floor = (batch["labels"] == 2) & (batch["geometry"][:, 2] > 0)

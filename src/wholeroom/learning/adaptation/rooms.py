@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import astuple, replace
 from functools import partial
 from pathlib import Path
 
@@ -98,11 +98,8 @@ class RoomTask:
     def _cached_views(self, entry: FileEntry) -> list[Path]:
         """A file for each pinhole view, with its mirror image's beside it."""
         files = file_states((*entry.files(), entry.labels, self.folder / WEIGHTS))
-        units, masks = (
-            (entry.depth_unit, entry.baseline),
-            (self._mask_options.class_map, self._mask_options.ignore),
-        )
-        if not (folder := self.run.cache / digest(f"{files} {entry.camera} {units} {masks}")).exists():
+        settings = entry.camera, entry.depth_unit, entry.baseline, *astuple(self._mask_options)
+        if not (folder := self.run.cache / digest(" ".join(map(str, (files, *settings))))).exists():
             examples = pinhole_examples(entry.read(), self._labels(entry), self._networks)
             with staged(folder) as scratch:
                 for index, example in enumerate(examples):
@@ -143,10 +140,8 @@ class RoomTask:
         Trained on its own answers alone, the head only grows surer of its mistakes.
         """
         fractions = np.mean([self.probabilities(self.source, sample).mean((1, 2)) for sample in samples], 0)
-        shift, net = (
-            torch.from_numpy(class_balance(fractions)).log().float(),
-            copy.deepcopy(self.model.pixels).cpu(),
-        )
+        shift = torch.from_numpy(class_balance(fractions)).log().float()
+        net = copy.deepcopy(self.model.pixels).cpu()
         for layer in (net.out_cells, *([net.local.out] if net.local else [])):
             layer.bias[: len(shift)] += shift - shift.mean()
         return net

@@ -68,10 +68,8 @@ class VoxelBatches:
         self, example: Prepared, shape: tuple[int, int, int], rng: np.random.Generator
     ) -> dict[str, np.ndarray]:
         frame, pose, ground_truth = example.frame(), example.world_from_camera.copy(), example.ground_truth()
-        views, colour = (
-            crops_of(frame, pose[:3, :3]),
-            example.has_colour and rng.random() < self.colour_fraction,
-        )
+        views = crops_of(frame, pose[:3, :3])
+        colour = example.has_colour and rng.random() < self.colour_fraction
         colours = [
             example.features(i).permute(1, 2, 0).numpy() if colour and i < example.views_in_colour else None
             for i in range(len(views))
@@ -86,13 +84,7 @@ class VoxelBatches:
             pose[:3, 3] += rng.normal(0, 0.01, 3)
             pose, ground_truth = _flipped_and_rotated(pose, ground_truth, rng)
         _, cells = label_pixels(prediction, frame.depth)
-        grid = _crop(
-            transform(pose, back_project(prediction.depth, prediction.camera)),
-            prediction,
-            ground_truth,
-            shape,
-            rng,
-        )
+        grid = _crop(prediction, pose, ground_truth.origin, shape, rng)
         edges = example.edges() if self.ftsdf and colour else None
         lifted = lift(
             LabelledDepth(frame.depth, frame.camera, pose, prediction.rows, cells, edges), grid, self.ftsdf
@@ -119,16 +111,10 @@ def voxel_loss(
 ) -> tuple[Tensor, Tensor, Tensor]:
     """The loss, then the true and the predicted class of each voxel in view that was not seen to be free."""
     logits = net(batch["features"], batch.get("ftsdf")).flatten(2).contiguous()
-    labels, weights = (
-        batch["labels"].flatten(1).long().clamp(max=len(CLASSES) - 1),
-        batch["weights"].flatten(1),
-    )
-    scored = weights > 0.7
-    return (
-        class_loss(logits, labels, weights, with_iou=with_iou),
-        labels[scored],
-        logits.detach().mT[scored].argmax(1),
-    )
+    labels = batch["labels"].flatten(1).long().clamp(max=len(CLASSES) - 1)
+    weights = batch["weights"].flatten(1)
+    loss, scored = class_loss(logits, labels, weights, with_iou=with_iou), weights > 0.7
+    return loss, labels[scored], logits.detach().mT[scored].argmax(1)
 
 
 def _label_outliers(
@@ -180,17 +166,16 @@ def _flipped_and_rotated(
 
 
 def _crop(
-    points: np.ndarray,
-    prediction: PixelPrediction,
-    ground_truth: GroundTruth,
+    seen: PixelPrediction,
+    pose: np.ndarray,
+    origin: np.ndarray,
     shape: tuple[int, int, int],
     rng: np.random.Generator,
 ) -> Grid:
-    """A box on the ground truth's lattice, between the middle of what is seen and one point of it."""
-    area = prediction.depth.ravel().clip(0, 5).astype(float) ** 2 + 1e-9
-    spots = points.reshape(-1, 3)[rng.choice(len(area), 16, p=area / area.sum())]
+    """A box on the lattice through `origin`, between the middle of what is seen and one point of it."""
+    points = transform(pose, back_project(seen.depth, seen.camera)).reshape(-1, 3)
+    area = seen.depth.ravel().clip(0, 5).astype(float) ** 2 + 1e-9
+    spots = points[rng.choice(len(area), 16, p=area / area.sum())]
     centre = spots[0] + rng.uniform(0.2, 0.8) * (spots.mean(0) - spots[0]) + rng.normal(0, 0.2, 3)
-    x, y = ground_truth.origin[:2] + VOXEL_SIZE * (
-        np.rint((centre - ground_truth.origin)[:2] / VOXEL_SIZE) - np.array(shape[:2]) // 2
-    )
-    return Grid((x, y, ground_truth.origin[2]), shape)
+    x, y = origin[:2] + VOXEL_SIZE * (np.rint((centre - origin)[:2] / VOXEL_SIZE) - np.array(shape[:2]) // 2)
+    return Grid((x, y, origin[2]), shape)
