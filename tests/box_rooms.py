@@ -14,14 +14,14 @@ def box(low, high, material=None, mount="floor", kind="cabinet"):
     mesh = trimesh.creation.box(high - low)
     vertices = mesh.vertices.astype(np.float32)
     part = Part(vertices, mesh.faces.astype(np.int32), vertices[:, :2], material or Material())
-    return Instance(Asset(kind, 10, (part,)), pose((low + high) / 2), mount)
+    return Instance(Asset(kind, "cabinet", (part,)), pose((low + high) / 2), mount)
 
 
 def sheet(corners, material):
     """A quadrilateral whose uv runs (0, 0), (1, 0), (1, 1), (0, 1)."""
     uv = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float32)
     part = Part(np.array(corners, np.float32), np.array([[0, 1, 2], [0, 2, 3]], np.int32), uv, material)
-    return Instance(Asset("picture", 11, (part,)), np.eye(4), "wall")
+    return Instance(Asset("picture", "picture", (part,)), np.eye(4), "wall")
 
 
 def scene_of(instances, outline=((0, 0), (5, 0), (5, 4), (0, 4)), **more):

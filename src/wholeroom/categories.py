@@ -58,7 +58,7 @@ CATEGORIES = (
     Category("radiator", OBJECTS, 39),
     Category("stool", OBJECTS, 40),
     Category("fridge", OBJECTS, 24),
-    Category("stove", OBJECTS, 40),
+    Category("stove", OBJECTS, 38),
     Category("cooker hood", OBJECTS, 38),
     Category("microwave", OBJECTS, 40),
     Category("washing machine", OBJECTS, 39),
@@ -86,3 +86,4 @@ CATEGORIES = (
     Category("other", OBJECTS, 40),
 )
 CATEGORY_INDEX = {category.name: index for index, category in enumerate(CATEGORIES)}
+NO_CATEGORY = 255  # in an image or a grid of indices: nothing is there, or nobody labelled it

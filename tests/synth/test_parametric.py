@@ -2,13 +2,12 @@ import numpy as np
 import pytest
 import trimesh
 
-from wholeroom.classes import OBJECTS
 from wholeroom.synth.assets import parametric, shapes
 from wholeroom.synth.assets.finishes import WHITE, Finishes
 from wholeroom.synth.assets.textures import FAMILIES, texture
 from wholeroom.synth.kinds import KINDS
 
-MAY_RISE = {"bed", "kitchen_run", "stove", "bathtub", "vanity"}
+MAY_RISE = {"bed", "kitchen_run", "stove", "bathtub", "vanity", "sink"}
 
 
 def make(kind, seed, size=None):
@@ -76,7 +75,7 @@ def test_worktops_and_mattresses_are_at_their_height():
         assert worktops and np.allclose(worktops, 0.9)
         bed = make("bed", seed)
         assert 0.45 <= bed.supports[0].centre[2] <= 0.75
-        assert any(part.label == OBJECTS for part in bed.parts)
+        assert {one.category for one in bed.separated} == {"bed", "pillow"}
 
 
 def test_a_seed_gives_the_same_asset_whatever_is_cached():

@@ -123,12 +123,14 @@ def test_an_open_mesh_is_solid_but_the_space_under_a_table_is_not():
     cube = trimesh.creation.box((0.6, 0.6, 0.6))
     faces = cube.faces[cube.face_normals[:, 1] > -0.5].astype(np.int32)  # no front
     vertices = cube.vertices.astype(np.float32)
-    assert voxelise(Asset("cabinet", 10, (Part(vertices, faces, vertices[:, :2], Material()),))).labels.all()
+    assert voxelise(
+        Asset("cabinet", "cabinet", (Part(vertices, faces, vertices[:, :2], Material()),))
+    ).labels.all()
     pieces = [
         box((0, 0, 0.7), (1, 1, 0.74)),
         *(box((x, y, 0), (x + 0.05, y + 0.05, 0.7)) for x in (0, 0.95) for y in (0, 0.95)),
     ]
-    table = voxelise(Asset("table", 8, tuple(piece.parts()[0] for piece in pieces)))
+    table = voxelise(Asset("table", "table", tuple(piece.parts()[0] for piece in pieces)))
     assert (table.at(np.array([(0.5, 0.5, 0.35), (0.5, 0.5, 0.72)])) > 0).tolist() == [False, True]
 
 

@@ -64,8 +64,8 @@ def _unsupported(scene: Scene, points: dict[Instance, np.ndarray]) -> list[Insta
     owner, triangles = surfaces.instance[surfaces.part_of_face], surfaces.vertices[surfaces.faces]
     low, high, loose = triangles.min(1).T.copy(), triangles.max(1).T.copy(), []
     for number, thing in enumerate(scene.instances, 1):
-        if thing not in points or thing.asset.kind in ("door", "window", "blind", "curtain"):
-            continue  # hinges, frames and rails, which are not modelled, hold these
+        if thing not in points or thing.host or thing.asset.kind in ("door", "window", "blind", "curtain"):
+            continue  # fixings, hinges and rails, which are not modelled, hold these
         towards = np.array(_HELD_FROM.get(thing.mount, thing.room_from_asset[:3, 1]), float)
         reach = points[thing] @ towards
         feet = points[thing][reach > reach.max() - 0.01]

@@ -11,6 +11,7 @@ from trimesh.visual.material import PBRMaterial
 
 from wholeroom._runtime.atomic import staged
 from wholeroom.cameras import Y_UP_FROM_Z_UP
+from wholeroom.categories import CATEGORIES, CATEGORY_INDEX
 from wholeroom.classes import CLASSES
 from wholeroom.errors import InputError
 from wholeroom.synth.assets.mesh import Material, Part
@@ -33,15 +34,19 @@ def write_scene(scene: Scene, path: str | Path) -> None:
     for number, instance in enumerate(scene.instances, 1):
         asset = instance.asset
         node = f"{number}_{asset.kind}"
-        extras = {"class": CLASSES[asset.label]} | ({"credit": asset.credit} if asset.credit else {})
+        extras = _names(asset.category) | ({"credit": asset.credit} if asset.credit else {})
         out.graph.update(node, matrix=Y_UP_FROM_Z_UP @ instance.room_from_asset, metadata=extras)
         for index, part in enumerate(asset.parts):
             name = f"{node}_part{index}"
             mesh = _mesh(part, material_of(part.material))
-            mesh.metadata["class"] = CLASSES[asset.label if part.label is None else part.label]
+            mesh.metadata.update(_names(part.category or asset.category))
             out.add_geometry(mesh, node_name=name, geom_name=name, parent_node_name=node)
     with staged(path.parent) as scratch:
         (scratch / path.name).write_bytes(trimesh.exchange.gltf.export_glb(out))
+
+
+def _names(category: str) -> dict[str, str]:
+    return {"class": CLASSES[CATEGORIES[CATEGORY_INDEX[category]].label], "category": category}
 
 
 def _mesh(part: Part, material: PBRMaterial) -> trimesh.Trimesh:

@@ -11,7 +11,7 @@ import numpy as np
 import shapely
 import trimesh
 
-from wholeroom.classes import CEILING, FLOOR, OBJECTS, WALL
+from wholeroom.classes import OBJECTS
 from wholeroom.errors import InputError
 from wholeroom.synth.assets.entry import Y_UP
 from wholeroom.synth.assets.files import MAX_BYTES
@@ -23,13 +23,14 @@ from wholeroom.synth.assets.supports import find_supports
 from wholeroom.synth.kinds import KINDS
 from wholeroom.synth.room_types import ROOM_TYPES
 from wholeroom.synth.scene import Instance, Scene
+from wholeroom.synth.spatial.boxes import pose
 
 MAX_OBJECTS = 2000
 MAX_LENGTH = 60.0  # metres
 _MAX_SPAN = 1000.0  # with the ground outside
 DOORWAY_DEPTH = 0.8
 _GAP = 0.7  # openings in the walls up to twice this wide are closed to find the room
-_SHELL = {"wall": WALL, "floor": FLOOR, "ceiling": CEILING}
+_SHELL = ("wall", "floor", "ceiling")
 # As whole words. They come after the names of things, so that "floor lamp" is a lamp.
 _SHELL_NAMES = (
     ("floor", r"floors?|ground"),
@@ -37,7 +38,7 @@ _SHELL_NAMES = (
     ("window", r"panes?|windows"),
     ("wall", r"walls?|room|skeleton|shell|columns?|pillars?|beams?|skirting"),
 )
-_COLOURS = {WALL: (0.72, 0.7, 0.65), FLOOR: (0.3, 0.22, 0.14), CEILING: (0.8, 0.8, 0.78)}
+_COLOURS = {"wall": (0.72, 0.7, 0.65), "floor": (0.3, 0.22, 0.14), "ceiling": (0.8, 0.8, 0.78)}
 
 
 class _Piece(NamedTuple):
@@ -49,7 +50,8 @@ def load(path: Path) -> Scene:
     """The room, unlit, with its floor at z = 0 and its main walls along x and y.
 
     A missing floor or ceiling is taken from the walls' level faces, or else made. Each instance is square to
-    the room, with its origin under its own centre.
+    the room, with its origin under its own centre. A seat or a bed faces away from its backrest, and any
+    other thing away from the nearest wall.
 
     Args:
         path: An OBJ file in metres with y up, whose objects are named by class: "wall.003", "chair_2".
@@ -88,7 +90,9 @@ def load(path: Path) -> Scene:
     room_type = next((name for name in ROOM_TYPES if name.split("_")[0] in path.stem.lower()), "living_room")
     doorways = [_doorway(piece.triangles, outline) for piece in pieces if piece.kind == "door"]
     corners = np.array(shapely.orient_polygons(outline).exterior.coords[:-1])
-    return Scene(room_type, corners, height, [_instance(piece) for piece in pieces], doorways=doorways)
+    return Scene(
+        room_type, corners, height, [_instance(piece, outline) for piece in pieces], doorways=doorways
+    )
 
 
 def _read(path: Path) -> list[_Piece]:
@@ -225,19 +229,41 @@ def _doorway(door: np.ndarray, outline: shapely.Polygon) -> np.ndarray:
     return np.array([a, b, b + inwards, a + inwards])
 
 
-def _instance(piece: _Piece) -> Instance:
+def _facing(piece: _Piece, outline: shapely.Polygon) -> float:
+    """The yaw, in whole quarter turns, that puts a thing's back at its +y."""
+    points = piece.triangles.reshape(-1, 3)
+    low, high = points.min(0), points.max(0)
+    centre = (low + high)[:2] / 2
+    if piece.kind in ("chair", "armchair", "office_chair", "sofa", "bed", "toilet"):
+        tops = points[points[:, 2] >= high[2] - 0.15 * (high[2] - low[2]), :2]
+        back = ((tops.min(0) + tops.max(0)) / 2 - centre) / np.maximum(high - low, 1e-3)[:2]
+    else:
+        back = (
+            shapely.get_coordinates(shapely.shortest_line(outline.exterior, shapely.Point(centre)))[0]
+            - centre
+        )
+        back *= 1 if shapely.contains_xy(outline, *centre) else -1
+    return float(np.rint(np.arctan2(-back[0], back[1]) / (np.pi / 2)) * np.pi / 2)
+
+
+def _instance(piece: _Piece, outline: shapely.Polygon) -> Instance:
     kind, triangles = piece
-    label = _SHELL[kind] if kind in _SHELL else KINDS[kind].label
+    category = kind if kind in _SHELL else KINDS[kind].category
     low, high = triangles.min((0, 1)), triangles.max((0, 1))
     room_from_asset = np.eye(4)
     if kind not in _SHELL:
-        room_from_asset[:3, 3] = (*(low[:2] + high[:2]) / 2, low[2])
+        x, y = (low[:2] + high[:2]) / 2
+        room_from_asset = pose(x, y, _facing(piece, outline), low[2])
     # Texture coordinates in metres, on the plane that each face is nearest to.
     axes = np.array([[1, 2], [0, 2], [0, 1]])[np.abs(_normals(triangles)[0]).argmax(1)]
     uv = np.take_along_axis(triangles, axes[:, None], axis=2).reshape(-1, 2).astype(np.float32)
-    vertices = (triangles.reshape(-1, 3) - room_from_asset[:3, 3]).astype(np.float32)
+    vertices = ((triangles.reshape(-1, 3) - room_from_asset[:3, 3]) @ room_from_asset[:3, :3]).astype(
+        np.float32
+    )
     faces = np.arange(len(vertices), dtype=np.int32).reshape(-1, 3)
-    material = Material(_COLOURS.get(label, (0.6, 0.6, 0.6) if label == OBJECTS else (0.35, 0.25, 0.16)))
+    material = Material(
+        _COLOURS.get(kind) or ((0.6, 0.6, 0.6) if KINDS[kind].label == OBJECTS else (0.35, 0.25, 0.16))
+    )
     parts = [Part(vertices, faces, uv, material)]
     if kind == "window":
         normals, areas = _normals(triangles)
@@ -253,4 +279,4 @@ def _instance(piece: _Piece) -> Instance:
     else:
         mount = "wall" if kind in HUNG else "floor" if low[2] < 0.1 else "furniture"
     supports = find_supports(kind, parts) if (high - low).max() < 6 else ()
-    return Instance(Asset(kind, label, tuple(parts), supports), room_from_asset, mount)
+    return Instance(Asset(kind, category, tuple(parts), supports), room_from_asset, mount)

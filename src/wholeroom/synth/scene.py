@@ -1,6 +1,6 @@
 """A furnished room, in the room frame: metres, z up, floor at z = 0, x and y along the main walls."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import shapely
@@ -14,6 +14,7 @@ class Instance:
     asset: Asset
     room_from_asset: np.ndarray  # (4, 4), rigid
     mount: str  # what holds it: building (it is part of it), floor, wall, ceiling or furniture
+    host: int = 0  # for a piece that was separated from another instance, that one's id
 
     def vertices(self) -> np.ndarray:
         """All its vertices (V, 3), in the room frame."""
@@ -24,14 +25,14 @@ class Instance:
         return np.concatenate([part.vertices[part.faces] for part in self.parts()])
 
     def parts(self) -> list[Part]:
-        """Its parts in the room frame, each with its class."""
+        """Its parts in the room frame, each with its category."""
         rotation = self.room_from_asset[:3, :3].astype(np.float32)
         moved = []
         for part in self.asset.parts:
             vertices = transform(self.room_from_asset, part.vertices)
             normals = None if part.normals is None else part.normals @ rotation.T
-            label = self.asset.label if part.label is None else part.label
-            moved.append(Part(vertices, part.faces, part.uv, part.material, normals, label))
+            category = part.category or self.asset.category
+            moved.append(Part(vertices, part.faces, part.uv, part.material, normals, category))
         return moved
 
 
@@ -61,6 +62,16 @@ class Scene:
 
     def add(self, asset: Asset, room_from_asset: np.ndarray, mount: str) -> None:
         self.instances.append(Instance(asset, room_from_asset, mount))
+
+    def separate_pieces(self) -> None:
+        """Make an instance of every sink, pillow or ornament that was modelled as a piece of another."""
+        for index, instance in enumerate(list(self.instances)):
+            rest, *pieces = instance.asset.separated
+            if pieces:
+                self.instances[index] = replace(instance, asset=rest)
+                self.instances += [
+                    Instance(one, instance.room_from_asset, "furniture", index + 1) for one in pieces
+                ]
 
     def of_kind(self, *kinds: str) -> list[Instance]:
         return [instance for instance in self.instances if instance.asset.kind in kinds]

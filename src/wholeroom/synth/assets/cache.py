@@ -73,4 +73,4 @@ def _read(path: Path, entry: Entry) -> Asset:
         vertices, faces, uv = (arrays[f"{name}{index}"] for name in ("vertices", "faces", "uv"))
         parts.append(Part(vertices, faces, uv, material, arrays.get(f"normals{index}")))
     supports = tuple(Support(tuple(centre), *rest) for centre, *rest in header["supports"])
-    return Asset(entry.kind, KINDS[entry.kind].label, tuple(parts), supports)
+    return Asset(entry.kind, KINDS[entry.kind].category, tuple(parts), supports)

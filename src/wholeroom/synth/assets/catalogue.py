@@ -80,7 +80,7 @@ class Catalogue:
                 if model is not None and scale is not None:
                     parts = [stretch(part, scale) for part in _repainted(model, rng, finishes)]
                     supports = tuple(support.scaled(scale) for support in model.supports)
-                    return Asset(kind, model.label, tuple(parts), supports, entry.credit)
+                    return Asset(kind, model.category, tuple(parts), supports, entry.credit)
         return parametric.build(kind, sample_size(kind, rng) if size is None else size, rng, finishes)
 
     def _load(self, entry: Entry) -> Asset | None:

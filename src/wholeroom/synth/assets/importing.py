@@ -75,7 +75,7 @@ def _convert(entry: Entry, used: set[str]) -> Asset:
     budget = int(np.clip(12_000 * size.max(), 2_500, 20_000))
     parts = _fit(reduce(_fit(parts, size), budget), size)
     parts = [part if part.material.texture is not None else _box_mapped(part) for part in parts]
-    return Asset(entry.kind, KINDS[entry.kind].label, tuple(parts), find_supports(entry.kind, parts))
+    return Asset(entry.kind, KINDS[entry.kind].category, tuple(parts), find_supports(entry.kind, parts))
 
 
 def stretch(part: Part, scale: np.ndarray) -> Part:

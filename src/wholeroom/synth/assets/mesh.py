@@ -3,10 +3,14 @@
 An asset's frame: metres, z up, origin on the ground under the centre of its bounding box, front towards -y.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+
+from wholeroom.categories import CATEGORIES, CATEGORY_INDEX
+from wholeroom.synth.kinds import KINDS
 
 TEXTURE_SIZE = 256
 
@@ -20,6 +24,13 @@ class Material:
     glass: bool = False  # clear glass, which depth sensors miss
 
 
+class Piece(NamedTuple):
+    """An object that is modelled with an asset but counted apart: a bed's pillow, a kitchen run's sink."""
+
+    kind: str
+    number: int  # tells the pieces of one kind apart
+
+
 @dataclass(frozen=True, eq=False)
 class Part:
     """Triangles of one material. They are two-sided and need not be watertight."""
@@ -29,7 +40,8 @@ class Part:
     uv: np.ndarray  # float32 (V, 2)
     material: Material
     normals: np.ndarray | None = None  # float32 (V, 3) for smooth shading; None is flat
-    label: int | None = None  # a class other than the asset's: the pillows of a bed
+    category: str | None = None  # one other than the asset's: the threshold in a wall is floor
+    piece: Piece | None = None
 
 
 @dataclass(frozen=True)
@@ -50,10 +62,29 @@ class Support:
 @dataclass(frozen=True, eq=False)
 class Asset:
     kind: str  # a key of `kinds.KINDS`, or a piece of the building: wall, floor, ceiling
-    label: int
+    category: str  # a name in `CATEGORIES`
     parts: tuple[Part, ...]
     supports: tuple[Support, ...] = ()
     credit: str | None = None  # "name, by author, licence" for a model that is not ours
+
+    @property
+    def label(self) -> int:
+        """Its class, as an index into `CLASSES`."""
+        return CATEGORIES[CATEGORY_INDEX[self.category]].label
+
+    @cached_property
+    def separated(self) -> tuple["Asset", ...]:
+        """Itself without its pieces, and then each of them. All keep its frame."""
+        groups: dict[Piece | None, list[Part]] = {}
+        for part in self.parts:
+            groups.setdefault(part.piece, []).append(
+                part if part.piece is None else replace(part, piece=None)
+            )
+        own = tuple(groups.pop(None))
+        pieces = [
+            Asset(one.kind, KINDS[one.kind].category, tuple(parts)) for one, parts in groups.items() if one
+        ]
+        return (replace(self, parts=own) if pieces else self, *pieces)
 
     @cached_property
     def bounds(self) -> np.ndarray:

@@ -256,17 +256,17 @@ def transformed(part: Part, linear: np.ndarray, offset: ArrayLike = (0, 0, 0)) -
 
 
 def merged(parts: Iterable[Part]) -> tuple[Part, ...]:
-    """One part for each material, class and kind of shading."""
+    """One part for each material, category, piece and kind of shading."""
     groups: dict[tuple, list[Part]] = {}
     for part in parts:
         look = part.material
         material = look.colour, id(look.texture), look.gloss, look.emission, look.glass
-        groups.setdefault((material, part.label, part.normals is None), []).append(part)
+        groups.setdefault((material, part.category, part.piece, part.normals is None), []).append(part)
     return tuple(map(concatenated, groups.values()))
 
 
 def concatenated(parts: Sequence[Part]) -> Part:
-    """One mesh, with the first part's material and class. Flat parts among smooth ones get zero normals."""
+    """One mesh, with the first part's other fields. Flat parts among smooth ones get zero normals."""
     starts = np.cumsum([0] + [len(part.vertices) for part in parts[:-1]])
     vertices = np.concatenate([part.vertices for part in parts])
     faces = np.concatenate([p.faces + start for p, start in zip(parts, starts, strict=True)], dtype=np.int32)

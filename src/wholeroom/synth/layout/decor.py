@@ -1,11 +1,8 @@
 """What hangs on walls and ceilings, and rugs."""
 
-from dataclasses import replace
-
 import numpy as np
 import shapely
 
-from wholeroom.classes import OBJECTS
 from wholeroom.synth.assets.mesh import Asset
 from wholeroom.synth.assets.sampler import AssetSampler
 from wholeroom.synth.building.plans import walls_of
@@ -90,12 +87,11 @@ def _hang_on_walls(scene: Scene, sampler: AssetSampler) -> None:
 
 
 def _hang_shower_curtains(scene: Scene, sampler: AssetSampler) -> None:
-    """The benchmark counts them as objects, and other curtains as window."""
     for tub in scene.of_kind("bathtub"):
         width, depth, rim = tub.asset.size
-        curtain = sampler.draw("curtain", width - 0.04, 0.1, max(2 - rim, 0.5))
+        curtain = sampler.draw("shower_curtain", width - 0.04, 0.1, max(2 - rim, 0.5))
         hung = tub.room_from_asset @ pose(0, 0.08 - depth / 2, 0, rim + 0.005)
-        instance = Instance(replace(curtain, label=OBJECTS), hung, "wall")
+        instance = Instance(curtain, hung, "wall")
         box, taken = box_of(instance), obstacles(scene, _ABOVE_DOORS)
         if sampler.chance(0.7) and box[TOP] < scene.height and not deepest_overlap(box, taken):
             scene.instances.append(instance)

@@ -85,6 +85,7 @@ def generate_room(
         decorate(scene, sampler)
         scatter(scene, sampler)
     light(scene, rng)
+    scene.separate_pieces()
     return scene
 
 

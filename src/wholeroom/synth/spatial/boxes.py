@@ -1,6 +1,7 @@
 """Upright oriented boxes, as rows of (x, y, yaw, half width, half depth, bottom, top)."""
 
 from collections.abc import Sequence
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numba import njit
@@ -11,6 +12,7 @@ from wholeroom.synth.scene import Instance, Scene
 X, Y, YAW, HALF_WIDTH, HALF_DEPTH, BOTTOM, TOP = range(7)
 UNIT_CUBE = np.array(list(np.ndindex(2, 2, 2)), float)
 _OPEN_SURFACES = ("floor", "ceiling", "wall", "architrave", "door_stop", "rug")
+_boxes: WeakKeyDictionary[Instance, np.ndarray] = WeakKeyDictionary()
 
 
 def pose(x: float, y: float, yaw: float, z: float = 0.0) -> np.ndarray:
@@ -21,6 +23,12 @@ def pose(x: float, y: float, yaw: float, z: float = 0.0) -> np.ndarray:
 
 def box_of(instance: Instance) -> np.ndarray:
     """The upright box round an instance, turned with it."""
+    if instance not in _boxes:
+        _boxes[instance] = _measured(instance)
+    return _boxes[instance].copy()
+
+
+def _measured(instance: Instance) -> np.ndarray:
     matrix = instance.room_from_asset
     yaw = np.arctan2(matrix[1, 0], matrix[0, 0])
     eight = instance.asset.bounds[0] + UNIT_CUBE * instance.asset.size

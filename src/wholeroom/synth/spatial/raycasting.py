@@ -7,6 +7,7 @@ import numpy as np
 from embreex.mesh_construction import TriangleMesh
 from embreex.rtcore_scene import EmbreeScene
 
+from wholeroom.categories import CATEGORIES, CATEGORY_INDEX
 from wholeroom.synth.assets.mesh import TEXTURE_SIZE, Material
 from wholeroom.synth.assets.shapes import concatenated
 from wholeroom.synth.scene import Scene
@@ -24,6 +25,7 @@ class Surfaces(NamedTuple):
     faces: np.ndarray  # (F, 3)
     part_of_face: np.ndarray  # (F,)
     label: np.ndarray  # the rest have one row a part
+    category: np.ndarray
     instance: np.ndarray
     colour: np.ndarray  # (P, 3) multiplies the texture
     mean_colour: np.ndarray  # (P, 3) with the texture's mean in it
@@ -70,6 +72,7 @@ def flatten(scene: Scene) -> Surfaces:
     owned = [(index + 1, part) for index, instance in enumerate(scene.instances) for part in instance.parts()]
     parts = [part for _, part in owned]
     materials = [part.material for part in parts]
+    categories = [CATEGORY_INDEX[part.category or "other"] for part in parts]
     mesh = concatenated(parts)
     texture, texels = _atlas(materials)
     colour = np.array([material.colour for material in materials], np.float32)
@@ -80,7 +83,8 @@ def flatten(scene: Scene) -> Surfaces:
         np.asarray(mesh.uv, np.float32),
         mesh.faces,
         np.repeat(np.arange(len(parts), dtype=np.int32), [len(part.faces) for part in parts]),
-        np.array([part.label for part in parts], np.uint8),
+        np.array([CATEGORIES[index].label for index in categories], np.uint8),
+        np.array(categories, np.uint8),
         np.array([owner for owner, _ in owned], np.uint16),
         colour,
         colour * np.where(texture[:, None] < 0, np.float32(1), texture_means[texture]),

@@ -1,5 +1,6 @@
 """Solid voxel ground truth, from meshes that need not be watertight."""
 
+from collections import Counter
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
@@ -7,14 +8,17 @@ import numpy as np
 from numba import njit
 
 from wholeroom.cameras import transform
+from wholeroom.categories import CATEGORIES, CATEGORY_INDEX, NO_CATEGORY
 from wholeroom.classes import BED, SOFA, WALL
 from wholeroom.synth.assets.mesh import Asset
 from wholeroom.synth.scene import Instance, Scene
-from wholeroom.synth.spatial.boxes import UNIT_CUBE
+from wholeroom.synth.spatial.boxes import BOTTOM, HALF_DEPTH, HALF_WIDTH, UNIT_CUBE, YAW, X, Y, box_of, pose
 from wholeroom.volume.downsample import downsample_labels
-from wholeroom.volume.grid import FINE_SIZE, GRID_BOTTOM, VOXEL_SIZE, Grid, window
+from wholeroom.volume.grid import FINE, FINE_SIZE, GRID_BOTTOM, VOXEL_SIZE, Grid, window
 
 _FLAT = 0.08  # a thing on a wall that is thinner than this takes the wall's place, as in the benchmark
+# Nine points across the middle of a unit footprint, at each of seven levels from its bottom down.
+_PROBES = np.array([(0.6 * (x - 1), 0.6 * (y - 1), -FINE_SIZE * z) for z, x, y in np.ndindex(7, 3, 3)])
 _solids: WeakKeyDictionary[Asset, "FineVoxels"] = WeakKeyDictionary()
 
 
@@ -50,6 +54,33 @@ class FineVoxels:
         return downsample_labels(self.window(corner, grid.fine().shape)), grid
 
 
+@dataclass(frozen=True)
+class SceneVoxels(FineVoxels):
+    """A scene's cells, each also with its segment: the part of one instance that has one category."""
+
+    segments: np.ndarray  # uint16 (X, Y, Z), 0 where empty
+    instance_of_segment: np.ndarray  # uint16 ids
+    category_of_segment: np.ndarray  # uint8 indices into CATEGORIES
+
+    def annotate(self, labels: np.ndarray, grid: Grid) -> tuple[np.ndarray, np.ndarray]:
+        """Instance ids and categories for the result of `voxels`: the commonest of each voxel's own class."""
+        start = np.rint((np.array(grid.origin) - self.origin) / FINE_SIZE).astype(np.int64)
+        segments = _vote(self.labels, self.segments, start, labels, len(self.instance_of_segment))
+        return self.instance_of_segment[segments], self.category_of_segment[segments]
+
+    def bearer(self, scene: Scene, thing: Instance) -> int:
+        """The id of the nearest instance under a thing that begins lower than it does; 0 if there is none."""
+        box = box_of(thing)
+        probes = _PROBES * (box[HALF_WIDTH], box[HALF_DEPTH], 1)
+        points = transform(pose(box[X], box[Y], box[YAW], box[BOTTOM]), probes)
+        index = ((points - self.origin) / FINE_SIZE).astype(int).clip(0, np.array(self.labels.shape) - 1)
+        for level in self.instance_of_segment[self.segments[tuple(index.T)]].reshape(-1, 9).tolist():
+            for number, _ in Counter(level).most_common():
+                if number and box_of(scene.instances[number - 1])[BOTTOM] < box[BOTTOM] - 0.005:
+                    return int(number)
+        return 0
+
+
 def voxelise(asset: Asset) -> FineVoxels:
     """An asset in its own frame: its surface, and every cell that it encloses along two of the three axes.
 
@@ -58,37 +89,42 @@ def voxelise(asset: Asset) -> FineVoxels:
     if asset not in _solids:
         shape = np.floor(asset.size / FINE_SIZE + 1.01).astype(int)
         origin = asset.bounds.mean(0) - shape * FINE_SIZE / 2
-        labels = np.zeros(shape, np.uint8)
-        # The whole asset is filled first, then its parts of other classes within that.
-        others = {part.label for part in asset.parts if part.label is not None} - {asset.label}
-        for label in (asset.label, *sorted(others)):
-            marks = np.zeros(shape, np.uint8)
-            for part in asset.parts:
-                if label in (asset.label, part.label):
-                    _mark_surface((part.vertices - origin) / FINE_SIZE, part.faces, 1, marks)
-            filled = _filled(marks)
-            if label in (BED, SOFA):  # the benchmark's beds and sofas reach the floor
-                filled[..., :15] |= filled[..., :20].any(-1, keepdims=True)
-            labels[filled] = label
-        _solids[asset] = FineVoxels(labels, origin)
+        marks = np.zeros(shape, np.uint8)
+        for part in asset.parts:
+            _mark_surface((part.vertices - origin) / FINE_SIZE, part.faces, 1, marks)
+        filled = _filled(marks)
+        if asset.label in (BED, SOFA):  # the benchmark's beds and sofas reach the floor
+            filled[..., :15] |= filled[..., :20].any(-1, keepdims=True)
+        _solids[asset] = FineVoxels(filled * np.uint8(asset.label), origin)
     return _solids[asset]
 
 
-def voxelise_scene(scene: Scene) -> FineVoxels:
+def voxelise_scene(scene: Scene) -> SceneVoxels:
     """The whole scene in the room frame."""
-    building = [part for one in scene.instances if one.mount == "building" for part in one.parts()]
-    points = np.concatenate([part.vertices for part in building])
+    numbered = list(enumerate(scene.instances, 1))
+    building = [(number, part) for number, one in numbered if one.mount == "building" for part in one.parts()]
+    things = [(number, one) for number, one in numbered if one.mount != "building"]
+    owners = [(number, part.category or "wall") for number, part in building]
+    owners += [(number, thing.asset.category) for number, thing in things]
+    segment_of = {owner: segment for segment, owner in enumerate(dict.fromkeys(owners), 1)}
+    instances = np.array([0, *(number for number, _ in segment_of)], np.uint16)
+    categories = [CATEGORY_INDEX[category] for _, category in segment_of]
+    classes = np.array([0, *(CATEGORIES[index].label for index in categories)], np.uint8)
+
+    points = np.concatenate([part.vertices for _, part in building])
     origin = np.array([*np.floor(points.min(0)[:2] / FINE_SIZE - 5) * FINE_SIZE, GRID_BOTTOM])
-    labels = np.zeros(np.ceil((points.max(0) + 0.1 - origin) / FINE_SIZE).astype(int), np.uint8)
-    for part in building:
-        _mark_surface((part.vertices - origin) / FINE_SIZE, part.faces, part.label or 0, labels)
-    for instance in scene.instances:
-        if instance.mount != "building":
-            _stamp_instance(instance, labels, origin)
-    return FineVoxels(labels, origin)
+    segments = np.zeros(np.ceil((points.max(0) + 0.1 - origin) / FINE_SIZE).astype(int), np.uint16)
+    for owner, (_, part) in zip(owners, building, strict=False):
+        _mark_surface((part.vertices - origin) / FINE_SIZE, part.faces, segment_of[owner], segments)
+    for number, thing in things:
+        _stamp_instance(thing, segment_of[number, thing.asset.category], classes, segments, origin)
+    labels = _looked_up(classes, segments.ravel()).reshape(segments.shape)
+    return SceneVoxels(labels, origin, segments, instances, np.array([NO_CATEGORY, *categories], np.uint8))
 
 
-def _stamp_instance(instance: Instance, labels: np.ndarray, origin: np.ndarray) -> None:
+def _stamp_instance(
+    instance: Instance, segment: int, classes: np.ndarray, segments: np.ndarray, origin: np.ndarray
+) -> None:
     cells = voxelise(instance.asset)
     source, depth = cells.labels, cells.labels.shape[1]
     if instance.mount == "wall" and instance.asset.size[1] < _FLAT:
@@ -96,26 +132,72 @@ def _stamp_instance(instance: Instance, labels: np.ndarray, origin: np.ndarray) 
     room_from_source = instance.room_from_asset.copy()
     room_from_source[:3, 3] = (transform(instance.room_from_asset, cells.origin) - origin) / FINE_SIZE
     eight = transform(room_from_source, UNIT_CUBE * source.shape)
-    low = np.clip(np.floor(eight.min(0)), 0, labels.shape).astype(int)
-    high = np.clip(np.ceil(eight.max(0)), 0, labels.shape).astype(int)
-    _stamp(source, depth, np.linalg.inv(room_from_source), low, high, labels)
+    low = np.clip(np.floor(eight.min(0)), 0, segments.shape).astype(int)
+    high = np.clip(np.ceil(eight.max(0)), 0, segments.shape).astype(int)
+    _stamp(source, depth, np.linalg.inv(room_from_source), low, high, segment, classes, segments)
 
 
 @njit(cache=True)
 def _stamp(
-    source: np.ndarray, depth: int, m: np.ndarray, low: np.ndarray, high: np.ndarray, labels: np.ndarray
+    source: np.ndarray,
+    depth: int,
+    m: np.ndarray,
+    low: np.ndarray,
+    high: np.ndarray,
+    segment: int,
+    classes: np.ndarray,
+    segments: np.ndarray,
 ) -> None:
-    """Copy `source` into `labels`; `m` is source_from_room. Cells past `depth` along y only replace wall."""
+    """Write `segment` where `source` is solid; `m` is source_from_room. Past `depth`, only over wall."""
     for x in range(low[0], high[0]):
         for y in range(low[1], high[1]):
             for z in range(low[2], high[2]):
                 i = m[0, 0] * (x + 0.5) + m[0, 1] * (y + 0.5) + m[0, 2] * (z + 0.5) + m[0, 3]
                 j = m[1, 0] * (x + 0.5) + m[1, 1] * (y + 0.5) + m[1, 2] * (z + 0.5) + m[1, 3]
                 k = m[2, 0] * (x + 0.5) + m[2, 1] * (y + 0.5) + m[2, 2] * (z + 0.5) + m[2, 3]
-                if 0 <= i < source.shape[0] and 0 <= j < source.shape[1] and 0 <= k < source.shape[2]:
-                    label = source[int(i), int(j), int(k)]
-                    if label and (j < depth or labels[x, y, z] == WALL):
-                        labels[x, y, z] = label
+                inside = 0 <= i < source.shape[0] and 0 <= j < source.shape[1] and 0 <= k < source.shape[2]
+                if (
+                    inside
+                    and source[int(i), int(j), int(k)]
+                    and (j < depth or classes[segments[x, y, z]] == WALL)
+                ):
+                    segments[x, y, z] = segment
+
+
+@njit(cache=True)
+def _looked_up(table: np.ndarray, indices: np.ndarray) -> np.ndarray:
+    """`table[indices]`, without the 64-bit copy of the indices that NumPy makes."""
+    found = np.empty(len(indices), table.dtype)
+    for position, index in enumerate(indices):
+        found[position] = table[index]
+    return found
+
+
+@njit(cache=True)
+def _vote(
+    fine: np.ndarray, segments: np.ndarray, start: np.ndarray, labels: np.ndarray, count: int
+) -> np.ndarray:
+    """Each voxel's commonest segment of its class. A tie goes to the later: a worktop, not its cupboard."""
+    winners, votes = np.zeros(labels.shape, np.uint16), np.zeros(count, np.int32)
+    voters = np.empty(FINE**3, np.int64)
+    for a, b, c in np.ndindex(labels.shape):
+        label = labels[a, b, c]
+        if label == 0:
+            continue
+        i, j, k, cast = start[0] + FINE * a, start[1] + FINE * b, start[2] + FINE * c, 0
+        for x in range(max(i, 0), min(i + FINE, fine.shape[0])):
+            for y in range(max(j, 0), min(j + FINE, fine.shape[1])):
+                for z in range(max(k, 0), min(k + FINE, fine.shape[2])):
+                    if fine[x, y, z] == label:
+                        voters[cast] = segments[x, y, z]
+                        votes[voters[cast]] += 1
+                        cast += 1
+        best = 0
+        for voter in range(cast):
+            best = max(best, votes[voters[voter]] * count + voters[voter])
+            votes[voters[voter]] = 0
+        winners[a, b, c] = best % count
+    return winners
 
 
 @njit(cache=True)
@@ -144,9 +226,20 @@ def _length(a: np.ndarray, b: np.ndarray) -> float:
     return np.sqrt((a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2 + (a[2] - b[2]) ** 2)
 
 
+@njit(cache=True)
 def _filled(marks: np.ndarray) -> np.ndarray:
-    enclosed = np.zeros(marks.shape, np.uint8)
-    for axis in range(3):
-        backwards = np.flip(np.maximum.accumulate(np.flip(marks, axis), axis), axis)
-        enclosed += np.maximum.accumulate(marks, axis) & backwards
-    return enclosed >= 2
+    """The cells that lie between two marks along two axes or more."""
+    nx, ny, nz = marks.shape
+    first_x, last_x = np.full((ny, nz), nx), np.full((ny, nz), -1)
+    first_y, last_y = np.full((nx, nz), ny), np.full((nx, nz), -1)
+    first_z, last_z = np.full((nx, ny), nz), np.full((nx, ny), -1)
+    for x, y, z in np.ndindex(nx, ny, nz):
+        if marks[x, y, z]:
+            first_x[y, z], last_x[y, z] = min(first_x[y, z], x), x
+            first_y[x, z], last_y[x, z] = min(first_y[x, z], y), y
+            first_z[x, y], last_z[x, y] = min(first_z[x, y], z), z
+    filled = np.empty(marks.shape, np.bool_)
+    for x, y, z in np.ndindex(nx, ny, nz):
+        along_x, along_y = first_x[y, z] <= x <= last_x[y, z], first_y[x, z] <= y <= last_y[x, z]
+        filled[x, y, z] = int(along_x) + int(along_y) + int(first_z[x, y] <= z <= last_z[x, y]) >= 2
+    return filled

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from wholeroom.classes import OBJECTS
 from wholeroom.synth.assets import shapes
 from wholeroom.synth.assets.finishes import LINENS, WHITES
 from wholeroom.synth.assets.mesh import Material
@@ -46,7 +45,7 @@ def _pillows(k: Kit, x: Span, back: float, top: float, headroom: float, covers: 
             reach, rise = depth / 2 * np.cos(np.radians(lean)), depth / 2 * np.sin(np.radians(lean))
             along = middle(slot) + k.uniform(-0.03, 0.03)
             at = along, back - 0.04 - reach - 0.17 * row, top + 0.06 + 0.85 * rise
-            with k.placed(at, lean, k.uniform(-4, 4), k.uniform(-7, 7), OBJECTS):
+            with k.placed(at, lean, k.uniform(-4, 4), k.uniform(-7, 7), "pillow"):
                 width = min(slot[1] - slot[0] - 0.02, 0.72 if row < 2 else 0.45)
                 k.parts += shapes.pillow(width, depth, k.uniform(0.16, 0.22), cover, k.rng)
 

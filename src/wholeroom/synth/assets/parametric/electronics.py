@@ -75,13 +75,15 @@ def printer(k: Kit, w: float, d: float, h: float) -> None:
     k.face((0.6 * w, 0.9 * w), 0.148 * d, (0.56 * h, 0.68 * h), buttons, (0, 0, 0.3, 0.33))
 
 
-def _copier(k: Kit, w: float, d: float, h: float) -> None:
+@recipe
+def copier(k: Kit, w: float, d: float, h: float) -> None:
     case = k.pick(BEIGE, WHITE)
     k.box((0.02, w - 0.02), (0.04, d), (0, 0.62 * h), case)
     for tray in divide((0.04 * h, 0.6 * h), 0.15):
         k.face((0.02, w - 0.02), 0.039, (tray[0], tray[0] + 0.008), GAP)
         k.face(around(w / 2, 0.2 * w), 0.039, around(middle(tray), 0.025), GAP)
-    k.include("printer", (0, w), (0, d), (0.62 * h, h))
+    with k.placed((0, 0, 0.62 * h)):
+        printer(k, w, d, 0.38 * h)
 
 
 def _speaker(k: Kit, w: float, d: float, h: float) -> None:
@@ -108,4 +110,4 @@ def _suitcase(k: Kit, w: float, d: float, h: float) -> None:
 
 @recipe
 def equipment(k: Kit, w: float, d: float, h: float) -> None:
-    k.pick(_copier, _copier if w > 0.5 else _cooler, _speaker, _suitcase)(k, w, d, h)
+    k.pick(_cooler, _speaker, _suitcase)(k, w, d, h)

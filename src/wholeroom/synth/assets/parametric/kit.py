@@ -7,6 +7,7 @@ A recipe builds in the box from (0, 0, 0) to (w, d, h), front at y = 0. It need 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import count
 from typing import TypeVar
 
 import numpy as np
@@ -15,7 +16,7 @@ from scipy.spatial.transform import Rotation
 
 from wholeroom.synth.assets import shapes
 from wholeroom.synth.assets.finishes import Finishes
-from wholeroom.synth.assets.mesh import Asset, Material, Part, Support
+from wholeroom.synth.assets.mesh import Asset, Material, Part, Piece, Support
 from wholeroom.synth.kinds import KINDS, Size
 
 T = TypeVar("T")
@@ -33,9 +34,9 @@ def recipe(function: Recipe) -> Recipe:
 
 def divide(span: Span, pitch: float) -> list[Span]:
     """Equal pieces of a span, each about `pitch` long."""
-    count = max(1, round((span[1] - span[0]) / pitch))
-    step = (span[1] - span[0]) / count
-    return [(span[0] + i * step, span[0] + (i + 1) * step) for i in range(count)]
+    steps = max(1, round((span[1] - span[0]) / pitch))
+    step = (span[1] - span[0]) / steps
+    return [(span[0] + i * step, span[0] + (i + 1) * step) for i in range(steps)]
 
 
 def inset(span: Span, margin: float) -> Span:
@@ -64,6 +65,7 @@ class Kit:
         self.parts: list[Part] = []
         self.supports: list[Support] = []
         self.keep_height = False  # set where a tap or pillow may rise above the asked height
+        self._numbers = count()
 
     def uniform(self, low: float, high: float) -> float:
         return low + (high - low) * self.rng.random()
@@ -132,22 +134,28 @@ class Kit:
         pitch: float = 0,
         roll: float = 0,
         yaw: float = 0,
-        label: int | None = None,
+        piece: str | None = None,
     ) -> Iterator[None]:
-        """Turn what is built inside about x, y and z in that order (degrees), move it and label it."""
+        """Turn what is built inside about x, y and z in that order (degrees), and move it.
+
+        With `piece`, a kind, it is an object of its own.
+        """
         first = len(self.parts)
         yield
-        rotation = Rotation.from_euler("xyz", (pitch, roll, yaw), degrees=True).as_matrix()
-        moved = [shapes.transformed(part, rotation, at) for part in shapes.merged(self.parts[first:])]
-        self.parts[first:] = moved if label is None else [replace(part, label=label) for part in moved]
+        parts = shapes.merged(self.parts[first:])
+        if pitch or roll or yaw or np.any(at):
+            rotation = Rotation.from_euler("xyz", (pitch, roll, yaw), degrees=True).as_matrix()
+            parts = tuple(shapes.transformed(part, rotation, at) for part in parts)
+        own = Piece(piece, next(self._numbers)) if piece else None
+        self.parts[first:] = [replace(part, piece=own) for part in parts] if own else parts
 
     def include(self, kind: str, x: Span, y: Span, z: Span) -> None:
-        """Another kind of asset, in a box, keeping its own class."""
+        """Another kind of asset, in a box, as an object of its own."""
         size = x[1] - x[0], y[1] - y[0], z[1] - z[0]
         asset = build(kind, size, self.rng, self.finishes)
         offset = np.array([middle(x), middle(y), z[0]], np.float32)
-        for part in asset.parts:
-            self.parts.append(replace(part, vertices=part.vertices + offset, label=asset.label))
+        piece = Piece(kind, next(self._numbers))
+        self.parts += [replace(part, vertices=part.vertices + offset, piece=piece) for part in asset.parts]
 
     def finish(self, kind: str, size: Size) -> Asset:
         parts = shapes.merged(self.parts)
@@ -159,7 +167,7 @@ class Kit:
         offset = -scale * np.r_[(low[:2] + high[:2]) / 2, low[2]]
         supports = tuple(support.scaled(scale, offset) for support in self.supports)
         fitted = tuple(shapes.transformed(part, np.diag(scale), offset) for part in parts)
-        return Asset(kind, KINDS[kind].label, fitted, supports)
+        return Asset(kind, KINDS[kind].category, fitted, supports)
 
 
 def build(kind: str, size: Size, rng: np.random.Generator, finishes: Finishes) -> Asset:

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from wholeroom.classes import FURNITURE, OBJECTS
 from wholeroom.synth.assets.finishes import BLACK, CHROME, GAP, STEEL, WHITE, Fronts
 from wholeroom.synth.assets.mesh import Material
 from wholeroom.synth.assets.parametric.joinery import doors, drawers, handle, shaded
@@ -20,19 +19,30 @@ def tap(k: Kit, x: float, y: float, z: float, height: float) -> None:
 
 
 def worktop(
-    k: Kit, w: float, d: float, h: float, top: Material, sink: Span | None, bowl: Material, spout: float
+    k: Kit,
+    w: float,
+    d: float,
+    h: float,
+    top: Material,
+    sink: Span | None,
+    bowl: Material,
+    spout: float,
+    upstand: float = 0,
 ) -> None:
     """A slab 3.5 cm thick, with a bowl 13 cm deep sunk in it over the span `sink`."""
-    slab = h - 0.035, h
-    for x in ((0, sink[0]), (sink[1], w)) if sink else ((0, w),):
-        k.box(x, (0, d), slab, top)
-        k.support(inset(x, 0.025), (0.02, d - 0.04), h, 0.45)
+    slab, y = (h - 0.035, h), (0.14 * d, 0.78 * d)
+    with k.placed(piece="counter"):
+        for x in ((0, sink[0]), (sink[1], w)) if sink else ((0, w),):
+            k.box(x, (0, d), slab, top)
+            k.support(inset(x, 0.025), (0.02, d - 0.04), h, 0.45)
+        if sink:
+            k.box(sink, (0, y[0]), slab, top)
+            k.box(sink, (y[1], d), slab, top)
+        if upstand:
+            k.box((0, w), (d - 0.02, d), (h, h + upstand), top)
     if not sink:
         return
-    y = 0.14 * d, 0.78 * d
-    k.box(sink, (0, y[0]), slab, top)
-    k.box(sink, (y[1], d), slab, top)
-    with k.placed(label=OBJECTS):
+    with k.placed(piece="sink"):
         rim = level_corners(inset(sink, 0.003), inset(y, 0.003), h)
         floor = level_corners(inset(sink, 0.04), inset(y, 0.04), h - 0.13)
         k.parts += [*frustum(rim, floor, bowl), quad(floor, bowl)]
@@ -56,7 +66,7 @@ def base_units(k: Kit, w: float, d: float, h: float, fronts: Fronts, dishwasher:
     for unit in units:
         x = inset(unit, reveal)
         if unit == machine:
-            with k.placed(label=OBJECTS):
+            with k.placed(piece="appliance"):
                 k.box(x, (0.02, 0.046), (kick, split), k.finishes.white_goods)
                 k.box(x, (0.015, 0.046), (split + 0.005, under), k.pick(BLACK, k.finishes.white_goods))
                 handle(k, middle(x), 0.025, split - 0.05, Fronts(STEEL, "flat", "bar", STEEL), False, 0.4)
@@ -72,9 +82,21 @@ def kitchen_run(k: Kit, w: float, d: float, h: float) -> None:
     k.keep_height = True
     base_units(k, w, d, h, k.finishes.kitchen, w > 1.5 and k.chance(0.35))
     sink = around(k.uniform(0.5, w - 0.5), k.uniform(0.5, 0.78)) if w > 1.2 and k.chance(0.55) else None
-    worktop(k, w, d, h, k.finishes.worktop, sink, k.pick(STEEL, STEEL, STEEL, WHITE), k.uniform(0.18, 0.34))
-    if k.chance(0.6):
-        k.box((0, w), (d - 0.02, d), (h, h + 0.1), k.finishes.worktop)
+    bowl, upstand = k.pick(STEEL, STEEL, STEEL, WHITE), k.pick(0, 0, 0.05, 0.1, 0.1)
+    worktop(k, w, d, h, k.finishes.worktop, sink, bowl, k.uniform(0.18, 0.34), upstand)
+
+
+@recipe
+def counter(k: Kit, w: float, d: float, h: float) -> None:
+    """A panelled front under a ledge, with a lower desk behind it."""
+    panel, ledge = k.finishes.casework(), d * k.uniform(0.45, 1)
+    k.box((0.03, w - 0.03), (0.1, d), (0, 0.08), GAP)
+    k.box((0.02, w - 0.02), (0.08, ledge), (0.08, h - 0.04), panel)
+    k.box((0.02, w - 0.02), (ledge - 0.01, d), (0.08, 0.7 * h), panel)
+    for x in divide((0.02, w - 0.02), k.pick(0.12, 0.6, w))[1:]:
+        k.face(around(x[0], 0.008), 0.079, (0.08, h - 0.04), shaded(panel, 0.4))
+    k.box((0, w), (0, ledge), (h - 0.04, h), k.pick(panel, k.finishes.worktop, k.finishes.worktop))
+    k.support(inset((0, w), 0.03), inset((0, ledge), 0.02), h)
 
 
 @recipe
@@ -150,12 +172,10 @@ def stove(k: Kit, w: float, d: float, h: float) -> None:
 @recipe
 def hood(k: Kit, w: float, d: float, h: float) -> None:
     skin = k.finishes.white_goods
-    if k.chance(0.35):
-        k.include("microwave", (0, w), (0, d), (0, h))
-    elif k.chance(0.5):
+    if k.chance(0.5):
         k.soft((0, w), (0, d), (0, 0.3 * h), skin, 0.015)
         k.face((0.6 * w, 0.9 * w), -0.001, (0.1 * h, 0.18 * h), BLACK)
-        with k.placed(label=FURNITURE):
+        with k.placed(piece="wall_cabinet"):
             k.box((0, w), (0.35 * d + 0.02, d), (0.3 * h, h), k.finishes.kitchen.material)
             doors(k, (0, w), 0.35 * d, (0.3 * h, h), k.finishes.kitchen, 0.25, 0.35)
     else:

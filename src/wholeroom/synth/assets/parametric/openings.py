@@ -80,6 +80,17 @@ def curtain(k: Kit, w: float, d: float, h: float) -> None:
 
 
 @recipe
+def shower_curtain(k: Kit, w: float, d: float, h: float) -> None:
+    cloth = replace(k.pick(k.finishes.cloth(0.6, 0.4), k.finishes.tinted("creased", WHITES)), gloss=0.12)
+    k.tube([(0, d / 2, h - 0.012), (w, d / 2, h - 0.012)], 0.012, k.pick(STEEL, WHITE))
+    cover = k.pick(0.3, 0.5, 0.75, 0.98, 0.98)
+    x = k.pick(*ends((0.01, w - 0.01), cover * w))
+    _pleats(k, x, (0, d), (0, h - 0.05), cloth, k.uniform(0.12, 0.22) * cover)
+    for ring in divide(x, cover * w / 12):
+        k.box(around(middle(ring), 0.006), around(d / 2, 0.035), (h - 0.06, h), STEEL)
+
+
+@recipe
 def blind(k: Kit, w: float, d: float, h: float) -> None:
     style = k.pick("venetian", "venetian", "venetian", "vertical", "roller", "roman")
     wooden = style == "venetian" and k.chance(0.15)

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from wholeroom.classes import OBJECTS
 from wholeroom.synth.assets import shapes
 from wholeroom.synth.assets.parametric.joinery import legs
 from wholeroom.synth.assets.parametric.kit import Kit, Span, around, divide, ends, inset, middle, recipe
@@ -77,7 +76,7 @@ def _upholstered(k: Kit, w: float, d: float, h: float, single: bool) -> None:
         spots += [(arm + 1.2 * edge, 8.0)] * (w > 1.8 and k.chance(0.35))
         for x_pillow, yaw in spots:
             at = (x_pillow, front - 0.05, seat + 0.42 * edge)
-            with k.placed(at, k.uniform(55, 72), k.uniform(-8, 8), yaw, OBJECTS):
+            with k.placed(at, k.uniform(55, 72), k.uniform(-8, 8), yaw, "pillow"):
                 case = cover if k.chance(0.75) else k.finishes.cloth()
                 k.parts += shapes.pillow(edge, edge, 0.17, case, k.rng)
         front -= 0.24

@@ -1,6 +1,5 @@
 """Cupboards, chests of drawers and shelves with what is on them."""
 
-from wholeroom.classes import OBJECTS
 from wholeroom.synth.assets.finishes import BLACK, STEEL, WHITE, Fronts
 from wholeroom.synth.assets.mesh import Material
 from wholeroom.synth.assets.parametric.joinery import carcass, doors, drawers
@@ -49,7 +48,7 @@ def _books(k: Kit, x: Span, y: Span, z: float, headroom: float) -> None:
 def _goods(k: Kit, x: Span, y: Span, z: float, headroom: float) -> None:
     """Rows of packets and boxes, as in a shop or store room."""
     at = x[0]
-    with k.placed(label=OBJECTS):
+    with k.placed(piece="packet"):
         while at < x[1] - 0.1:
             width, height = k.uniform(0.08, 0.3), headroom * k.uniform(0.45, 0.95)
             wrapper = k.finishes.printed("carton" if width > 0.25 else "packaging", 0.15)
@@ -228,7 +227,7 @@ def tv_stand(k: Kit, w: float, d: float, h: float) -> None:
     for low, high in divide((0.06, h - 0.03), 0.22):
         k.box((side, w - side), (0.04, d - 0.01), (low, low + 0.018), fronts.material)
         if k.chance(0.65):
-            with k.placed(label=OBJECTS):
+            with k.placed(piece="appliance"):
                 x = around(w / 2, min(0.43, 0.4 * w))
                 k.box(x, (0.06, d - 0.04), (low + 0.018, low + 0.08), k.pick(BLACK, BLACK, STEEL))
                 k.face(inset(x, 0.12), 0.058, (low + 0.04, low + 0.06), STEEL)
