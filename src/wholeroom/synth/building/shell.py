@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from wholeroom.classes import CEILING, FLOOR, OBJECTS, WALL
 from wholeroom.synth.assets.finishes import BUILDING_REPEAT
 from wholeroom.synth.assets.mesh import Asset, Material, Part
 from wholeroom.synth.assets.sampler import AssetSampler
@@ -53,8 +52,8 @@ def build_shell(room_type: str, outline: np.ndarray, height: float, sampler: Ass
     return scene
 
 
-def _add(scene: Scene, kind: str, label: int, parts: list[Part], room_from_asset: np.ndarray) -> None:
-    scene.add(Asset(kind, label, tuple(parts)), room_from_asset, "building")
+def _add(scene: Scene, kind: str, category: str, parts: list[Part], room_from_asset: np.ndarray) -> None:
+    scene.add(Asset(kind, category, tuple(parts)), room_from_asset, "building")
 
 
 def _add_floor_and_ceiling(scene: Scene, outline: np.ndarray, floor: Material, ceiling: Material) -> None:
@@ -62,12 +61,12 @@ def _add_floor_and_ceiling(scene: Scene, outline: np.ndarray, floor: Material, c
     plan = shapely.Polygon(outline).buffer(SLAB, join_style="mitre")
     flat = np.tile(triangulated(plan).reshape(-1, 2), (2, 1))
     faces, uv = np.arange(len(flat), dtype="i4").reshape(-1, 3), (flat / BUILDING_REPEAT).astype("f4")
-    for kind, label, levels, material in (
-        ("floor", FLOOR, (0.0, -SLAB), floor),
-        ("ceiling", CEILING, (scene.height, scene.height + SLAB), ceiling),
+    for kind, category, levels, material in (
+        ("floor", "floor", (0.0, -SLAB), floor),
+        ("ceiling", "ceiling", (scene.height, scene.height + SLAB), ceiling),
     ):
         vertices = np.column_stack([flat, np.repeat(levels, len(flat) // 2)]).astype("f4")
-        _add(scene, kind, label, [Part(vertices, faces, uv, material)], np.eye(4))
+        _add(scene, kind, category, [Part(vertices, faces, uv, material)], np.eye(4))
 
 
 def _choose_openings(
@@ -124,14 +123,14 @@ def _add_wall(
             parts.append(block((left, 0, 0), (right, SLAB, bottom), paint))
             parts.append(block((left, SLAB, bottom - 0.01), (right, _REVEAL, bottom), trim))
         else:
-            parts.append(block((left, SLAB, -SLAB), (right, _REVEAL, 0), trim, FLOOR))
+            parts.append(block((left, SLAB, -SLAB), (right, _REVEAL, 0), trim, "floor"))
         start = right
     parts.append(block((start, 0, 0), (wall.length, SLAB, height), paint))
     if skirting:
         jambs = [x for hole in openings if not hole.bottom for x in (hole.left, hole.right)]
         for left, right in np.reshape([0, *jambs, wall.length], (-1, 2)):
             parts.append(block((left, -0.01, 0), (right, 0, skirting), trim))
-    _add(scene, "wall", WALL, parts, wall.room_from_wall)
+    _add(scene, "wall", "wall", parts, wall.room_from_wall)
 
 
 def _add_window(scene: Scene, wall: Wall, hole: _Opening, covering: str, sampler: AssetSampler) -> None:
@@ -158,7 +157,7 @@ def _add_door(
         block((hole.right, -0.014, 0), (hole.right + 0.07, 0, hole.top), trim),
         block((hole.left - 0.07, -0.014, hole.top), (hole.right + 0.07, 0, hole.top + 0.07), trim),
     ]
-    _add(scene, "architrave", WALL, architrave, wall.room_from_wall)
+    _add(scene, "architrave", "wall", architrave, wall.room_from_wall)
     leaves = 1 + (width > 1.2)
     leaf = sampler.draw("door", width / leaves, 0.07, hole.top)
     if not (
@@ -169,7 +168,7 @@ def _add_door(
             scene.add(leaf, wall.at(along, -0.05), "wall")
         # Real doors sit against a stop; without it daylight would outline the leaf.
         stop = block((hole.left, 0.09, 0), (hole.right, 0.095, hole.top), trim)
-        _add(scene, "door_stop", OBJECTS, [stop], wall.room_from_wall)
+        _add(scene, "door_stop", "door", [stop], wall.room_from_wall)
     elif leaves == 1 and sampler.chance(0.7):
         hinge = wall.at(hole.left + 0.04, -_REVEAL - 0.04, yaw=sampler.rng.uniform(0.9, 1.6))
         scene.add(leaf, hinge @ pose(width / 2, 0, 0), "wall")

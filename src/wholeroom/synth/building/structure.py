@@ -7,7 +7,6 @@ import shapely
 from scipy.spatial.transform import Rotation
 
 from wholeroom.cameras import transform
-from wholeroom.classes import CEILING, OBJECTS, WALL
 from wholeroom.synth.assets import shapes
 from wholeroom.synth.assets.finishes import BUILDING_REPEAT
 from wholeroom.synth.assets.mesh import Asset, Material, Part
@@ -23,14 +22,14 @@ _BOX_FACES = ((0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 
 
 
 def block(
-    low: tuple[float, ...], high: tuple[float, ...], material: Material, label: int | None = None
+    low: tuple[float, ...], high: tuple[float, ...], material: Material, category: str | None = None
 ) -> Part:
     """A box whose texture continues from block to block."""
     eight = np.where(UNIT_CUBE, high, low)
     vertices = eight[list(_BOX_FACES)]
     uv = np.concatenate([np.delete(side, index // 2, 1) for index, side in enumerate(vertices)])
     uv = (uv / BUILDING_REPEAT).astype("f4")
-    return Part(vertices.reshape(-1, 3).astype("f4"), shapes.CUBE_FACES, uv, material, label=label)
+    return Part(vertices.reshape(-1, 3).astype("f4"), shapes.CUBE_FACES, uv, material, category=category)
 
 
 def add_structure(
@@ -48,15 +47,15 @@ def add_structure(
         if is_blank and wall.length > 2.5 and sampler.chance(0.15):
             width, depth = rng.uniform(0.25, 0.7), rng.uniform(0.1, 0.3)
             along = rng.choice([width / 2, rng.uniform(width, wall.length - width)])
-            _add(scene, "column", WALL, [_post(width, depth, height, paint)], wall.at(along, depth / 2))
+            _add(scene, "column", "wall", [_post(width, depth, height, paint)], wall.at(along, depth / 2))
         if wall.length > 1 and sampler.chance(0.12 if public else 0.03):
             radius = rng.uniform(0.02, 0.08)
             pipe = shapes.tube([(0, 0, 0), (0, 0, height)], radius, _pipe_paint(paint, sampler), 10)
-            _add(scene, "pipe", OBJECTS, [pipe], wall.at(rng.uniform(0.2, wall.length - 0.2), radius + 0.03))
+            _add(scene, "pipe", "other", [pipe], wall.at(rng.uniform(0.2, wall.length - 0.2), radius + 0.03))
     if plan.area > 26 and sampler.chance(0.4):
         x, y = np.array(plan.centroid.coords[0]) + rng.uniform(-1.2, 1.2, 2)
         side = rng.uniform(0.25, 0.5)
-        _add(scene, "column", OBJECTS, [_post(side, side, height, paint)], pose(x, y, 0))
+        _add(scene, "column", "column", [_post(side, side, height, paint)], pose(x, y, 0))
     if (spare := height - _HEADROOM) < 0.15:
         return
     style = sampler.pick({"flat": 5, "bulkhead": 2.5, "joists": 0.7, "slope": 0.8, "ducts": 1.5 * public})
@@ -71,7 +70,7 @@ def add_structure(
         elif style == "ducts":
             radius = rng.uniform(0.03, min(spare / 2 - 0.02, 0.2))
             duct = shapes.tube([(0, 0, 0), (wall.length, 0, 0)], radius, _pipe_paint(ceiling, sampler), 10)
-            _add(scene, "duct", OBJECTS, [duct], wall.at(0, rng.uniform(0.3, 2.5), height - radius - 0.03))
+            _add(scene, "duct", "other", [duct], wall.at(0, rng.uniform(0.3, 2.5), height - radius - 0.03))
 
 
 def _post(width: float, depth: float, height: float, paint: Material) -> Part:
@@ -91,9 +90,9 @@ def _bulkhead(
         width = sampler.rng.uniform(0.6, 1.6)
     parts = [
         block((0, -width, 0.005), (wall.length, 0, drop), paint),
-        block((0, 0.002 - width, 0), (wall.length, -0.002, SLAB), ceiling, CEILING),
+        block((0, 0.002 - width, 0), (wall.length, -0.002, SLAB), ceiling, "ceiling"),
     ]
-    _add(scene, "beam", WALL, parts, wall.at(0, out, scene.height - drop))
+    _add(scene, "beam", "wall", parts, wall.at(0, out, scene.height - drop))
 
 
 def _joists(scene: Scene, wall: Wall, drop: float, ceiling: Material, sampler: AssetSampler) -> None:
@@ -101,19 +100,21 @@ def _joists(scene: Scene, wall: Wall, drop: float, ceiling: Material, sampler: A
     material = sampler.finishes.wood() if sampler.chance(0.4) else ceiling
     joist = block((0, -width, 0), (wall.length, 0, drop), material)
     for out in np.arange(pitch / 2, np.ptp(scene.outline, axis=0).max(), pitch):
-        _add(scene, "beam", CEILING, [joist], wall.at(0, out, scene.height - drop))
+        _add(scene, "beam", "ceiling", [joist], wall.at(0, out, scene.height - drop))
 
 
 def _slope(scene: Scene, wall: Wall, rise: float, run: float, ceiling: Material) -> None:
     """The ceiling comes down towards a wall, as under a roof."""
     slab = block((0, -np.hypot(rise, run), -SLAB), (wall.length, 0, 0), ceiling)
     tilted = Rotation.from_rotvec([-np.arctan2(rise, run), 0, 0]).apply(slab.vertices).astype("f4")
-    _add(scene, "slope", CEILING, [replace(slab, vertices=tilted)], wall.at(0, 0, scene.height - rise + SLAB))
+    _add(
+        scene, "slope", "ceiling", [replace(slab, vertices=tilted)], wall.at(0, 0, scene.height - rise + SLAB)
+    )
 
 
-def _add(scene: Scene, kind: str, label: int, parts: list[Part], room_from_asset: np.ndarray) -> None:
+def _add(scene: Scene, kind: str, category: str, parts: list[Part], room_from_asset: np.ndarray) -> None:
     """Only where it stays in the room, and clear of doors, windows and the rest of the structure."""
-    instance = Instance(Asset(kind, label, tuple(parts)), room_from_asset, "building")
+    instance = Instance(Asset(kind, category, tuple(parts)), room_from_asset, "building")
     box = box_of(instance)
     footprint = shapely.MultiPoint(transform(room_from_asset, parts[0].vertices)[:, :2]).convex_hull
     in_the_way = box[BOTTOM] < 2 and any(map(footprint.intersects, map(shapely.Polygon, scene.doorways)))

@@ -114,7 +114,7 @@ class FrameWriter:
             np.savetxt(folder / "camera.txt", camera.resized(*depth.shape[::-1]).matrix, "%.4f")
         np.savetxt(folder / "pose.txt", room_from_camera, "%.8f")
         ground_truth.write_pixels(folder, view, depth.shape)
-        ground_truth.write_boxes(folder, self._scene, view, room_from_camera)
+        ground_truth.write_boxes(folder, self._scene, self._voxels, view, room_from_camera)
         ground_truth.write_voxels(folder, self._scene, self._voxels, view, camera, room_from_camera)
         if "sscnet" in settings.exports:
             ground_truth.write_sscnet(folder, self._scene, self._voxels, depth, room_from_camera)

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from wholeroom.cameras import Camera, Pinhole, pixel_rays
+from wholeroom.categories import NO_CATEGORY
 from wholeroom.synth.render.shading import smoothed, surface_at, towards_lights, unshadowed
 from wholeroom.synth.scene import Scene
 from wholeroom.synth.spatial.raycasting import Hits, Tracer, flatten
@@ -24,6 +25,7 @@ class View:
     depth: np.ndarray  # float32 metres: z for a pinhole, range for a panorama
     normals: np.ndarray  # float32 (H, W, 3), camera frame
     labels: np.ndarray  # uint8 classes
+    categories: np.ndarray  # uint8 indices into CATEGORIES; NO_CATEGORY where there is only outdoors
     instances: np.ndarray  # uint16: index into Scene.instances, plus one
     albedo: np.ndarray  # float32 (H, W, 3), linear
     glass: np.ndarray  # bool: glass or a mirror
@@ -110,6 +112,7 @@ class Renderer:
             np.where(hit, np.minimum(solid.distance, pane.distance), np.float32(0)).reshape(shape),
             (normals @ rotation).reshape(*shape, 3),
             (surfaces.label[part] * hit).reshape(shape),
+            np.where(hit, surfaces.category[part], np.uint8(NO_CATEGORY)).reshape(shape),
             (surfaces.instance[part] * hit).reshape(shape),
             albedo.reshape(*shape, 3),
             (through | (hit & (surfaces.gloss[part] >= _MIRROR))).reshape(shape),
