@@ -53,6 +53,13 @@ def test_a_shell_of_bare_walls_comes_back_square_and_unmirrored(tmp_path):
     assert shapely.Polygon(scene.doorways[0]).hausdorff_distance(shapely.box(1, 0, 1.9, 0.8)) < 0.02
 
 
+def test_a_cupboard_faces_away_from_its_wall(tmp_path):
+    things = {"wall": box((0, 0, 0), (4, 3, 2.6)), "cabinet": box((0.02, 1, 0), (0.42, 2, 1))}
+    (cabinet,) = load(write(tmp_path / "a.obj", things)).of_kind("cabinet")
+    assert cabinet.room_from_asset[:3, :3] @ (0, -1, 0) == pytest.approx((1, 0, 0), abs=1e-3)
+    assert cabinet.asset.size == pytest.approx((1, 0.4, 1), abs=1e-3)
+
+
 def test_a_box_named_wall_gives_its_floor_and_ceiling(tmp_path):
     scene = load(write(tmp_path / "a.obj", {"wall": box((0, 0, 0), (4, 3, 2.6))}))
     faces = {one.asset.label: len(one.asset.parts[0].faces) for one in scene.instances}

@@ -189,8 +189,11 @@ def test_bad_paths_are_refused(tmp_path):
         ("Table tennis", (2.7, 1.5, 0.9), None),
         ("Glass table", (1.6, 0.9, 0.75), "table"),
         ("Desk lamp", (0.2, 0.3, 0.45), "table_lamp"),
-        ("Female", (0.5, 0.4, 1.7), "equipment"),
-        ("Sitting male", (0.5, 0.9, 1.3), None),
+        ("Female", (0.5, 0.4, 1.7), "person"),
+        ("Sitting male", (0.5, 0.9, 1.3), "seated_person"),
+        ("Upright piano", (1.5, 0.6, 1.3), "piano"),
+        ("Coffee machine", (0.4, 0.4, 0.35), "appliance"),
+        ("Sink cabinet", (1.2, 0.6, 0.9), None),
         ("Sofa", (0.2, 0.1, 0.1), None),
     ],
 )

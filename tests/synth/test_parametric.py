@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import trimesh
 
+from wholeroom.categories import CATEGORIES
 from wholeroom.synth.assets import parametric, shapes
 from wholeroom.synth.assets.finishes import WHITE, Finishes
 from wholeroom.synth.assets.textures import FAMILIES, texture
@@ -25,7 +26,26 @@ def heights_over(asset, x, y):
     return (weights * triangles[..., 2]).sum(1)[hit] / weights.sum(1)[hit]
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(("kind", "tallest"), [("person", 1.7), ("seated_person", 1.3)])
+def test_people_have_human_sizes_and_face_the_front(kind, tallest):
+    bodies = [make(kind, seed) for seed in range(12)]
+    assert np.median([body.size[2] for body in bodies]) == pytest.approx(tallest, abs=0.06)
+    for body in bodies:
+        assert (
+            0.3 < body.size[0] < 0.85
+            and body.size[1] < 1.1
+            and body.bounds[0, 2] == pytest.approx(0, abs=1e-5)
+        )
+    vertices = np.concatenate([part.vertices for part in make("seated_person", 0).parts])
+    assert vertices[vertices[:, 2] < 0.3, 1].mean() < vertices[vertices[:, 2] > 1.1, 1].mean() - 0.2
+
+
+def test_every_category_has_a_kind_or_is_built():
+    built = {"floor", "ceiling", "column"}
+    assert {kind.category for kind in KINDS.values()} | built == {category.name for category in CATEGORIES}
+
+
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if KINDS[kind].category != "person"])
 def test_fills_the_asked_box_with_a_sound_mesh(kind):
     for seed in range(8):
         size = tuple(KINDS[kind].size * 2 ** np.random.default_rng(seed).uniform(-1, 1, 3))

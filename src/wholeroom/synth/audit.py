@@ -14,6 +14,7 @@ from wholeroom.synth.spatial.raycasting import Tracer, flatten
 from wholeroom.synth.spatial.voxels import FineVoxels, voxelise
 
 TOLERANCE = 0.02  # metres
+_FIXED = ("door", "window", "blind", "curtain", "shower curtain")
 _HELD_FROM = {"floor": (0, 0, -1), "furniture": (0, 0, -1), "ceiling": (0, 0, 1)}
 
 
@@ -64,7 +65,7 @@ def _unsupported(scene: Scene, points: dict[Instance, np.ndarray]) -> list[Insta
     owner, triangles = surfaces.instance[surfaces.part_of_face], surfaces.vertices[surfaces.faces]
     low, high, loose = triangles.min(1).T.copy(), triangles.max(1).T.copy(), []
     for number, thing in enumerate(scene.instances, 1):
-        if thing not in points or thing.host or thing.asset.kind in ("door", "window", "blind", "curtain"):
+        if thing not in points or thing.host or thing.asset.category in _FIXED:
             continue  # fixings, hinges and rails, which are not modelled, hold these
         towards = np.array(_HELD_FROM.get(thing.mount, thing.room_from_asset[:3, 1]), float)
         reach = points[thing] @ towards

@@ -29,6 +29,11 @@ _SPREAD_LIMITS = {
     "fridge": (0.12, 0.06, 0.07), "stove": (0.08, 0.03, 0.015), "washing_machine": (0.04, 0.04, 0.03),
     "toilet": (0.05, 0.04, 0.05), "bathtub": (0.05, 0.05, 0.06), "vanity": (0.25, 0.07, 0.03),
     "floor_lamp": (0.17, 0.17, 0.08), "door": (0.06, 0.05, 0.015), "laptop": (0.08, 0.08, 0.08),
+    "corner_sofa": (0.12, 0.14, 0.07), "hutch_desk": (0.15, 0.06, 0.08), "bench": (0.2, 0.1, 0.05),
+    "piano": (0.03, 0.06, 0.08), "grand_piano": (0.02, 0.08, 0.02), "counter": (0.25, 0.12, 0.06),
+    "sink": (0.1, 0.08, 0.03), "shower": (0.08, 0.06, 0.02), "copier": (0.12, 0.08, 0.08),
+    "bicycle": (0.05, 0.05, 0.05), "clothes_rail": (0.2, 0.06, 0.06), "easel": (0.2, 0.06, 0.04),
+    "floor_mirror": (0.16, 0.1, 0.07), "person": (0.1, 0.1, 0.055), "seated_person": (0.1, 0.05, 0.025),
     "keyboard": (0.06, 0.08, 0.1), "cup": (0.1, 0.1, 0.15), "bottle": (0.15, 0.15, 0.17),
 }  # fmt: skip
 # Views overlap, and crowded ones see more of the floor than others.

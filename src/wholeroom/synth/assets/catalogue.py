@@ -23,10 +23,23 @@ MAX_STRETCH = 1.33
 MIN_MODELS = 8  # a kind with fewer is drawn less often, or the same few would be in every room
 MAX_TRIES = 12
 # Seats, mattresses and worktops are at the right height whatever rises behind them.
-_OWN_HEIGHT = {"bed", "sofa", "armchair", "chair", "office_chair", "toilet", "bathtub", "vanity", "desk"}
+_OWN_HEIGHT = {
+    "bed",
+    "sofa",
+    "corner_sofa",
+    "armchair",
+    "chair",
+    "office_chair",
+    "toilet",
+    "bathtub",
+    "vanity",
+    "desk",
+}
 _TRUE_COLOURS = {
     "plant", "pot_plant", "tv", "wall_tv", "monitor", "laptop", "equipment", "toilet", "bathtub", "vanity",
     "fridge", "stove", "washing_machine", "radiator", "window", "switch", "hood", "ceiling_lamp", "printer",
+    "person", "seated_person", "large_plant", "sink", "wall_sink", "shower", "piano", "grand_piano",
+    "fireplace",
 }  # fmt: skip
 
 
@@ -166,11 +179,11 @@ def _repainted(model: Asset, rng: np.random.Generator, finishes: Finishes) -> li
 
 
 def _finish(kind: str, finishes: Finishes) -> Material:
-    if kind in ("sofa", "armchair", "office_chair", "ottoman"):
+    if kind in ("sofa", "corner_sofa", "armchair", "office_chair", "ottoman"):
         return finishes.upholstery()
     if kind in ("bed", "pillow", "clothes", "hanging_clothes", "bag", "towel", "curtain", "blind", "rug"):
         return finishes.cloth()
-    if kind in ("toilet", "bathtub", "vanity", "radiator"):
+    if kind in ("toilet", "bathtub", "vanity", "sink", "wall_sink", "radiator"):
         return CHINA
     if kind in ("fridge", "stove", "washing_machine", "hood"):
         return finishes.white_goods

@@ -22,7 +22,17 @@ MAX_TEXTURE_PIXELS = 8192**2
 MAX_TEXTURES = 4  # of that size, or their worth in smaller ones: all are held at once
 UNPAINTED = Material((0.5, 0.5, 0.5))  # stands for "the file has no material"
 _LAMPS = ("ceiling_lamp", "table_lamp", "floor_lamp")
-_NEVER_GLASS = ("curtain", "blind", "plant", "pot_plant", "sofa", "bed", *_LAMPS)
+_NEVER_GLASS = (
+    "curtain",
+    "blind",
+    "plant",
+    "pot_plant",
+    "large_plant",
+    "shower_curtain",
+    "sofa",
+    "bed",
+    *_LAMPS,
+)
 
 
 class _Resolver(trimesh.resolvers.Resolver):

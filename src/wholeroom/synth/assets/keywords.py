@@ -9,13 +9,21 @@ from wholeroom.synth.kinds import KINDS, Size
 # The first pattern that matches whole words decides. Of its kinds, the nearest in size is taken.
 _RULES = (
     # Needs a setting that the generator does not make.
-    (r"sitting|lying|holding|shower|urinal|railing|fence|chimney|elevator|garage|street|porch|park|outdoor"
+    (r"lying|shower (?!curtain|stall)\w+|shower$|urinal|railing|fence"
+     r"|chimney|elevator|garage|street|porch|park|outdoor"
      r"|lamppost|wall (light|lamp|spotlight|hanger)|shutter|cooktop|induction|cctv|surveillance|horse$"
      r"|living room|corner cabinet|mezzanine|crib|baby bed|sleeping bag|arched|screen door|smoke|sign"
      r"|day ?bed|ryokan|tatami|mower|cone", ""),
     # Names with a misleading word.
+    (r"sitting (fe)?male|sitting (wo)?man", "seated_person"),
+    (r"sitting", ""),
+    (r"(fe)?male|(wo)?man$|boy|girl|person|people", "person"),
+    (r"shower curtain", "shower_curtain"),
+    (r"shower stall", "shower"),
+    (r"grand piano", "grand_piano"),
+    (r"corner sofa|sectional", "corner_sofa"),
     (r"(pool|football) table|table tennis$|abdominal|wheelchair|high chair|clothes (horse|rack)"
-     r"|grand piano|water (heater|cooler)|christmas|doll house|propane|shopping", "equipment toy"),
+     r"|freezer|dishwasher|water (heater|cooler)|christmas|doll house|propane|shopping", "equipment toy"),
     (r"ceiling fan|pendant|chandelier|hanging light|fluorescent|track lights?|ceiling lamp", "ceiling_lamp"),
     (r"fan|bat|remote|toilet (brush|paper)|paper towel|knife|camping|flashlight|candle", "appliance toy"),
     (r"lamp|lantern", "table_lamp floor_lamp"),
@@ -24,7 +32,15 @@ _RULES = (
     (r"coffee table", "coffee_table"),
     (r"(dressing|changing) table|dresser|chest of drawers|commode", "dresser"),
     (r"armchair", "armchair"),
-    (r"ottoman|puff|pouf+e?|bench|footstool|trunc?k|chest$", "ottoman"),
+    (r"ottoman|puff|pouf+e?|footstool|trunc?k|chest$", "ottoman"),
+    (r"bench", "bench"),
+    (r"piano", "piano"),
+    (r"fireplace", "fireplace"),
+    (r"stairs|staircase", "stairs"),
+    (r"ladder", "ladder"),
+    (r"buggy|stroller|pram", "buggy"),
+    (r"treadmill|(indoor|exercise) bike", "exercise_machine"),
+    (r"bicycle|bike", "bicycle"),
     (r"stool|bar chair", "stool"),
     (r"(office|desk|swivel) chair", "office_chair"),
     (r"chair|class seat", "chair armchair"),
@@ -37,20 +53,23 @@ _RULES = (
     (r"fil(e|ing) cabinet|locker", "filing_cabinet"),
     (r"island bath|bath|bathtub", "bathtub"),
     (r"island", "island"),
-    (r"cabinet|cupboard|sideboard|piano|sink", "cabinet wardrobe"),
-    (r"bookcase|bookshelf|shelves|shelf", "bookshelf shelving"),
+    (r"vanity|sink cabinet", "vanity"),
+    (r"sink|washbasin", "sink"),
+    (r"cabinet|cupboard|sideboard", "cabinet"),
+    (r"bookcase|bookshelf", "bookshelf"),
+    (r"shelves|shelf", "shelving"),
     (r"fridge|refrigerator", "fridge"),
     (r"microwave|small oven", "microwave"),
-    (r"stove|cooker|oven", "stove microwave"),
-    (r"washing machine|dryer|dishwasher|freezer", "washing_machine"),
+    (r"stove|cooker|oven", "stove appliance"),
+    (r"washing machine|dryer", "washing_machine"),
     (r"toilets?|bidet|lavatory", "toilet"),
-    (r"vanity|washbasin", "vanity"),
     (r"hood", "hood"),
     (r"radiator", "radiator"),
     (r"rug|carpet|bathmat|doormat", "rug"),
     (r"plant|ficus|yucca|bamboo|bonsai|cactus|spathiphyllum|orchids?|tulips?|lily|flowers?",
-     "plant pot_plant"),
-    (r"dustbin|bin|trash ?can|trash|basket", "bin"),
+     "plant pot_plant large_plant"),
+    (r"dustbin|bin|trash ?can|trash", "bin"),
+    (r"basket|hamper", "basket"),
     (r"white ?board|blackboard", "whiteboard"),
     (r"frame|picture|painting|poster", "picture photo"),
     (r"mirror", "mirror"),
@@ -67,9 +86,9 @@ _RULES = (
     (r"imac|monitor", "monitor"),
     (r"laptop|ibook", "laptop"),
     (r"keyboard", "keyboard"),
-    (r"printer", "printer"),
+    (r"printer|(photo)?copier", "printer copier"),
     (r"books?", "books"),
-    (r"newspaper|magazine|tablet|letter tray|calendar", "papers books"),
+    (r"newspaper|magazine|letter tray|calendar", "papers books"),
     (r"bottle|flacon|milk|shaker|servers", "bottle"),
     (r"cup$|mug|glass|creamer|sugar", "cup"),
     (r"bowl|plate|tray|pan|basin|apples|ashtray|cake|bread$|chicken", "bowl"),
@@ -80,13 +99,14 @@ _RULES = (
     (r"shoes?|sneakers|slippers|mocassin|bootie|boots?", "shoes"),
     (r"clothes$|dress|trousers|jacket|skirt|short|suit|cap|hat|glove", "clothes"),
     (r"coffee|kettle|teapot|toaster|mixer|blender|boiler|fryer|maker|squeezer|scale|grill|radio|stereo"
-     r"|phone|player|projector|speaker|mp3|spice", "appliance printer"),
+     r"|phone|player|projector|speaker|mp3|spice", "appliance equipment"),
 )  # fmt: skip
 _PATTERNS = [(re.compile(rf"\b({words})\b"), kinds.split()) for words, kinds in _RULES]
 
 HUNG = frozenset({
     "wall_cabinet", "wall_shelf", "hood", "picture", "mirror", "whiteboard", "noticeboard", "clock", "switch",
     "towel", "hanging_clothes", "wall_tv", "window", "curtain", "blind", "door", "ceiling_lamp", "radiator",
+    "wall_sink", "shower_curtain",
 })  # fmt: skip
 THIN = 0.15  # metres; below it, the ratio of two dimensions says little
 
@@ -114,16 +134,23 @@ def kind_named(name: str) -> str | None:
 def classify(name: str, size: Size, *, raised: bool = False) -> str | None:
     """The kind of a model, or None if no room should have it. `raised` models hang above the floor."""
     kinds = kinds_named(name)
-    if kinds == []:
+    if kinds in (
+        [],
+        ["vanity"],
+        ["island"],
+    ):  # one mesh would give a worktop and a sink the cupboard's category
         return None
+    if kinds == ["seated_person"] and size[2] < 1.15:  # on the floor
+        kinds = ["person"]
     if raised and kinds:
-        hung = {"cabinet": "wall_cabinet", "bookshelf": "wall_shelf", "table_lamp": "ceiling_lamp"}
+        hung = {"cabinet": "wall_cabinet", "table_lamp": "ceiling_lamp", "sink": "wall_sink"}
+        hung |= {"bookshelf": "wall_shelf", "shelving": "wall_shelf"}
         kinds = [hung.get(kind, kind) for kind in kinds]
     fitting = [kind for kind in kinds or () if (kind in HUNG or not raised) and _size_ratio(kind, size) < 3]
     if fitting:
         return min(fitting, key=lambda kind: _size_ratio(kind, size))
-    # What is left can only pass as "objects": a chair of an odd size must not teach that class.
-    if raised or any(kind in HUNG or KINDS[kind].label != KINDS["toy"].label for kind in kinds or ()):
+    # What is left can only pass as "other": a chair of an odd size must not teach that category.
+    if raised or any(kind in HUNG or KINDS[kind].category != "other" for kind in kinds or ()):
         return None
     if 0.08 < max(size) < 0.5:
         return "toy"

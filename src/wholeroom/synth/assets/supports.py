@@ -11,7 +11,7 @@ BEARING = frozenset({
     "bed", "sofa", "armchair", "chair", "office_chair", "stool", "table", "desk", "side_table",
     "coffee_table", "ottoman", "night_stand", "dresser", "wardrobe", "cabinet", "filing_cabinet", "bookshelf",
     "shelving", "tv_stand", "kitchen_run", "island", "fridge", "stove", "washing_machine", "vanity",
-    "wall_shelf", "wall_cabinet", "microwave",
+    "wall_shelf", "wall_cabinet", "microwave", "corner_sofa", "bench", "piano", "fireplace", "counter",
 })  # fmt: skip
 SPACING = 0.02  # of the probing rays, metres
 TOLERANCE = 0.01  # of the surface's height
@@ -41,7 +41,7 @@ def find_supports(kind: str, parts: Sequence[Part]) -> tuple[Support, ...]:
 
     supports = []
     for level in _levels(triangles):
-        if level < 0.2 and kind.endswith(("chair", "stool", "table", "desk", "sofa", "bed")):
+        if level < 0.2 and kind.endswith(("chair", "stool", "table", "desk", "sofa", "bed", "bench")):
             continue  # a foot or a frame
         start = level + _LIFT
         surface, headroom = start - distances(start, (0, 0, -1)), _LIFT + distances(start, (0, 0, 1))

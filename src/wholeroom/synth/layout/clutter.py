@@ -8,6 +8,7 @@ from wholeroom.synth.assets.mesh import Asset, Support
 from wholeroom.synth.assets.sampler import AssetSampler
 from wholeroom.synth.layout.landing import land
 from wholeroom.synth.layout.physics import Drop, settle
+from wholeroom.synth.room_types import PUBLIC
 from wholeroom.synth.scene import Instance, Scene
 from wholeroom.synth.spatial import boxes
 from wholeroom.synth.spatial.boxes import BOTTOM, TOP, box_of, deepest_overlap, fits, pose
@@ -17,49 +18,74 @@ _ORNAMENTS = {
     "toy": 1, "box": 0.7, "papers": 1,
 }  # fmt: skip
 _DESK = {
-    "papers": 5, "books": 3, "cup": 2, "laptop": 1, "printer": 0.8, "table_lamp": 0.7, "packet": 2,
-    "bottle": 1, "box": 0.6, "photo": 0.7, "appliance": 0.5,
+    "papers": 5, "books": 3, "cup": 2, "laptop": 1.5, "printer": 0.8, "table_lamp": 0.7, "packet": 2,
+    "loose_papers": 4, "bottle": 1, "box": 0.6, "photo": 0.7, "appliance": 0.5,
 }  # fmt: skip
 _WORKTOP = {
     "bottle": 4, "appliance": 3, "packet": 3, "cup": 2, "bowl": 2, "microwave": 1, "vase": 1, "papers": 0.5,
+    "pot_plant": 0.4, "folded_towels": 0.4, "toy": 0.7,
 }  # fmt: skip
 _MEAL = {
     "bowl": 2, "cup": 2, "papers": 3, "books": 2, "bottle": 1.5, "vase": 1, "laptop": 0.6, "packet": 1,
-    "pot_plant": 0.5,
+    "pot_plant": 0.5, "loose_papers": 2, "bag": 0.3,
 }  # fmt: skip
 _STORED = {
     "box": 3, "packet": 3, "books": 2, "bag": 1, "vase": 1, "bottle": 1, "printer": 0.5, "clothes": 0.7,
+    "folded_towels": 0.4, "papers": 0.7,
 }  # fmt: skip
-_SOFT = {"pillow": 3, "clothes": 3, "bag": 0.8, "books": 0.4, "toy": 0.6}
-_ON_FLOOR = {"box": 3, "bag": 3, "shoes": 1.5, "clothes": 1.2, "toy": 1, "books": 0.6, "pillow": 0.3}
-_ORNAMENTED = ("night_stand", "side_table", "dresser", "cabinet", "tv_stand", "bookshelf", "wall_shelf")
+_TOILETRIES = {"bottle": 4, "cup": 1, "packet": 1, "folded_towels": 1}
+_SOFT = {"pillow": 3, "clothes": 3, "bag": 0.8, "books": 0.4, "toy": 0.6, "laptop": 0.3, "folded_towels": 0.2}
+_ON_FLOOR = {
+    "box": 3,
+    "bag": 3,
+    "shoes": 1.5,
+    "clothes": 1.2,
+    "toy": 1,
+    "books": 0.6,
+    "pillow": 0.3,
+    "loose_papers": 0.3,
+}
+_ORNAMENTED = (
+    "night_stand",
+    "side_table",
+    "dresser",
+    "cabinet",
+    "tv_stand",
+    "bookshelf",
+    "wall_shelf",
+    "fireplace",
+    "piano",
+)
 
 # What a host holds, and how many things on a square metre of it.
 _HOLDS: dict[str, tuple[dict[str, float], float]] = {
-    "desk": (_DESK, 8), "table": (_MEAL, 3.5), "coffee_table": (_MEAL, 5), "kitchen_run": (_WORKTOP, 9),
-    "island": (_WORKTOP, 4), "vanity": ({"bottle": 4, "cup": 1, "packet": 1}, 14), "bed": (_SOFT, 0.7),
+    "desk": (_DESK, 11), "table": (_MEAL, 4), "coffee_table": (_MEAL, 5), "kitchen_run": (_WORKTOP, 14),
+    "island": (_WORKTOP, 6), "vanity": (_TOILETRIES, 22), "bed": (_SOFT, 0.7),
     "sofa": (_SOFT, 0.8), "armchair": (_SOFT, 0.8), "ottoman": (_SOFT, 1), "shelving": (_STORED, 7),
     "filing_cabinet": (_DESK, 6), "wardrobe": (_STORED, 2), "fridge": (_WORKTOP, 4),
     "stove": ({"bowl": 2, "appliance": 1}, 3), "washing_machine": (_STORED, 3),
+    "hutch_desk": (_DESK, 11), "counter": (_DESK, 4), "corner_sofa": (_SOFT, 0.8), "bench": (_SOFT, 0.8),
+    "trolley": (_STORED, 7), "toilet": (_TOILETRIES, 12),
     **dict.fromkeys(_ORNAMENTED, (_ORNAMENTS, 11)),
 }  # fmt: skip
 _FACING_FRONT = ("monitor", "keyboard", "tv", "microwave", "printer", "photo", "laptop")
 _DEPTHWISE = {"keyboard": -0.7, "monitor": 0.7}  # from -1 at the front of a desk to 1 at its back
 _STACKABLE = ("books", "papers", "box")
-_MAX_DROPS = 70
+_MAX_DROPS = 80
 
 
 def scatter(scene: Scene, sampler: AssetSampler) -> None:
     """Add clutter, at rest on furniture and the floor."""
-    mess, taken = sampler.rng.uniform(0.4, 1.6), boxes.obstacles(scene)
+    mess, taken = sampler.rng.triangular(0.2, 0.7, 2.4), boxes.obstacles(scene)
     drops = _on_floor(scene, mess, sampler)
     hosts = scene.of_kind(*_HOLDS)
+    drawn: dict[str, list[Asset]] = {}
     for index in sampler.rng.permutation(len(hosts)):
         host = hosts[index]
         others = taken[(taken != box_of(host)).any(1)]
         for support in host.asset.supports:
             if len(drops) < _MAX_DROPS:
-                drops += _on_support(scene, host, support, others, mess, sampler)
+                drops += _on_support(scene, host, support, others, mess, sampler, drawn)
     doorways, settled = boxes.doorway_boxes(scene.doorways), settle(drops, scene.outline, taken)
     settled = [thing for thing in settled if fits(box_of(thing), scene.outline, doorways, 0.01)]
     scene.instances += [thing for thing in settled if thing.mount == "floor"]
@@ -67,23 +93,47 @@ def scatter(scene: Scene, sampler: AssetSampler) -> None:
 
 
 def _on_support(
-    scene: Scene, host: Instance, support: Support, others: np.ndarray, mess: float, sampler: AssetSampler
+    scene: Scene,
+    host: Instance,
+    support: Support,
+    others: np.ndarray,
+    mess: float,
+    sampler: AssetSampler,
+    drawn: dict[str, list[Asset]],
 ) -> list[Drop]:
     rng, host_kind = sampler.rng, host.asset.kind
     weights, density = _HOLDS[host_kind]
-    count = min(rng.poisson(density * mess * support.width * support.depth), 12)
+    count = min(rng.poisson(density * mess * support.width * support.depth), 16)
     kinds = [sampler.pick(weights) for _ in range(count)]
-    if host_kind == "desk" and sampler.chance(0.75):
-        kinds = ["monitor", "keyboard", *["monitor"] * sampler.chance(0.25), *kinds]
-    elif host_kind in ("night_stand", "side_table") and sampler.chance(0.55):
+    if host_kind == "desk" and sampler.chance(0.1 if scene.room_type == "classroom" else 0.7):
+        kinds = [
+            "monitor",
+            "keyboard",
+            *["monitor"] * sampler.chance(0.25),
+            *["printer"] * sampler.chance(0.25),
+            *kinds,
+        ]
+    elif host_kind in ("filing_cabinet", "desk") and sampler.chance(0.45):
+        kinds.insert(0, "printer")
+    elif host_kind == "kitchen_run" and sampler.chance(0.25):
+        kinds.insert(0, "microwave")
+    elif host_kind in ("night_stand", "side_table") and sampler.chance(0.7):
         kinds.insert(0, "table_lamp")
+    elif host_kind == "cabinet" and scene.room_type in PUBLIC and sampler.chance(0.4):
+        kinds.insert(0, "printer")
     elif host_kind in ("dresser", "cabinet") and sampler.chance(0.15):
         kinds.insert(0, "tv")
     x, y, z = support.centre
     room_from_support = host.room_from_asset @ pose(x, y, 0, z)
     drops: list[Drop] = []
     for kind in kinds:
-        asset = sampler.draw(kind)
+        if kind not in drawn or sampler.chance(
+            0.5
+        ):  # households own several of a thing, and building one is slow
+            drawn.setdefault(kind, []).append(sampler.draw(kind))
+            asset = drawn[kind][-1]
+        else:
+            asset = drawn[kind][rng.integers(len(drawn[kind]))]
         for _ in range(6):
             aligned = kind in _FACING_FRONT or sampler.chance(0.4)
             yaw = rng.normal(0, 0.12) if aligned else rng.uniform(-np.pi, np.pi)

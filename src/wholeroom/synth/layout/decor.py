@@ -10,17 +10,17 @@ from wholeroom.synth.room_types import PUBLIC
 from wholeroom.synth.scene import Instance, Scene
 from wholeroom.synth.spatial.boxes import BOTTOM, TOP, box_of, deepest_overlap, obstacles, pose, protrusion
 
-_AT_HOME = {"picture": 7, "mirror": 0.6, "wall_shelf": 1, "clock": 0.5, "switch": 2, "wall_tv": 0.5}
+_AT_HOME = {"picture": 7, "mirror": 0.6, "wall_shelf": 1, "clock": 0.7, "switch": 2, "wall_tv": 0.6}
 _AT_HOME |= {"posters": 0.8, "banner": 0.15, "wall_box": 0.5}
 _AT_WORK = {
     "picture": 4,
-    "whiteboard": 2,
+    "whiteboard": 3,
     "noticeboard": 2,
     "wall_shelf": 1,
     "wall_cabinet": 0.5,
     "clock": 0.6,
     "switch": 2,
-    "wall_tv": 0.4,
+    "wall_tv": 0.7,
     "posters": 2,
     "banner": 0.7,
     "wall_box": 1.5,
@@ -29,13 +29,23 @@ _ON_WALLS = {
     "bedroom": _AT_HOME | {"hanging_clothes": 1.2, "noticeboard": 0.3},
     "kitchen": {"picture": 2, "switch": 3, "wall_shelf": 1, "clock": 0.6, "towel": 0.7, "noticeboard": 0.5}
     | {"posters": 1, "wall_box": 1},
-    "bathroom": {"towel": 4, "mirror": 1, "picture": 1, "wall_shelf": 1, "switch": 1, "wall_cabinet": 0.4}
+    "bathroom": {"towel": 7, "mirror": 1, "picture": 1, "wall_shelf": 1, "switch": 1, "wall_cabinet": 0.4}
     | {"wall_box": 1},
+    "hallway": _AT_HOME | {"hanging_clothes": 4, "mirror": 2},
+    "utility_room": {"wall_shelf": 3, "wall_box": 3, "wall_cabinet": 2, "hanging_clothes": 2, "towel": 1},
     "shop": _AT_WORK | {"hanging_clothes": 4, "whiteboard": 0.2, "wall_shelf": 3},
-} | dict.fromkeys(("office", "classroom", "corridor", "lobby", "library"), _AT_WORK)
+} | dict.fromkeys(("office", "classroom", "corridor", "lobby", "library", "meeting_room"), _AT_WORK)
+# What hangs over a thing that stands against a wall, and how often.
+_OVER: dict[str, tuple[dict[str, float], float]] = {
+    **dict.fromkeys(("vanity", "sink", "wall_sink"), ({"mirror": 1}, 0.95)),
+    "dresser": ({"mirror": 3, "picture": 1, "wall_tv": 0.5}, 0.45),
+    "fireplace": ({"mirror": 2, "picture": 2, "wall_tv": 1.5, "clock": 0.5}, 0.85),
+    "toilet": ({"towel": 2, "picture": 1, "wall_shelf": 1}, 0.3),
+}
 _ABOVE_DOORS = 2.15  # metres
 _CENTRE_HEIGHTS = {
     "switch": (0.3, 1.35),
+    "wall_sink": (0.68, 0.76),
     "clock": (1.8, 2.3),
     "towel": (0.9, 1.5),
     "wall_box": (0.6, 2.1),
@@ -68,22 +78,31 @@ def _hang_on_walls(scene: Scene, sampler: AssetSampler) -> None:
         taken = np.vstack([taken, box])
         return True
 
-    for vanity in scene.of_kind("vanity"):
-        width, depth, height = vanity.asset.size
-        mirror = sampler.draw("mirror", rng.uniform(0.7, 1.8) * width)
-        room_from_mirror = vanity.room_from_asset @ pose(0, (depth - mirror.size[1]) / 2, 0, height + 0.08)
-        gap = shapely.LinearRing(scene.outline).distance(shapely.Point(room_from_mirror[:2, 3]))
-        if gap < mirror.size[1] / 2 + 0.01:
-            hang(mirror, room_from_mirror)
-    for _ in range(min(rng.poisson(lengths.sum() * rng.uniform(0.2, 1.0)), 24)):
-        asset = sampler.draw(sampler.pick(_ON_WALLS.get(scene.room_type, _AT_HOME)))
+    def hang_anywhere(asset: Asset, attempts: int = 8) -> None:
         width, depth, height = asset.size
-        for _ in range(8):
+        for _ in range(attempts):
             wall = walls[rng.choice(len(walls), p=lengths / lengths.sum())]
             z = rng.uniform(*_CENTRE_HEIGHTS.get(asset.kind, (1.25, 1.85))) - height / 2
             along = width / 2 + rng.random() * (wall.length - width)
             if wall.length > width and hang(asset, wall.at(along, depth / 2 + 0.002, z)):
-                break
+                return
+
+    if scene.room_type == "bathroom" and not scene.of_kind("vanity", "sink"):
+        hang_anywhere(sampler.draw("wall_sink"), 40)
+    for host in scene.of_kind(*_OVER):
+        kinds, probability = _OVER[host.asset.kind]
+        if not sampler.chance(probability):
+            continue
+        kind, (width, depth, height) = sampler.pick(kinds), host.asset.size
+        widest = 1.5 * width if width < 1 else min(width, 1.5)
+        asset = sampler.draw(kind, rng.uniform(0.55, 1) * widest if kind == "mirror" else None)
+        above = host.room_from_asset @ pose(
+            0, (depth - asset.size[1]) / 2, 0, height + rng.uniform(0.05, 0.25)
+        )
+        if shapely.LinearRing(scene.outline).distance(shapely.Point(above[:2, 3])) < asset.size[1] / 2 + 0.01:
+            hang(asset, above)
+    for _ in range(min(rng.poisson(lengths.sum() * rng.uniform(0.25, 1.0)), 24)):
+        hang_anywhere(sampler.draw(sampler.pick(_ON_WALLS.get(scene.room_type, _AT_HOME))))
 
 
 def _hang_shower_curtains(scene: Scene, sampler: AssetSampler) -> None:

@@ -13,6 +13,7 @@ from wholeroom.synth.scene import Instance
 from wholeroom.synth.spatial.boxes import box_of, deepest_overlap, pose
 from wholeroom.synth.spatial.voxels import voxelise
 
+_GEAR = ("ladder", "buggy", "fan", "basket", "exercise_machine", "vacuum_cleaner", "trolley")
 _FREE_STANDING = {
     "table": 0.1,
     "island": 0.0,
@@ -21,16 +22,28 @@ _FREE_STANDING = {
     "stool": 0.3,
     "chair": 0.6,
     "partition": 0.0,
+    "counter": 0.2,
+    "bench": 1.5,
+    "easel": 0.6,
+    "grand_piano": 0.3,
+    "heap": 0.6,
+    **dict.fromkeys(_GEAR, 0.6),
 }
 _NEEDS_ACCESS = (
     "dresser", "wardrobe", "cabinet", "filing_cabinet", "bookshelf", "shelving", "tv_stand", "fridge",
     "stove", "washing_machine", "toilet", "vanity", "kitchen_run", "sofa", "armchair",
+    "sink", "shower", "fireplace", "copier", "floor_mirror",
 )  # fmt: skip
 
 
 def single(asset: Asset, *relations: Relation) -> Unit:
     to_wall = _FREE_STANDING.get(asset.kind, 1.0 if asset.kind == "armchair" else 4.0)
-    square = 0.0 if asset.kind in ("chair", "office_chair", "armchair", "plant", "stool") else 2.0
+    square = (
+        0.0
+        if asset.kind
+        in ("chair", "office_chair", "armchair", "plant", "large_plant", "stool", "heap", *_GEAR)
+        else 2.0
+    )
     access = 0.55 if asset.kind in _NEEDS_ACCESS else 0.0
     return Unit([Instance(asset, np.eye(4), "floor")], to_wall, square, access, relations=list(relations))
 
@@ -50,9 +63,14 @@ class Groups:
         stands = [single(stand, Relation(anchor, (side * x, y), yaw=0.0)) for side in sides]
         return self._solve(anchor, stands)
 
-    def table(self, table: Asset, chair: Asset, *, one_side: bool = False) -> list[Unit]:
-        anchor, (width, depth, _) = single(table), table.size
-        seats = max(int(width / (chair.size[0] + 0.15)), 1)
+    def table(self, table: Asset, chair: Asset, *, one_side: bool = False, joined: int = 1) -> list[Unit]:
+        """Chairs round a table, or round `joined` of them pushed end to end."""
+        anchor, (pitch, depth, _) = single(table), table.size + 0.004
+        width = joined * pitch
+        anchor.members = [
+            Instance(table, pose((i + 0.5) * pitch - width / 2, 0, 0), "floor") for i in range(joined)
+        ]
+        seats = max(int(width / (chair.size[0] + self.sampler.rng.uniform(0.06, 0.22))), 1)
         out = chair.size[1] / 2 + 0.03
         spots = [((i + 0.5) * width / seats - width / 2, -depth / 2 - out, np.pi) for i in range(seats)]
         if not one_side:
@@ -63,7 +81,10 @@ class Groups:
         return self._solve(anchor, chairs)
 
     def desk(self, chair_kind: str) -> list[Unit]:
-        desk, chair = self.sampler.draw("desk"), self.sampler.draw(chair_kind)
+        desk, chair = (
+            self.sampler.draw("hutch_desk" if self.sampler.chance(0.15) else "desk"),
+            self.sampler.draw(chair_kind),
+        )
         anchor = single(desk)
         anchor.to_wall = 0.3 if self.sampler.chance(0.2) else 4.0
         x, y = self.sampler.rng.uniform(-0.2, 0.2) * desk.size[0], -(desk.size[1] + chair.size[1]) / 2 - 0.08
@@ -71,10 +92,19 @@ class Groups:
         return self._solve(anchor, chairs)
 
     def lounge(
-        self, *, coffee_table: bool, side_tables: int, armchairs: int, compact: bool, television: bool
+        self,
+        *,
+        coffee_table: bool,
+        side_tables: int,
+        armchairs: int,
+        compact: bool,
+        corner: bool,
+        television: bool,
     ) -> list[Unit]:
         sampler = self.sampler
-        if compact and sampler.chance(0.7):  # a two-seater
+        if corner:
+            sofa = sampler.draw("corner_sofa")
+        elif compact and sampler.chance(0.7):  # a two-seater
             sofa = sampler.draw("sofa", *sampler.rng.uniform([1.15, 0.65, 0.7], [1.8, 0.88, 0.88]).tolist())
         else:
             sofa = sampler.draw("sofa")
@@ -82,7 +112,10 @@ class Groups:
         if sampler.chance(0.25):
             anchor.to_wall = 0.3
         satellites = []
-        if coffee_table:
+        if coffee_table and corner:
+            anchor.members += _in_the_crook(sofa, sampler.draw("coffee_table"))
+            anchor.access = 0.0
+        elif coffee_table:
             table = sampler.draw("coffee_table")
             spot = 0.0, -(depth + table.size[1]) / 2 - 0.4
             satellites.append(single(table, Relation(anchor, spot, 0.08, 0.0)))
@@ -98,6 +131,38 @@ class Groups:
         if television:
             units.insert(1, self.television(Relation(anchor, (0.0, -3.0), 0.8, np.pi, in_sight=True)))
         return units
+
+    def rows(self, chair: Asset, desk: Asset | None, width: float, depth: float) -> Unit:
+        """Chairs that all face one way, each perhaps behind a desk, on about `width` by `depth` metres."""
+        rng, (seat_width, seat_depth, _) = self.sampler.rng, chair.size
+        across = max(seat_width + 0.05, 0 if desk is None else desk.size[0] + 0.004) + rng.choice(
+            [0, 0.05, 0.4]
+        )
+        ahead = seat_depth + rng.uniform(0.35, 0.5) + (0 if desk is None else desk.size[1])
+        members, rows = [], max(int(depth / ahead), 1)
+        for column, row in np.ndindex(min(max(int(width / across), 2), 6), min(rows, 4)):
+            at = pose(column * across, row * ahead, 0)
+            place = [Instance(chair, pose(0, 0, rng.uniform(-0.04, 0.04)), "floor")]
+            if desk is not None:
+                place.insert(
+                    0, Instance(desk, pose(0, -(seat_depth + desk.size[1]) / 2 - 0.03, np.pi), "floor")
+                )
+                place[1] = _tucked_in(place, 1, rng.uniform(0, 0.5))
+            members += [replace(one, room_from_asset=at @ one.room_from_asset) for one in place]
+        return Unit(members, to_wall=4.0 if rows == 1 else 0.0, square=6.0)
+
+    def stairs(self, ceiling: float) -> Unit:
+        """A flight that runs along a wall."""
+        rng, height = self.sampler.rng, min(ceiling - 0.03, 3.2)
+        flight = self.sampler.draw("stairs", rng.uniform(0.8, 1.1), height * rng.uniform(1.05, 1.35), height)
+        turned = Instance(flight, pose(0, 0, rng.choice([-1, 1]) * np.pi / 2), "floor")
+        return Unit([turned], to_wall=8.0, square=2.0)
+
+    def piano(self) -> Unit:
+        piano = self.sampler.draw("grand_piano" if self.sampler.chance(0.25) else "piano")
+        unit, bench = single(piano), self.sampler.draw("bench", 0.75, 0.36, 0.48)
+        unit.members.append(Instance(bench, pose(0, -piano.size[1] / 2 - 0.22, 0), "floor"))
+        return unit
 
     def television(self, *relations: Relation) -> Unit:
         stand, screen = self.sampler.draw("tv_stand"), self.sampler.draw("tv")
@@ -167,27 +232,46 @@ class Groups:
         return [microwave, sampler.draw("wall_cabinet", width, 0.33, max(height - 0.4, 0.2))]
 
     def _seat(self, chair: Asset, table: Unit, x: float, y: float, yaw: float) -> Unit:
-        askew = chair.kind == "office_chair" or self.sampler.chance(0.12)
+        askew = (chair.kind == "office_chair" and self.sampler.chance(0.6)) or self.sampler.chance(0.12)
         yaw += self.sampler.rng.normal(0, 0.6 if askew else 0.07)
         return single(chair, Relation(table, (x, y), 0.05, yaw))
 
     def _solve(self, anchor: Unit, satellites: list[Unit]) -> list[Unit]:
         units = group(anchor, satellites, self.terms, self.sampler.rng)
+        tidy = self.sampler.chance(0.55)  # then chairs go in as far as they can
         for index, member in enumerate(anchor.members):
-            if member.asset.kind in ("chair", "office_chair") and self.sampler.chance(0.8):
-                anchor.members[index] = _tucked_in(anchor.members, index, self.sampler.rng.uniform(0.1, 0.45))
+            if member.asset.kind in ("chair", "office_chair") and self.sampler.chance(0.92 if tidy else 0.7):
+                farthest = 0.6 if tidy else self.sampler.rng.uniform(0.1, 0.5)
+                anchor.members[index] = _tucked_in(anchor.members, index, farthest)
         return units
 
 
+def _in_the_crook(sofa: Asset, table: Asset) -> list[Instance]:
+    """The table, on the side that a corner sofa leaves open, if it fits with room for knees."""
+    footprint = (np.array(list(np.ndindex(9, 9, 1))) / 8 - 0.5) * (*table.size[:2] + 0.4, 0) + (0, 0, 0.25)
+    for side in (-1, 1):
+        at = pose(
+            side * (sofa.size[0] - table.size[0] - 0.3) / 2, (sofa.size[1] - table.size[1]) / 2 - 1.35, 0
+        )
+        if not voxelise(sofa).at(transform(at, footprint)).any():
+            return [Instance(table, at, "floor")]
+    return []
+
+
 def _tucked_in(members: list[Instance], index: int, farthest: float) -> Instance:
-    """Slide a chair under the table, `members[0]`. Boxes cannot tell how far it goes; their solids can."""
-    chair, table = members[index], voxelise(members[0].asset)
-    points = voxelise(chair.asset).centres()
-    others = np.array([box_of(m) for i, m in enumerate(members) if i not in (0, index)]).reshape(-1, 7)
-    for slide in np.arange(0.02, farthest, 0.02):
-        moved = replace(members[index], room_from_asset=members[index].room_from_asset @ pose(0, -slide, 0))
-        ahead = transform(moved.room_from_asset @ pose(0, -0.02, 0), points)
-        if table.at(ahead).any() or deepest_overlap(box_of(moved), others):
+    """Slide a chair under the tables among `members`. Boxes cannot tell how far it goes; their solids can."""
+    chair, points = members[index], voxelise(members[index].asset).centres()
+    tables = [member for member in members if member.asset is members[0].asset]
+    others = np.array([box_of(m) for m in members if m is not chair and m not in tables]).reshape(-1, 7)
+    forward, slides = -chair.room_from_asset[:3, 1], np.arange(0.02, farthest, 0.02)
+    for table in tables:
+        table_from_chair = np.linalg.inv(table.room_from_asset) @ chair.room_from_asset
+        start, step = transform(table_from_chair, points), -table_from_chair[:3, 1]
+        free = voxelise(table.asset).free_steps(start, 0.02 * step, len(slides) + 1)
+        slides = slides[: max(free - 1, 0)]
+    box, reached = box_of(chair), 0.0
+    for slide in slides:
+        if deepest_overlap(box + np.r_[slide * forward[:2], np.zeros(5)], others):
             break
-        chair = moved
-    return chair
+        reached = slide
+    return replace(chair, room_from_asset=chair.room_from_asset @ pose(0, -reached, 0))

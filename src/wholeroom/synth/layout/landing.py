@@ -9,7 +9,7 @@ from wholeroom.synth.scene import Instance
 from wholeroom.synth.spatial.boxes import BOTTOM, TOP, box_of, deepest_overlap, pose
 from wholeroom.synth.spatial.raycasting import Tracer
 
-_SOFT = ("bed", "sofa", "armchair", "ottoman")
+_SOFT = ("bed", "sofa", "corner_sofa", "armchair", "ottoman")
 _REACH, _SOFT_REACH = 0.02, 0.12  # metres up or down; bedding is that far from level
 
 

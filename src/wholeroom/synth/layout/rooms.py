@@ -19,6 +19,7 @@ from wholeroom.synth.layout.clutter import scatter
 from wholeroom.synth.layout.decor import decorate
 from wholeroom.synth.layout.groups import Groups
 from wholeroom.synth.layout.lighting import light
+from wholeroom.synth.layout.people import populate
 from wholeroom.synth.layout.selection import choose_units
 from wholeroom.synth.room_types import ROOM_TYPES
 from wholeroom.synth.scene import Scene
@@ -47,7 +48,7 @@ def generate_room(
         catalogue: Where the furniture comes from; by default the built-in models.
         pictures: Textures to mix into the materials, each uint8 (256, 256, 3).
         terms: The layout terms in force, from `TERMS`.
-        clutter: Whether to add lamps, rugs, wall decorations and small objects.
+        clutter: Whether to add lamps, rugs, wall decorations, people and small objects.
 
     Example:
         >>> synth.generate_room(7, room_type="bedroom", plan=[(0, 0), (4, 0), (4, 3), (0, 3)]).room_type
@@ -83,6 +84,7 @@ def generate_room(
         )
     if clutter:
         decorate(scene, sampler)
+        populate(scene, sampler)
         scatter(scene, sampler)
     light(scene, rng)
     scene.separate_pieces()

@@ -35,6 +35,10 @@ class FineVoxels:
         inside = ((index >= 0) & (index < self.labels.shape)).all(1)
         return np.where(inside, self.labels[tuple((index * inside[:, None]).T)], 0)
 
+    def free_steps(self, points: np.ndarray, step: np.ndarray, limit: int) -> int:
+        """How many times, up to `limit`, the points (N, 3) can all move by `step` (3,) and meet nothing."""
+        return _free_steps(self.labels, (points - self.origin) / FINE_SIZE, step / FINE_SIZE, limit)
+
     def centres(self) -> np.ndarray:
         """The centres (N, 3) of the occupied cells."""
         return (np.argwhere(self.labels) + 0.5) * FINE_SIZE + self.origin
@@ -162,6 +166,18 @@ def _stamp(
                     and (j < depth or classes[segments[x, y, z]] == WALL)
                 ):
                     segments[x, y, z] = segment
+
+
+@njit(cache=True)
+def _free_steps(labels: np.ndarray, points: np.ndarray, step: np.ndarray, limit: int) -> int:
+    for taken in range(limit):
+        dx, dy, dz = (taken + 1) * step
+        for index in range(len(points)):
+            x, y, z = points[index, 0] + dx, points[index, 1] + dy, points[index, 2] + dz
+            inside = 0 <= x < labels.shape[0] and 0 <= y < labels.shape[1] and 0 <= z < labels.shape[2]
+            if inside and labels[int(x), int(y), int(z)]:
+                return taken
+    return limit
 
 
 @njit(cache=True)

@@ -80,10 +80,23 @@ def bed(k: Kit, w: float, d: float, h: float) -> None:
 
     overhang = hang, hang, 0.06 if footboard else hang, 0
     low, high = (x[0] + 0.03, y[0] + 0.03), (x[1] - 0.03, head)
+    unmade = k.chance(0.3)
+    if unmade:  # thrown back, and dragged to one side
+        rumple, head = k.uniform(0.07, 0.11), d * k.uniform(0.45, 0.7)
+        overhang = hang * k.uniform(0.1, 1), hang * k.uniform(0.1, 1), overhang[2], 0
+        high = high[0], head
+        k.parts.append(
+            shapes.drape(
+                low, (high[0], y[1] - 0.03), top - 0.012, (0.1, 0.1, 0, 0), sheets, k.rng, 0.02, step=0.07
+            )
+        )
     duvet = shapes.drape(low, high, top, overhang, cover, k.rng, rumple, 0.075)
     k.parts.append(duvet)
     along, off_floor = duvet.uv[:, 1], duvet.vertices[:, 2] > 0.06
     clear = y[0] + 0.1, min(head, y[1] - 0.75)
+    if unmade:
+        with k.placed((w / 2, head - 0.1, top), yaw=k.uniform(-20, 20)):
+            k.parts.append(shapes.heap(0.85 * w, 0.22 * d, k.uniform(0.14, 0.22), cover, k.rng))
     if k.chance(0.5):  # the top of the sheet, turned down
         turned = along > head - k.uniform(0.2, 0.35)
         k.parts.append(shapes.overlay(duvet, turned & off_floor, 0.015, k.pick(sheets, cover)))
@@ -97,4 +110,6 @@ def bed(k: Kit, w: float, d: float, h: float) -> None:
         clear = 0.45 * d, clear[1]
     covers = [k.pick(sheets, sheets, cover), k.pick(cover, sheets, f.cloth()), f.cloth(0.5, 0.5)]
     _pillows(k, x, y[1], top, h - top, covers[: k.pick(1, 1, 2, 2, 3)])
+    if unmade:
+        clear = clear[0], min(clear[1], head - 0.4)
     k.support(inset(x, 0.1), clear, top + 0.4 * rumple)

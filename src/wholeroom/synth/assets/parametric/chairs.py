@@ -155,3 +155,22 @@ def stool(k: Kit, w: float, d: float, h: float) -> None:
         k.tube([feet[i], heads[i]], 0.016, frame)
         k.tube([rungs[i - 1], rungs[i]], 0.01, frame)
     k.support(around(w / 2, 0.55 * w), around(d / 2, 0.55 * d), h)
+
+
+@recipe
+def bench(k: Kit, w: float, d: float, h: float) -> None:
+    wood, style = k.finishes.casework(), k.pick("plank", "slats", "padded")
+    frame, under = k.pick(wood, wood, k.finishes.metal()), h - (0.1 if style == "padded" else 0.04)
+    if style == "padded":
+        k.soft((0, w), (0, d), (under, h), k.finishes.upholstery(), 0.025)
+    else:
+        for y in divide((0, d), 0.08 if style == "slats" else d):
+            k.box((0, w), inset(y, 0.008), (under, h), wood)
+    x = inset((0, w), k.pick(0.01, 0.1 * w))
+    if k.chance(0.35):
+        for side in ends(x, 0.04):
+            k.box(side, (0.01, d - 0.01), (0, under), frame)
+    else:
+        legs(k, x, (0.02, d - 0.02), under, 0.045, frame)
+        k.box(inset(x, 0.01), (0.03, d - 0.03), (under - 0.04, under), frame)
+    k.support(inset((0, w), 0.05), inset((0, d), 0.04), h)

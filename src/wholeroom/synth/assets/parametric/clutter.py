@@ -18,7 +18,10 @@ def rug(k: Kit, w: float, d: float, h: float) -> None:
     f = k.finishes
     patterned = f.printed("rug"), f.printed("rug")
     pile = k.pick(*patterned, f.tinted("carpet", CARPETS), f.tinted("carpet"), f.cloth(0.8))
-    k.box((0, w), (0, d), (0, h), pile, shapes.WHOLE)
+    if k.chance(0.15):
+        k.drum((0, w), (0, d), (0, h), pile)
+    else:
+        k.box((0, w), (0, d), (0, h), pile, shapes.WHOLE)
 
 
 @recipe
@@ -64,6 +67,16 @@ def papers(k: Kit, w: float, d: float, h: float) -> None:
             x, y = around(0, 0.85 * w), around(0, 0.88 * d)
             k.box(x, y, z, WHITE)
             k.top(x, y, z[1] + 0.0004, k.finishes.printed(k.pick("paper", "paper", "paper", "packaging")))
+
+
+@recipe
+def loose_papers(k: Kit, w: float, d: float, h: float) -> None:
+    for z in divide((0, h), h / k.pick(3, 5, 8)):
+        with k.placed(
+            (k.uniform(0, max(w - 0.28, 0)), k.uniform(0, max(d - 0.33, 0)), 0), yaw=k.uniform(-35, 35)
+        ):
+            k.box(around(0, 0.21), around(0, 0.29), (0, z[1] - 0.0004), WHITE)
+            k.top(around(0, 0.21), around(0, 0.29), z[1], k.finishes.printed("paper"))
 
 
 @recipe
@@ -153,7 +166,11 @@ def bag(k: Kit, w: float, d: float, h: float) -> None:
 
 @recipe
 def pillow(k: Kit, w: float, d: float, h: float) -> None:
-    k.parts += shapes.pillow(w, d, h, k.finishes.cloth(0.4, 0.4), k.rng)
+    cloth = k.finishes.cloth(0.4, 0.4)
+    if k.chance(0.2):  # boxed or round
+        k.soft((0, w), (0, d), (0, h), cloth, k.pick(0.05, 0.2), 0.35)
+    else:
+        k.parts += shapes.pillow(w, d, h, cloth, k.rng)
 
 
 @recipe

@@ -25,9 +25,13 @@ def _display(k: Kit, w: float, d: float, h: float, showing: str, stand: float) -
         k.soft((0, w), (0.03, 0.55 * d), (0.02, h), case, 0.03)
         k.soft((0.14 * w, 0.86 * w), (0.4 * d, d), (0, 0.82 * h), case, 0.06)
         return
-    bezel = k.uniform(0.015, 0.045) * min(1, w / 0.8)
+    bezel = k.uniform(0.008, 0.05) * min(1, w / 0.8)
     _screen(k, w, (0.3 * d, 0.3 * d + 0.03), (stand * h, h), case, showing, bezel)
     k.soft((0.12 * w, 0.88 * w), (0.3 * d + 0.02, 0.3 * d + 0.06), (0.3 * h, 0.88 * h), case, 0.02)
+    if showing == "art" and k.chance(0.35):  # two feet, in place of a pedestal
+        for x in (0.15 * w, 0.85 * w):
+            k.tube([(x, 0, 0.008), (x, 0.3 * d + 0.02, stand * h + 0.01), (x, d, 0.008)], 0.008, case, 4)
+        return
     k.box(around(w / 2, 0.12 * w), (0.3 * d + 0.03, 0.3 * d + 0.07), (0.01, 0.5 * h), case)
     k.drum(around(w / 2, 0.48 * w), (0, d), (0, 0.018), case, k.pick(2, 8))
 

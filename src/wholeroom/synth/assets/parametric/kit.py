@@ -65,6 +65,7 @@ class Kit:
         self.parts: list[Part] = []
         self.supports: list[Support] = []
         self.keep_height = False  # set where a tap or pillow may rise above the asked height
+        self.keep_proportions = False  # set by a person, whose pose decides the footprint
         self._numbers = count()
 
     def uniform(self, low: float, high: float) -> float:
@@ -164,6 +165,8 @@ class Kit:
         scale = np.array(size) / (high - low)
         if self.keep_height:
             scale[2] = max(scale[2], 1)
+        if self.keep_proportions:
+            scale[:] = 1
         offset = -scale * np.r_[(low[:2] + high[:2]) / 2, low[2]]
         supports = tuple(support.scaled(scale, offset) for support in self.supports)
         fitted = tuple(shapes.transformed(part, np.diag(scale), offset) for part in parts)
@@ -174,6 +177,7 @@ def build(kind: str, size: Size, rng: np.random.Generator, finishes: Finishes) -
     """A new asset of a kind in `KINDS`, filling `size` (width, depth, height in metres).
 
     Taps, back panels and pillows may rise above the height, so that worktops stay where they were asked for.
+    People take their build from the size, and then fill whatever box their pose needs.
     """
     kit = Kit(rng, finishes)
     RECIPES[kind](kit, *map(float, size))

@@ -68,6 +68,16 @@ def curtain(k: Kit, w: float, d: float, h: float) -> None:
     if k.chance(0.4):
         cloth = replace(cloth, emission=k.uniform(0.15, 0.7))
     k.tube([(0, d / 2, h - 0.03), (w, d / 2, h - 0.03)], 0.012, k.finishes.metal())
+    if k.chance(0.2):  # one wide panel
+        _pleats(
+            k,
+            k.pick(*ends((0.01, w - 0.01), k.uniform(0.5, 0.98) * w)),
+            (0, d),
+            (0, h),
+            cloth,
+            k.uniform(0.12, 0.25),
+        )
+        return
     cover = k.pick(0.17, 0.22, 0.3, 0.4, 0.49, 0.49)
     tied, pitch = 0.2 < cover < 0.45 and k.chance(0.35), k.uniform(0.09, 0.14) * (0.6 + 1.4 * cover)
     for side, x in zip((-1, 1), ends((0.01, w - 0.01), cover * w), strict=True):
@@ -92,9 +102,13 @@ def shower_curtain(k: Kit, w: float, d: float, h: float) -> None:
 
 @recipe
 def blind(k: Kit, w: float, d: float, h: float) -> None:
-    style = k.pick("venetian", "venetian", "venetian", "vertical", "roller", "roman")
+    style = k.pick("venetian", "venetian", "venetian", "vertical", "roller", "roman", "pleated")
     wooden = style == "venetian" and k.chance(0.15)
-    slat = k.finishes.wood() if wooden else k.finishes.tinted(None, (*WHITES, 0xD9CDB0))
+    slat = (
+        k.finishes.wood()
+        if wooden
+        else k.finishes.tinted(None, (*WHITES, *WHITES, 0xD9CDB0, 0xB9AB94, 0x8A8884, 0x3A3A3C))
+    )
     if style == "roman":
         slat = k.finishes.cloth()
     k.box((0, w), (0, d), (h - 0.045, h), slat)
@@ -111,14 +125,14 @@ def blind(k: Kit, w: float, d: float, h: float) -> None:
         return
     bottom = h * k.pick(0, 0, 0, 0.15, 0.35, 0.55)
     k.tube([(0.04, 0.2 * d, 0), (0.04, 0.2 * d, h - 0.04)], 0.002, slat, 4)  # the cord
-    pitch = {"venetian": k.uniform(0.035, 0.06), "roman": 0.22, "roller": h}[style]
+    pitch = {"venetian": k.uniform(0.035, 0.06), "roman": 0.22, "pleated": 0.045, "roller": h}[style]
     closed = k.pick(0.55, 0.8, 1, 1)
     for x in divide((0, w), k.uniform(1.0, 1.8)):
         left, right = inset(x, 0.006)
         k.box((left, right), (0.25 * d, 0.75 * d), (bottom, bottom + 0.022), slat)
         for low, high in divide((bottom + 0.02, h - 0.04), pitch):
             rise = (high - low) * (closed if style == "venetian" else 1)
-            hem = 0.3 * rise if style == "venetian" else 0.02
+            hem = 0.3 * rise if style in ("venetian", "pleated") else 0.02
             stops = (low, 0.2 * d), (low + hem, 0.35 * d), (low + rise, 0.8 * d)
             for (a, near), (b, far), tone in zip(stops, stops[1:], (edge, lit), strict=False):
                 corners = (left, near, a), (right, near, a), (right, far, b), (left, far, b)
@@ -129,10 +143,24 @@ def blind(k: Kit, w: float, d: float, h: float) -> None:
 
 @recipe
 def door(k: Kit, w: float, d: float, h: float) -> None:
-    leaf = k.pick(*[k.finishes.trim()] * 3, k.finishes.wood(), k.finishes.wood())
-    style, y = k.pick("flush", "flush", "panelled", "panelled", "panelled", "glazed"), (0.22 * d, 0.78 * d)
-    if style == "flush":
+    leaf = k.pick(*[k.finishes.trim()] * 3, k.finishes.wood(), k.finishes.wood(), k.finishes.plastic(0.4))
+    style = k.pick("flush", "flush", "flush", "panelled", "panelled", "panelled", "glazed", "louvred")
+    y = 0.22 * d, 0.78 * d
+    if style == "louvred":
+        for x in divide((0, w), w / k.pick(1, 2)):
+            for z in ((0, 0.45 * h), (0.45 * h, h)):
+                k.frame(inset(x, 0.002), y, z, 0.07, leaf)
+                k.face(x, d / 2, z, shaded(leaf, 0.35))
+                for slat in divide(inset(z, 0.07), 0.045):
+                    k.box(inset(x, 0.07), inset(y, 0.006), inset(slat, 0.007), leaf)
+    elif style == "flush":
         k.box((0, w), y, (0, h), leaf)
+        if k.chance(0.3):  # a workplace's: a kick plate, a closer and a narrow pane
+            proud, pane = inset(y, -0.002), ((0.62 * w, 0.82 * w), (0.52 * h, 0.88 * h))
+            k.box((0.02, w - 0.02), proud, (0.01, 0.12 * h), STEEL)
+            k.box((0.1 * w, 0.4 * w), (0, d), (0.94 * h, 0.97 * h), STEEL)
+            k.box(pane[0], proud, pane[1], k.finishes.printed("dark_screen", 0.5), shapes.WHOLE)
+            k.frame(pane[0], inset(y, -0.006), pane[1], 0.015, STEEL)
         if k.chance(0.3):
             k.face(around(w / 2, 0.25 * w), y[0] - 0.001, (0.68 * h, 0.82 * h), k.finishes.printed("paper"))
     else:
@@ -149,6 +177,8 @@ def door(k: Kit, w: float, d: float, h: float) -> None:
                 z = low * h, high * h
                 if style == "glazed" and low > 0.4:
                     k.face(x, d / 2, z, GLASS)
+                    for _, bar in divide(z, 0.3)[:-1]:
+                        k.box(x, inset(y, 0.008), around(bar, 0.02), leaf)
                     continue
                 k.box(x, around(d / 2, 0.16 * d), z, leaf)
                 k.box(inset(x, 0.04), around(d / 2, 0.42 * d), inset(z, 0.04), leaf)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from wholeroom.synth.assets import shapes
+from wholeroom.synth.assets.mesh import Material
 from wholeroom.synth.assets.parametric.joinery import legs
 from wholeroom.synth.assets.parametric.kit import Kit, Span, around, divide, ends, inset, middle, recipe
 
@@ -16,8 +17,9 @@ def _throw(k: Kit, x: Span, y: Span, h: float) -> None:
     k.parts.append(shapes.drape((left, y[0]), (left + width, y[1]), h, overhang, cloth, k.rng, 0.015))
 
 
-def _upholstered(k: Kit, w: float, d: float, h: float, single: bool) -> None:
-    cloth, wood = k.finishes.upholstery(), k.finishes.wood()
+def _upholstered(k: Kit, w: float, d: float, h: float, single: bool, cloth: Material | None = None) -> float:
+    """Returns the height of the seat."""
+    cloth, wood = cloth or k.finishes.upholstery(), k.finishes.wood()
     styles = ("rolled", "square", "fat") * 3 + ("wooden", "wooden" if single else "none")
     style = k.pick(*styles)
     seat, foot = min(k.uniform(0.42, 0.48), 0.58 * h), k.pick(0.03, 0.05, 0.08, 0.14) * min(1, h)
@@ -84,6 +86,7 @@ def _upholstered(k: Kit, w: float, d: float, h: float, single: bool) -> None:
         _throw(k, inner, (d - back - 0.62 * thickness, d - back + 0.02), h + 0.015)
     for slot in slots:
         k.support(inset(slot, 0.06), (0.08, front), seat - 0.012)
+    return seat
 
 
 def _on_a_frame(k: Kit, w: float, d: float, h: float) -> None:
@@ -115,12 +118,31 @@ def _on_a_frame(k: Kit, w: float, d: float, h: float) -> None:
 @recipe
 def sofa(k: Kit, w: float, d: float, h: float) -> None:
     style = k.uniform(0, 1)
-    if style < (0.45 if w < 1.75 else 0.2):
+    if style < (0.45 if w < 1.75 else 0.25):
         _on_a_frame(k, w, d, h)
     elif style > 0.88:
         _tub_chair(k, w, d, h)
     else:
         _upholstered(k, w, d, h, single=False)
+
+
+@recipe
+def corner_sofa(k: Kit, w: float, d: float, h: float) -> None:
+    """A straight sofa, and a chaise or a second row of seats at one end."""
+    deep, cloth = min(k.uniform(0.85, 0.98), 0.62 * d), k.finishes.upholstery()
+    seat = _upholstered(k, w, deep, h, single=False, cloth=cloth)
+    side, wing = k.pick(0, 1), min(deep, 0.4 * w)
+    x, y = ends((0, w), wing)[side], (deep - d, 0.03)
+    k.soft(inset(x, 0.02), y, (0.03, 0.7 * seat), cloth, 0.03)
+    backed = k.chance(0.6)
+    for slot in divide(y, 0.7 if backed else d):
+        k.soft(x, slot, (0.65 * seat, seat), cloth, 0.05, 0.2)
+        if backed:
+            k.soft(ends(inset(x, 0.12), 0.22)[side], slot, (seat - 0.02, h), cloth, 0.08, 0.3)
+    if backed:
+        k.soft(ends(x, 0.16)[side], (y[0], deep), (0.03, h - 0.08), cloth, 0.05)
+        k.soft(x, (y[0], y[0] + 0.16), (0.03, (seat + h) / 2), cloth, 0.05)
+    k.supports = k.supports[1:] if side == 0 else k.supports[:-1]
 
 
 def _tub_chair(k: Kit, w: float, d: float, h: float) -> None:

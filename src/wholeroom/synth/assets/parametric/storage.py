@@ -75,6 +75,9 @@ def _fill_shelf(k: Kit, x: Span, y: Span, z: float, headroom: float, theme: str)
         contents = "books"
     if contents == "empty" or headroom < 0.08:
         k.support(x, y, z, headroom)
+    elif contents == "loose books" or (contents == "books" and theme != "books"):
+        with k.placed(piece="books"):  # only where they fill the shelves are they part of the furniture
+            _books(k, x, y, z, headroom - 0.015)
     else:
         {"books": _books, "goods": _goods, "ornaments": _ornaments}[contents](k, x, y, z, headroom - 0.015)
 
@@ -110,7 +113,7 @@ def bookshelf(k: Kit, w: float, d: float, h: float) -> None:
 @recipe
 def shelving(k: Kit, w: float, d: float, h: float) -> None:
     material = k.pick(k.finishes.tinted(None, OFFICE_STEEL, 0.3), k.finishes.casework())
-    theme, pitch = k.pick("goods", "goods", "books", "books"), k.uniform(0.32, 0.45)
+    theme, pitch = k.pick("goods", "goods", "ornaments", "empty"), k.uniform(0.32, 0.45)
     if k.chance(0.4):
         _case(k, w, d, (0, h), material, theme, 0.95, pitch)
         return
@@ -127,7 +130,7 @@ def shelving(k: Kit, w: float, d: float, h: float) -> None:
 
 @recipe
 def wall_shelf(k: Kit, w: float, d: float, h: float) -> None:
-    material, theme = k.finishes.casework(), k.pick("books", "books", "ornaments")
+    material, theme = k.finishes.casework(), k.pick("loose books", "ornaments", "goods")
     if h > 0.25 and k.chance(0.4):
         _case(k, w, d, (0, h), material, theme, 0.7, 0.33)
         return
@@ -148,6 +151,24 @@ def dresser(k: Kit, w: float, d: float, h: float) -> None:
 
 
 @recipe
+def hutch_desk(k: Kit, w: float, d: float, h: float) -> None:
+    material, top = k.finishes.casework(), 0.47 * h
+    k.box((0, w), (0, d), (top - 0.03, top), material)
+    for side in ends((0, w), 0.022):
+        k.box(side, (0.02, d), (0, top - 0.03), material)
+        k.box(side, (0.55 * d, d), (top, 0.76 * h), material)
+    k.box((0.02, w - 0.02), (d - 0.012, d), (0.3 * h, 0.76 * h), material)
+    pedestal = k.pick(*ends((0.022, w - 0.022), 0.3 * w))
+    k.box(pedestal, (0.05, d - 0.02), (0.03, top - 0.03), material)
+    drawers(k, pedestal, 0.03, (0.05, top - 0.04), k.finishes.fronts(material))
+    k.support((0.04, w - 0.04), (0.02, d - 0.03), top, 0.29 * h)
+    shelves = len(k.supports)
+    with k.placed((0, 0.55 * d, 0)):
+        _case(k, w, 0.45 * d, (0.76 * h, h), material, k.pick("loose books", "ornaments"), 0.6, 0.33)
+    del k.supports[shelves:]  # they did not move with the case
+
+
+@recipe
 def night_stand(k: Kit, w: float, d: float, h: float) -> None:
     if k.chance(0.6):
         dresser(k, w, d, h)
@@ -164,6 +185,12 @@ def night_stand(k: Kit, w: float, d: float, h: float) -> None:
 def wardrobe(k: Kit, w: float, d: float, h: float) -> None:
     fronts = k.finishes.fronts(k.finishes.casework())
     x, y, z = carcass(k, w, d, h, fronts.material)
+    if k.chance(0.25):  # sliding doors
+        for index, leaf in enumerate(divide(x, min(0.8, w / 2))):
+            at = y - 0.02 * (index % 2)
+            k.frame(leaf, (at, at + 0.018), z, 0.025, fronts.metal)
+            k.face(leaf, at + 0.008, z, fronts.material)
+        return
     split = z[0] + k.pick(0, 0, 0.12, 0.25) * h
     if split > z[0]:
         drawers(k, x, y, (z[0], split), fronts)
@@ -182,7 +209,7 @@ def _hutch(k: Kit, w: float, d: float, h: float) -> None:
 
 @recipe
 def cabinet(k: Kit, w: float, d: float, h: float) -> None:
-    if h > 1.4 and k.chance(0.3):
+    if h > 1.4 and k.chance(0.4):
         _hutch(k, w, d, h)
         return
     material = k.finishes.tinted(None, OFFICE_STEEL, 0.25) if k.chance(0.15) else k.finishes.casework()
@@ -201,7 +228,7 @@ def cabinet(k: Kit, w: float, d: float, h: float) -> None:
 
 @recipe
 def filing_cabinet(k: Kit, w: float, d: float, h: float) -> None:
-    paint = k.finishes.tinted(None, OFFICE_STEEL, 0.3)
+    paint = k.finishes.tinted(None, OFFICE_STEEL, 0.3) if k.chance(0.8) else k.finishes.casework()
     k.box((0, w), (0.045, d), (0, h), paint)
     for column in divide((0.01, w - 0.01), k.pick(0.42, 0.85)):
         for row in divide((0.04, h - 0.015), 0.32):

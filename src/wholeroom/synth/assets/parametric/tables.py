@@ -6,7 +6,7 @@ from wholeroom.synth.assets import shapes
 from wholeroom.synth.assets.finishes import BLACK, STEEL, WHITES
 from wholeroom.synth.assets.mesh import Material
 from wholeroom.synth.assets.parametric.joinery import drawers, legs
-from wholeroom.synth.assets.parametric.kit import RECIPES, Kit, around, ends, inset, recipe
+from wholeroom.synth.assets.parametric.kit import RECIPES, Kit, around, divide, ends, inset, recipe
 
 PEDESTAL = ((0, 0), (1, 0), (1, 0.03), (0.3, 0.09), (0.17, 0.2), (0.28, 0.45), (0.15, 0.75), (0.35, 1))
 LAMINATES = (*WHITES, 0xCFC6B0, 0xB9B8B2, 0xD6BD94)
@@ -107,5 +107,9 @@ def desk(k: Kit, w: float, d: float, h: float) -> None:
         for side in k.pick((), (left,), (right,), (right,), (left, right) if w > 1.3 else ()):
             k.box(side, (0.06, d - 0.04), (bottom, h - 0.03), fronts.material)
             drawers(k, side, 0.04, (bottom + 0.03, h - 0.05), fronts)
-    if k.chance(0.25):
+    if style == "legs" and k.chance(0.6):  # a writing desk's shallow drawers
+        k.box((0.06, w - 0.06), (0.03, d - 0.06), (h - 0.14, h - 0.03), material)
+        for column in divide((0.08, w - 0.08), 0.45):
+            drawers(k, column, 0.012, (h - 0.135, h - 0.04), fronts)
+    elif k.chance(0.25):
         k.box(around(w / 2, 0.3 * w), (0.01, 0.55 * d), (h - 0.13, h - 0.11), material)

@@ -1,11 +1,16 @@
 """What hangs on walls."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from wholeroom.synth.assets import shapes
 from wholeroom.synth.assets.finishes import BLACK, BRASS, CHROME, GAP, LINENS, STEEL, WHITE, WHITES, plain
 from wholeroom.synth.assets.mesh import Material
+from wholeroom.synth.assets.parametric.joinery import shaded
 from wholeroom.synth.assets.parametric.kit import Kit, Span, around, divide, ends, inset, middle, recipe
+
+SILVERED = Material((0.85, 0.87, 0.87), gloss=1.0)
 
 
 def notes(k: Kit, x: Span, y: float, z: Span, count: int, largest: float) -> None:
@@ -41,14 +46,54 @@ def picture(k: Kit, w: float, d: float, h: float) -> None:
 
 @recipe
 def mirror(k: Kit, w: float, d: float, h: float) -> None:
+    rim, width = (
+        k.pick(k.finishes.casework(), k.finishes.metal(), k.finishes.tinted("damask", (0xB39552,), 0.4)),
+        k.pick(0.006, 0.006, 0.03, 0.07, 0.11),
+    )
+    if w > 1.2 or k.chance(0.75):
+        framed(k, w, d, h, SILVERED, rim, width)
+        return
+    with k.placed((0, d, 0), pitch=90):  # round or oval
+        k.drum((0, w), (0, h), (0, 0.9 * d), rim)
+    angle = np.linspace(0, 2 * np.pi, 33)
+    ring = np.stack(
+        [
+            np.cos(angle) * max(w / 2 - width, 0.35 * w),
+            0 * angle,
+            np.sin(angle) * max(h / 2 - width, 0.35 * h),
+        ],
+        1,
+    )
+    k.parts.append(
+        replace(
+            shapes.sheet(np.stack([0 * ring, ring]) + np.array([w / 2, 0, h / 2]), SILVERED), normals=None
+        )
+    )
+
+
+@recipe
+def floor_mirror(k: Kit, w: float, d: float, h: float) -> None:
     rim = k.pick(k.finishes.casework(), k.finishes.metal())
-    framed(k, w, d, h, Material((0.85, 0.87, 0.87), gloss=1.0), rim, k.pick(0.006, 0.03, 0.07))
+    with k.placed(pitch=-np.degrees(np.arctan2(0.6 * d, h))):
+        framed(k, w, 0.03, h, SILVERED, rim, k.uniform(0.015, 0.07))
+    for x in (0.02, w - 0.02):
+        k.tube([(x, 0.4 * d + 0.02, 0.65 * h), (x, d, 0)], 0.012, rim, 4)
+
+
+@recipe
+def easel(k: Kit, w: float, d: float, h: float) -> None:
+    """A whiteboard on feet."""
+    with k.placed((0.03, d / 2, 0.42 * h)):
+        whiteboard(k, w - 0.06, 0.03, 0.58 * h)
+    for x in ends((0, w), 0.03):
+        k.box(x, around(d / 2, 0.04), (0.04, 0.85 * h), STEEL)
+        k.box(x, (0, d), (0, 0.04), STEEL)
 
 
 @recipe
 def whiteboard(k: Kit, w: float, d: float, h: float) -> None:
     surface, rim = k.finishes.printed("scribbles", 0.35), STEEL
-    if k.chance(0.2):
+    if k.chance(0.12):
         surface, rim = k.finishes.tinted("weave", (0x2F4438, 0x2C2E30)), k.finishes.wood()
     framed(k, w, d, h, surface, rim, 0.02)
     k.box(inset((0, w), 0.2 * w), (-0.4 * d, 0), (0, 0.015), rim)
@@ -68,7 +113,7 @@ def posters(k: Kit, w: float, d: float, h: float) -> None:
     pitch = k.pick(0.24, 0.24, 0.35, 0.6)
     for x in divide((0, w), pitch):
         for z in divide((0, h), 1.3 * pitch):
-            sheet = k.finishes.printed(k.pick("paper", "paper", "art", "packaging"))
+            sheet = k.finishes.printed(k.pick("paper", "paper", "paper", "paper", "packaging"))
             across, up = inset(x, k.uniform(0.005, 0.04)), inset(z, k.uniform(0.005, 0.04))
             k.box(across, (0, d), up, sheet, shapes.WHOLE)
 
@@ -127,13 +172,58 @@ def _hanging(k: Kit, x: Span, y: Span, z: Span, outline: tuple[float, ...], clot
     k.parts.append(shapes.sheet(np.dstack([across, out, height]), cloth, closed=True))
 
 
+def _terry(k: Kit) -> Material:
+    return (
+        k.finishes.tinted("carpet", k.pick(LINENS, LINENS, None))
+        if k.chance(0.85)
+        else k.finishes.printed("stripes")
+    )
+
+
 @recipe
 def towel(k: Kit, w: float, d: float, h: float) -> None:
+    if k.chance(0.25):  # bunched on a hook
+        k.box(around(w / 2, 0.03), (0.4 * d, d), (h - 0.04, h), CHROME)
+        _hanging(k, (0, w), (0, d), (0, h), (0.9, 1, 0.8, 0.55, 0.1), _terry(k))
+        return
     rail = [(0, d, h - 0.02), (0.01, d / 2, h - 0.02), (w - 0.01, d / 2, h - 0.02), (w, d, h - 0.02)]
     k.tube(rail, 0.008, CHROME)
     for x in divide((0.03, w - 0.03), k.pick(0.25, 0.5)):
-        cloth = k.finishes.tinted("carpet", k.pick(LINENS, LINENS, None))
-        _hanging(k, inset(x, 0.005), (0, d), (k.uniform(0, 0.25) * h, h), (1, 0.96, 0.97), cloth)
+        cloth, hem = _terry(k), k.uniform(0, 0.25) * h
+        if k.chance(0.5):
+            _hanging(k, inset(x, 0.005), (0, d), (hem, h), (1, 0.96, 0.97), cloth)
+            continue
+        k.soft(inset(x, 0.012), (0.15 * d, 0.8 * d), (hem, h), cloth, 0.02)  # folded flat
+        k.face(inset(x, 0.02), 0.14 * d, (hem + 0.06, hem + 0.09), shaded(cloth, 0.75))
+        if k.chance(0.4):
+            k.soft(inset(x, 0.05), (0, 0.8 * d), (0.55 * h, h + 0.005), _terry(k), 0.02)
+
+
+@recipe
+def folded_towels(k: Kit, w: float, d: float, h: float) -> None:
+    cloth = _terry(k)
+    for z in divide((0, h), 0.04):
+        k.soft((k.uniform(0, 0.02), w), (k.uniform(0, 0.02), d), z, k.pick(cloth, cloth, _terry(k)), 0.02)
+
+
+@recipe
+def clothes_rail(k: Kit, w: float, d: float, h: float) -> None:
+    metal = k.finishes.metal()
+    k.tube([(0, d / 2, h), (w, d / 2, h)], 0.013, metal)
+    for x in (0, w):
+        k.tube([(x, d / 2, 0.02), (x, d / 2, h)], 0.013, metal)
+        k.tube([(x, 0, 0.015), (x, d, 0.015)], 0.015, metal)
+    for slot in divide((0.05, w - 0.05), 0.1):
+        with k.placed((middle(slot), d / 2, 0), yaw=90 + k.uniform(-12, 12)):
+            z = h * k.pick(0.2, 0.42, 0.5, 0.52), h - 0.03
+            _hanging(
+                k,
+                around(0, d),
+                around(0, 0.11),
+                z,
+                (0.9, 0.95, 1, 1, 1, 0.9, 0.15),
+                k.finishes.cloth(0.25, 0.5),
+            )
 
 
 @recipe
