@@ -36,7 +36,7 @@ def test_a_scene_is_y_up_unmirrored_named_and_textured(tmp_path):
     data = (tmp_path / "room.glb").read_bytes()
     tree = json.loads(data[20 : 20 + struct.unpack_from("<I", data, 12)[0]])
     nodes = {node["name"]: node for node in tree["nodes"]}
-    assert nodes["1_cabinet"]["extras"] == {"class": "furniture"}
+    assert nodes["1_cabinet"]["extras"] == {"class": "furniture", "category": "cabinet"}
     plain, glowing, glass = tree["materials"]
     np.testing.assert_allclose(
         plain["pbrMetallicRoughness"]["baseColorFactor"], [0.2, 0.4, 0.6, 1], atol=0.01

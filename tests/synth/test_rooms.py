@@ -65,7 +65,11 @@ def test_overlap_agrees_with_shapely():
 
 def test_the_layout_terms_do_what_they_say():
     def layouts(terms):
-        rooms = [generate_room(seed, room_type="bedroom", terms=terms, clutter=False) for seed in range(5)]
+        plan = [(0, 0), (6, 0), (6, 5), (0, 5)]  # in a tight one, the walls alone would line things up
+        rooms = [
+            generate_room(seed, room_type="bedroom", plan=plan, terms=terms, clutter=False)
+            for seed in range(5)
+        ]
         return [(room, [i for i in room.instances if i.mount == "floor"]) for room in rooms]
 
     def gap_to_wall(rooms):

@@ -16,6 +16,7 @@ from wholeroom.synth.assets.finishes import CHINA, Finishes
 from wholeroom.synth.assets.importing import UNPAINTED, stretch
 from wholeroom.synth.assets.keywords import THIN
 from wholeroom.synth.assets.mesh import Asset, Material, Part
+from wholeroom.synth.assets.parametric.storage import stocked
 from wholeroom.synth.kinds import KINDS, Size
 from wholeroom.synth.statistics import sample_size
 
@@ -93,7 +94,8 @@ class Catalogue:
                 if model is not None and scale is not None:
                     parts = [stretch(part, scale) for part in _repainted(model, rng, finishes)]
                     supports = tuple(support.scaled(scale) for support in model.supports)
-                    return Asset(kind, model.category, tuple(parts), supports, entry.credit)
+                    asset = Asset(kind, model.category, tuple(parts), supports, entry.credit)
+                    return stocked(asset, rng, finishes) if kind == "bookshelf" else asset
         return parametric.build(kind, sample_size(kind, rng) if size is None else size, rng, finishes)
 
     def _load(self, entry: Entry) -> Asset | None:

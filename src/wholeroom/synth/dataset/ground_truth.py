@@ -8,7 +8,6 @@ from weakref import WeakKeyDictionary
 import cv2
 import numpy as np
 import shapely
-from PIL import Image
 
 from wholeroom.cameras import Camera, Panorama, transform
 from wholeroom.capture import sscnet
@@ -26,7 +25,8 @@ _objects: WeakKeyDictionary[Scene, list[dict[str, Any]]] = WeakKeyDictionary()  
 
 
 def write_png(path: Path, image: np.ndarray) -> None:
-    Image.fromarray(image).save(path, compress_level=1)
+    """OpenCV's encoder is several times quicker than Pillow's quickest."""
+    path.write_bytes(cv2.imencode(".png", image if image.ndim == 2 else image[..., ::-1])[1].tobytes())
 
 
 def millimetres(depth: np.ndarray) -> np.ndarray:

@@ -33,7 +33,7 @@ _STORED = {
     "box": 3, "packet": 3, "books": 2, "bag": 1, "vase": 1, "bottle": 1, "printer": 0.5, "clothes": 0.7,
     "folded_towels": 0.4, "papers": 0.7,
 }  # fmt: skip
-_TOILETRIES = {"bottle": 4, "cup": 1, "packet": 1, "folded_towels": 1}
+_TOILETRIES = {"bottle": 4, "cup": 1, "packet": 1, "folded_towels": 0.8}
 _SOFT = {"pillow": 3, "clothes": 3, "bag": 0.8, "books": 0.4, "toy": 0.6, "laptop": 0.3, "folded_towels": 0.2}
 _ON_FLOOR = {
     "box": 3,

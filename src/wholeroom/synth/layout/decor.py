@@ -25,7 +25,7 @@ _AT_WORK = {
     "banner": 0.7,
     "wall_box": 1.5,
 }
-_ON_WALLS = {
+_ON_WALLS: dict[str, dict[str, float]] = {
     "bedroom": _AT_HOME | {"hanging_clothes": 1.2, "noticeboard": 0.3},
     "kitchen": {"picture": 2, "switch": 3, "wall_shelf": 1, "clock": 0.6, "towel": 0.7, "noticeboard": 0.5}
     | {"posters": 1, "wall_box": 1},

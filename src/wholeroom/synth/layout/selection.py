@@ -182,7 +182,8 @@ def _work_and_dining(scene: Scene, area: float, counts: Counter[str], groups: Gr
         swivel = room_type in ("office", "meeting_room") and sampler.chance(0.5)
         chair = sampler.draw("office_chair" if swivel else "chair")
         rows = room_type == "classroom" and sampler.chance(0.6)
-        fitting = int(np.clip((0.8 * long - 1.4) / table.size[0], 1, 3))
+        oblong = any(top.width > 0.8 * table.size[0] for top in table.supports)
+        fitting = int(np.clip((0.7 * long - 1.4) / table.size[0], 1, 3)) if oblong else 1
         joined = (
             fitting if room_type == "meeting_room" or (room_type in PUBLIC and sampler.chance(0.3)) else 1
         )

@@ -65,11 +65,12 @@ class SceneVoxels(FineVoxels):
     segments: np.ndarray  # uint16 (X, Y, Z), 0 where empty
     instance_of_segment: np.ndarray  # uint16 ids
     category_of_segment: np.ndarray  # uint8 indices into CATEGORIES
+    class_of_segment: np.ndarray  # uint8
 
     def annotate(self, labels: np.ndarray, grid: Grid) -> tuple[np.ndarray, np.ndarray]:
         """Instance ids and categories for the result of `voxels`: the commonest of each voxel's own class."""
         start = np.rint((np.array(grid.origin) - self.origin) / FINE_SIZE).astype(np.int64)
-        segments = _vote(self.labels, self.segments, start, labels, len(self.instance_of_segment))
+        segments = _vote(self.segments, self.class_of_segment, start, labels)
         return self.instance_of_segment[segments], self.category_of_segment[segments]
 
     def bearer(self, scene: Scene, thing: Instance) -> int:
@@ -123,7 +124,9 @@ def voxelise_scene(scene: Scene) -> SceneVoxels:
     for number, thing in things:
         _stamp_instance(thing, segment_of[number, thing.asset.category], classes, segments, origin)
     labels = _looked_up(classes, segments.ravel()).reshape(segments.shape)
-    return SceneVoxels(labels, origin, segments, instances, np.array([NO_CATEGORY, *categories], np.uint8))
+    return SceneVoxels(
+        labels, origin, segments, instances, np.array([NO_CATEGORY, *categories], np.uint8), classes
+    )
 
 
 def _stamp_instance(
@@ -190,29 +193,33 @@ def _looked_up(table: np.ndarray, indices: np.ndarray) -> np.ndarray:
 
 
 @njit(cache=True)
-def _vote(
-    fine: np.ndarray, segments: np.ndarray, start: np.ndarray, labels: np.ndarray, count: int
-) -> np.ndarray:
+def _vote(segments: np.ndarray, classes: np.ndarray, start: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Each voxel's commonest segment of its class. A tie goes to the later: a worktop, not its cupboard."""
-    winners, votes = np.zeros(labels.shape, np.uint16), np.zeros(count, np.int32)
-    voters = np.empty(FINE**3, np.int64)
-    for a, b, c in np.ndindex(labels.shape):
-        label = labels[a, b, c]
-        if label == 0:
-            continue
-        i, j, k, cast = start[0] + FINE * a, start[1] + FINE * b, start[2] + FINE * c, 0
-        for x in range(max(i, 0), min(i + FINE, fine.shape[0])):
-            for y in range(max(j, 0), min(j + FINE, fine.shape[1])):
-                for z in range(max(k, 0), min(k + FINE, fine.shape[2])):
-                    if fine[x, y, z] == label:
-                        voters[cast] = segments[x, y, z]
-                        votes[voters[cast]] += 1
-                        cast += 1
-        best = 0
-        for voter in range(cast):
-            best = max(best, votes[voters[voter]] * count + voters[voter])
-            votes[voters[voter]] = 0
-        winners[a, b, c] = best % count
+    winners, votes = np.zeros(labels.shape, np.uint16), np.zeros(len(classes), np.int32)
+    voters = np.empty(FINE**3, np.uint16)
+    for a in range(labels.shape[0]):
+        for b in range(labels.shape[1]):
+            i, j = start[0] + FINE * a, start[1] + FINE * b
+            column = segments[max(i, 0) : i + FINE, max(j, 0) : j + FINE]
+            for c in range(labels.shape[2]):
+                if labels[a, b, c] == 0:
+                    continue
+                count, low = 0, start[2] + FINE * c
+                for x in range(column.shape[0]):
+                    for y in range(column.shape[1]):
+                        for z in range(low, min(low + FINE, column.shape[2])):
+                            segment = column[x, y, z]
+                            if segment:
+                                voters[count] = segment
+                                count += votes[segment] == 0
+                                votes[segment] += 1
+                best = 0
+                for index in range(count):
+                    segment = voters[index]
+                    if classes[segment] == labels[a, b, c]:
+                        best = max(best, votes[segment] * len(classes) + segment)
+                    votes[segment] = 0
+                winners[a, b, c] = best % len(classes)
     return winners
 
 

@@ -103,7 +103,7 @@ def bed(k: Kit, w: float, d: float, h: float) -> None:
     if k.chance(0.35):  # a blanket across the foot
         spread = (along > y[0] + k.pick(-0.15, 0.1)) & (along < y[0] + k.uniform(0.22, 0.38) * d)
         k.parts.append(shapes.overlay(duvet, spread & off_floor, 0.01, f.cloth(0.3, 0.3)))
-    if rumple > 0.05 and k.chance(0.6):
+    if rumple > 0.05 and not unmade and k.chance(0.6):
         with k.placed((w * k.uniform(0.42, 0.58), 0.25 * d, top + 0.55 * rumple)):
             heap = shapes.heap(0.7 * w, 0.4 * d, k.uniform(0.15, 0.25), k.pick(cover, f.cloth()), k.rng)
             k.parts.append(heap)
@@ -111,5 +111,5 @@ def bed(k: Kit, w: float, d: float, h: float) -> None:
     covers = [k.pick(sheets, sheets, cover), k.pick(cover, sheets, f.cloth()), f.cloth(0.5, 0.5)]
     _pillows(k, x, y[1], top, h - top, covers[: k.pick(1, 1, 2, 2, 3)])
     if unmade:
-        clear = clear[0], min(clear[1], head - 0.4)
+        clear = clear[0], head - 0.4
     k.support(inset(x, 0.1), clear, top + 0.4 * rumple)

@@ -95,7 +95,7 @@ def large_plant(k: Kit, w: float, d: float, h: float) -> None:
     boughs = k.rng.normal(size=(14, 3))
     boughs = centre + 0.6 * radii * boughs / np.linalg.norm(boughs, axis=1, keepdims=True)
     for bough in boughs:
-        k.tube([root, (w / 2, d / 2, (rim + bough[2]) / 2), bough], (0.018, 0.012, 0.004), BARK, 4)
+        k.tube(np.array([root, (w / 2, d / 2, (rim + bough[2]) / 2), bough]), (0.018, 0.012, 0.004), BARK, 4)
     for green in greens:
         base = boughs[k.rng.integers(len(boughs), size=count)] + radii * k.rng.uniform(
             -0.33, 0.33, (count, 3)

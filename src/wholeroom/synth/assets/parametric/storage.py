@@ -1,10 +1,14 @@
 """Cupboards, chests of drawers and shelves with what is on them."""
 
-from wholeroom.synth.assets.finishes import BLACK, STEEL, WHITE, Fronts
-from wholeroom.synth.assets.mesh import Material
+from dataclasses import replace
+
+import numpy as np
+
+from wholeroom.synth.assets.finishes import BLACK, STEEL, WHITE, Finishes, Fronts
+from wholeroom.synth.assets.mesh import Asset, Material
 from wholeroom.synth.assets.parametric.joinery import carcass, doors, drawers
 from wholeroom.synth.assets.parametric.kit import Kit, Span, around, divide, ends, inset, middle, recipe
-from wholeroom.synth.assets.shapes import WHOLE, Patch
+from wholeroom.synth.assets.shapes import WHOLE, Patch, merged
 from wholeroom.synth.assets.textures.prints import SPINE_COLUMNS, SPINE_ROWS
 from wholeroom.synth.kinds import KINDS
 
@@ -273,3 +277,15 @@ def partition(k: Kit, w: float, d: float, h: float) -> None:
         k.box(inset(x, 0.02), inset(y, 0.004), (0.06, h - 0.02), cloth)
     for x in ends(inset((0, w), 0.1), 0.04):
         k.box(x, (0, d), (0, 0.04), frame)
+
+
+def stocked(bookcase: Asset, rng: np.random.Generator, finishes: Finishes) -> Asset:
+    """A library's empty bookcase, with books on most of its shelves."""
+    k, free = Kit(rng, finishes), []
+    for shelf in bookcase.supports:
+        x, y, z = shelf.centre
+        if 0.18 < shelf.headroom < 0.6 and k.chance(0.8):
+            _books(k, around(x, shelf.width), around(y, min(shelf.depth, 0.24)), z, shelf.headroom - 0.03)
+        else:
+            free.append(shelf)
+    return replace(bookcase, parts=(*bookcase.parts, *merged(k.parts)), supports=tuple(free))
