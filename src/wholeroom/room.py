@@ -23,6 +23,7 @@ class Room(Reconstruction):
 
     Attributes:
         floor_seen: False where the floor's height is an estimate.
+        corrections: A sentence for each mistake in the input that was put right.
         surface: For a fused room, the measured mesh at 2 cm: `vertices`, `faces`, `labels`, `confidence`.
         trajectory: For a room from `fuse`, the camera's poses in this world.
         world_from_poses: For a fused room, (4, 4) from the world of the given or tracked poses to this one.

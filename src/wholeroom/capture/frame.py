@@ -1,6 +1,7 @@
 """One capture, as the rest of the product sees it."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -37,12 +38,17 @@ class Frame:
     stored: np.ndarray | None = field(default=None, repr=False)
     lens: Lens | None = None
     quarter_turns: int = 0
+    corrections: tuple[str, ...] = ()  # a sentence for each mistake in the input that was put right
 
     @property
     def camera_from_captured(self) -> np.ndarray:
         """4 x 4, from the axes of the user's depth image to `camera`'s: the identity unless it was turned."""
         turn = np.array([[0, 1, 0, 0], [-1, 0, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1.0]])
         return np.linalg.matrix_power(turn, self.quarter_turns)
+
+    def corrected(self, sentence: str, **changes: Any) -> "Frame":
+        """With `changes` to its fields, and the sentence that says what was wrong and what was done."""
+        return replace(self, corrections=(*self.corrections, sentence), **changes)
 
     def turned(self, turns: int) -> "Frame":
         """A pinhole frame with its images turned as by `np.rot90`."""

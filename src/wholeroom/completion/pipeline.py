@@ -46,7 +46,7 @@ def reconstruct(
     view = View(
         pose @ frame.camera_from_captured, placed.captured.as_captured(pixel_labels), thumbnail(frame)
     )
-    return Reconstruction(voxels, (view,), placed.floor_seen)
+    return Reconstruction(voxels, (view,), placed.floor_seen, corrections=frame.corrections)
 
 
 def check_method(method: str) -> None:

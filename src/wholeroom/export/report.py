@@ -34,6 +34,7 @@ def describe(room: Reconstruction) -> dict[str, Any]:
         "format_version": FORMAT_VERSION,
         "camera_height": pose and pose[2][3],
         "floor_seen": bool(room.floor_seen),
+        "corrections": list(room.corrections),
         "size": asdict(room.structure.size),
         "wall_to_wall": {"x": x, "y": y},
         "floor_area": room.structure.floor_area,
@@ -94,7 +95,8 @@ def facts(room: Reconstruction) -> dict[str, str]:
 
 def summary(room: Reconstruction) -> str:
     """A few lines for the terminal."""
-    return "\n".join(f"{heading:<8}{text}" for heading, text in facts(room).items())
+    lines = [*facts(room).items(), *(("Fixed", sentence) for sentence in room.corrections)]
+    return "\n".join(f"{heading:<8}{text}" for heading, text in lines)
 
 
 def _rounded(value: Any) -> Any:

@@ -25,6 +25,7 @@ class Reconstruction:
     surface: LabelledMesh | None = None  # what a sequence measured, at 2 cm
     trajectory: Trajectory | None = None
     world_from_poses: np.ndarray | None = None  # (4, 4), from the world of a sequence's own poses
+    corrections: tuple[str, ...] = ()  # a sentence for each mistake in the input that was put right
     stored_structure: Structure | None = None
     stored_instances: Instances | None = None
 

@@ -51,6 +51,7 @@ def room_npz(room: Reconstruction) -> bytes:
         "origin": voxels.grid.origin,
         "voxel_size": voxels.grid.voxel_size,
         "floor_seen": room.floor_seen,
+        "corrections": np.array(room.corrections, str),
         "world_from_poses": room.world_from_poses,
         "region": structure.region,
         "outline": structure.outline,
@@ -242,4 +243,5 @@ def _with_measurements(room: Reconstruction, arrays: Arrays) -> Reconstruction:
         optional("floor_area", ()),
     )
     instances = Instances(tuple(boxes), checked(arrays, "instance_ids", np.uint16, shape, 0, len(rows)))
-    return replace(room, stored_structure=structure, stored_instances=instances)
+    corrections = tuple(checked(arrays, "corrections", str, (None,)).tolist())
+    return replace(room, corrections=corrections, stored_structure=structure, stored_instances=instances)

@@ -64,6 +64,7 @@ def reported_arrays(file: Path, room: Reconstruction) -> dict[str, np.ndarray]:
     ]
     walls = [[*wall["start"], *wall["end"], wall["height"], wall["seen"]] for wall in report["walls"]]
     return {
+        "corrections": np.array([], str),
         "region": found.region,
         "outline": outline,
         "walls": np.reshape(walls, (-1, 6)),
