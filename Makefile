@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo docs test weights
+.PHONY: test-lowest demo docs test weights
 
 demo: .venv/core
 	$(BIN)/wholeroom demo -o out
@@ -17,6 +17,10 @@ test: .venv/all
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest
+
+# The core's tests, with the oldest dependencies that pyproject.toml allows.
+test-lowest: .venv/all
+	$(BIN)/python scripts/lowest_versions.py build/lowest
 
 # Trains the shipped model into $(WORK)/model, and scores it on furniture that it never met. A stopped run resumes.
 # SWEET_HOME holds the files of Debian's sweethome3d and sweethome3d-furniture.
