@@ -1,3 +1,5 @@
+import hashlib
+
 import huggingface_hub
 import numpy as np
 import pytest
@@ -39,13 +41,32 @@ def test_features_equal_those_of_transformers(peer, dtype):
 
 
 def test_a_failed_download_names_depth_alone(monkeypatch):
-    def offline(*_):
+    def offline(*_, **__):
         raise ConnectionError
 
-    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_: None)
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_, **__: None)
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", offline)
     with pytest.raises(InputError, match=r"`backbone`.*depth alone"):
         backbone._download()
+
+
+def test_a_mirror_without_the_revision_is_accepted_only_with_the_right_hash(peer, monkeypatch):
+    file, asked = peer[1] / "model.safetensors", []
+
+    def only_main(repository, name, revision="main"):
+        asked.append(revision)
+        if revision != "main":
+            raise FileNotFoundError
+        return str(file)
+
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_, **__: None)
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", only_main)
+    with pytest.raises(InputError, match="not revision ed25f3a"):
+        backbone._load.__wrapped__(None, CPU, torch.float32)
+    assert asked == [backbone.REVISION, "main"]
+    monkeypatch.setattr(backbone, "SHA256", hashlib.sha256(file.read_bytes()).hexdigest())
+    loaded = backbone._load.__wrapped__(None, CPU, torch.float32)
+    assert torch.equal(loaded.norm.bias, peer[0].layernorm.bias)
 
 
 def test_a_folder_without_the_right_weights_is_refused(tmp_path, monkeypatch):

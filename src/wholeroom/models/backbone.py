@@ -1,6 +1,9 @@
 """DINOv2-small (Oquab et al. 2023, Apache-2.0), frozen. Importing transformers would double a cold start."""
 
+import hashlib
 import os
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -17,6 +20,9 @@ from wholeroom.models.layers import Transformer
 from wholeroom.models.precision import fastest_dtype
 
 REPOSITORY, FILE = "facebook/dinov2-small", "model.safetensors"
+# The shipped heads fit only these weights.
+REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
+SHA256 = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"
 FOLDER_VARIABLE = "WHOLEROOM_BACKBONE"
 WIDTH = 384
 TAPS = (9, 12)  # the blocks whose outputs are the features
@@ -67,7 +73,26 @@ def load_backbone(
 
 @lru_cache(maxsize=2)
 def _load(folder: Path | None, device: torch.device, dtype: torch.dtype) -> Backbone:
-    path = _download() if folder is None else folder if folder.is_file() else folder / FILE
+    if folder is not None:  # the user's own choice, which may go with heads of their own
+        return _read(folder if folder.is_file() else folder / FILE, device, dtype)
+    path = _download()
+    with ThreadPoolExecutor(1) as pool:  # hashing overlaps with reading, as it releases the GIL
+        digest = pool.submit(_sha256, path)
+        backbone = _read(path, device, dtype)
+    if digest.result() != SHA256:
+        raise InputError(
+            f"{path} is not revision {REVISION[:7]} of {REPOSITORY}, which the model needs. Delete "
+            f"{path.resolve()} to download it again, or give `backbone` a folder with that revision's {FILE}."
+        )
+    return backbone
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _read(path: Path, device: torch.device, dtype: torch.dtype) -> Backbone:
     with torch.device("meta"):
         backbone = Backbone()
     try:
@@ -90,9 +115,14 @@ def _load(folder: Path | None, device: torch.device, dtype: torch.dtype) -> Back
 def _download() -> Path:
     import huggingface_hub  # slow to import, and not needed for depth alone
 
-    cached = huggingface_hub.try_to_load_from_cache(REPOSITORY, FILE)  # with a copy here, ask no server
-    try:
-        return Path(cached if isinstance(cached, str) else huggingface_hub.hf_hub_download(REPOSITORY, FILE))
+    # With a copy here, ask no server.
+    cached = huggingface_hub.try_to_load_from_cache(REPOSITORY, FILE, revision=REVISION)
+    if isinstance(cached, str):
+        return Path(cached)
+    with suppress(Exception):
+        return Path(huggingface_hub.hf_hub_download(REPOSITORY, FILE, revision=REVISION))
+    try:  # a mirror may serve only the main branch, whose file is checked by its hash all the same
+        return Path(huggingface_hub.hf_hub_download(REPOSITORY, FILE))
     except Exception as error:  # the hub passes on whatever its HTTP library raises
         raise InputError(
             f"Colour needs {REPOSITORY} (88 MB), which could not be downloaded from Hugging Face "
