@@ -1,16 +1,18 @@
 """The networks on another device: a pretend GPU, and CUDA where there is one."""
 
 from contextlib import nullcontext
+from functools import cache
 
 import numpy as np
 import pytest
 import torch
 from furnished_box import CAMERA, agreement, depth_from, pose
-from pretend_gpu import DEVICE, PretendGpu
+from pretend_gpu import DEVICE, OnGpu, PretendGpu
 
 import wholeroom
+from wholeroom.geometry import sample_image
 from wholeroom.inference import torch_networks
-from wholeroom.models import SHIPPED, Backbone, Config, Model, read_model
+from wholeroom.models import SHIPPED, Backbone, Config, Model, VoxelNet, precision, read_model
 
 NEEDS_CUDA = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 SMALL = CAMERA.resized(160, 120)
@@ -49,6 +51,67 @@ def test_another_device_gives_the_cpus_room(device, monkeypatch):
 def test_the_pretend_gpu_refuses_a_tensor_that_was_left_on_the_host():
     with PretendGpu(), pytest.raises(AssertionError, match="host"):
         torch.ones(3, device=DEVICE) + torch.ones(3)
+
+
+@pytest.mark.parametrize(
+    ("error", "free", "said"),
+    [
+        ("CUDA error: no kernel image\nMore advice.", 8 << 30, "no kernel image"),
+        (None, 90 << 20, "90 MB"),
+        (None, 8 << 30, None),
+    ],
+)
+def test_an_unsupported_or_full_gpu_is_passed_over_with_one_line(error, free, said, monkeypatch, caplog):
+    def tried(device):
+        if error:
+            raise RuntimeError(error)
+        return device
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda: (free, 8 << 30))
+    monkeypatch.setattr(torch.cuda, "memory_reserved", lambda: 0)
+    monkeypatch.setattr(precision, "_tried", tried)
+    monkeypatch.setattr(precision, "_gpu_is_usable", cache(precision._gpu_is_usable.__wrapped__))
+    assert [precision.choose_device().type for _ in range(2)] == ["cpu" if said else "cuda"] * 2
+    assert [said in line and "\n" not in line for line in caplog.messages] == [True] * bool(said)
+    if error:
+        with pytest.raises(wholeroom.InputError, match="cannot use the device"):
+            precision.choose_device("cuda")
+
+
+def test_a_gpu_that_fills_up_hands_over_to_the_cpu_unless_it_was_asked_for(monkeypatch, caplog):
+    features = np.random.default_rng(0).random((16, 16, 16, 32), np.float32)
+    expected = torch_networks.TorchNetworks(None, "cpu", None).voxel_logits(features, None)
+    forward = VoxelNet.forward
+
+    def full(net, x, fine):
+        if x.device == DEVICE:
+            raise torch.OutOfMemoryError
+        return forward(net, x, fine)
+
+    monkeypatch.setattr(VoxelNet, "forward", full)
+    monkeypatch.setattr(torch_networks, "choose_device", lambda _: DEVICE)
+    found = torch_networks.TorchNetworks(None, None, None).voxel_logits(features, None)
+    np.testing.assert_array_equal(found, expected)
+    assert caplog.messages == ["The GPU cannot be used (it ran out of memory), so the CPU is."]
+    with pytest.raises(wholeroom.InputError, match="out of memory"):
+        torch_networks.TorchNetworks(None, "cuda", None).voxel_logits(features, None)
+
+
+def test_sampling_needs_no_grid_sample_on_apples_gpus(monkeypatch):
+    grid_sample = torch.nn.functional.grid_sample
+
+    def on_the_cpu_only(source, grid, **options):
+        if source.device == DEVICE:
+            raise RuntimeError("MPS: Unsupported Border padding mode")
+        return grid_sample(source, grid, **options)
+
+    monkeypatch.setattr(torch.nn.functional, "grid_sample", on_the_cpu_only)
+    monkeypatch.setattr(OnGpu, "is_mps", True, raising=False)
+    image, pixels = torch.arange(4.0).view(1, 2, 2), torch.tensor([[[0.5, 0.5], [1.4, 1.0]]])
+    with PretendGpu():
+        values, _ = sample_image(image.to(DEVICE), pixels.to(DEVICE))
+        assert values.device == DEVICE and values.cpu().ravel().tolist() == [1.5, 3]
 
 
 @NEEDS_CUDA

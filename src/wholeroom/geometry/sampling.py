@@ -115,12 +115,14 @@ def sample_components(
     source_axes, grid_axes = source.shape[-axes - 1 :], grid.shape[-axes - 1 :]
     batch = torch.broadcast_shapes(source.shape[: -axes - 1], grid.shape[: -axes - 1])
     dtype = torch.promote_types(source.dtype, grid.dtype)  # half-precision features must not blur positions
+    # By its version, PyTorch on Apple's GPUs lacks border padding, nearest in 3D or the backward pass.
+    device = "cpu" if source.is_mps else source.device
     values = functional.grid_sample(
-        source.to(dtype).expand(*batch, *source_axes).reshape(prod(batch), *source_axes),
-        grid.to(dtype).expand(*batch, *grid_axes).reshape(prod(batch), *grid_axes),
+        source.to(device, dtype).expand(*batch, *source_axes).reshape(prod(batch), *source_axes),
+        grid.to(device, dtype).expand(*batch, *grid_axes).reshape(prod(batch), *grid_axes),
         mode="bilinear" if mode == "linear" else mode,
         padding_mode="border",
         align_corners=False,
     )
-    values = values.reshape(*batch, *values.shape[1:]).to(source.dtype)
+    values = values.reshape(*batch, *values.shape[1:]).to(source)
     return torch.where(valid.unsqueeze(-axes - 1), values, 0.0), valid.expand(*batch, *grid_axes[:-1])

@@ -1,7 +1,7 @@
 """The networks on PyTorch."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -9,14 +9,18 @@ from torch import Tensor, nn
 
 from wholeroom._runtime.paths import PathLike
 from wholeroom.cameras import Pinhole
+from wholeroom.errors import InputError
 from wholeroom.inference.interface import PixelHead, PixelOutputs
 from wholeroom.models import PixelNet, choose_device, load_backbone, load_model
 from wholeroom.models.geometric_features import geometric_features
-from wholeroom.models.precision import repeatable
+from wholeroom.models.precision import repeatable, report_fallback
 
 # glibc keeps free memory up to twice the largest block, of under 32 MiB, that was ever freed. This one is
 # never touched, and lets the next frame reuse this one's pages.
 torch.empty(31 << 20, dtype=torch.uint8, device="cpu")
+
+
+_Result = TypeVar("_Result")
 
 
 class TorchNetworks:
@@ -26,21 +30,43 @@ class TorchNetworks:
         self, model: PathLike | None, device: str | torch.device | None, backbone: PathLike | None
     ) -> None:
         self._device, self._backbone = choose_device(device), backbone
-        self._model = load_model(model, self._device)
+        self._folder, self._may_move = model, device is None
+        self._model = self._run(lambda: load_model(model, self._device))
         self.uses_ftsdf = self._model.config.ftsdf
         self.calibration: Sequence[float] = self._model.config.calibration
-        self.pixel_head: PixelHead = partial(run_pixel_net, self._model.pixels)
+        self.pixel_head: PixelHead = self._pixel_head
 
     def load_backbone(self) -> None:
-        load_backbone(self._backbone, self._device)
+        self._run(lambda: load_backbone(self._backbone, self._device))
+
+    def image_features(self, pictures: np.ndarray) -> np.ndarray:
+        return self._run(lambda: self._image_features(pictures))
+
+    def voxel_logits(self, features: np.ndarray, ftsdf: np.ndarray | None) -> np.ndarray:
+        return self._run(lambda: self._voxel_logits(features, ftsdf))
+
+    def _pixel_head(self, *arguments: Any, **options: Any) -> PixelOutputs:
+        return self._run(lambda: run_pixel_net(self._model.pixels, *arguments, **options))
+
+    def _run(self, step: Callable[[], _Result]) -> _Result:
+        """If the GPU runs out of memory, and nobody asked for it, the CPU takes over from this step on."""
+        try:
+            return step()
+        except torch.OutOfMemoryError:
+            if not self._may_move:
+                raise InputError('The GPU is out of memory. Free some, or give `device="cpu"`.') from None
+        report_fallback("it ran out of memory")
+        self._device, self._may_move = torch.device("cpu"), False
+        self._model = load_model(self._folder, self._device)
+        return step()
 
     @torch.inference_mode()
-    def image_features(self, pictures: np.ndarray) -> np.ndarray:
+    def _image_features(self, pictures: np.ndarray) -> np.ndarray:
         backbone = load_backbone(self._backbone, self._device)
         return _array(backbone(torch.from_numpy(pictures).to(self._device)).movedim(1, -1))
 
     @torch.inference_mode()
-    def voxel_logits(self, features: np.ndarray, ftsdf: np.ndarray | None) -> np.ndarray:
+    def _voxel_logits(self, features: np.ndarray, ftsdf: np.ndarray | None) -> np.ndarray:
         net = self._model.voxels
         fine = None if ftsdf is None else _input_of(net, ftsdf[None])
         with repeatable(self._device):

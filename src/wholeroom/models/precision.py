@@ -1,5 +1,7 @@
 """Where the networks run, and in which floats."""
 
+import logging
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -8,11 +10,13 @@ import torch
 
 from wholeroom.errors import InputError
 
+_MIN_FREE_BYTES = 512 << 20
+
 
 def choose_device(device: str | torch.device | None = None) -> torch.device:
-    """The device that was asked for, checked; otherwise CUDA where there is a GPU, else the CPU."""
+    """The device that was asked for, checked; otherwise CUDA where a GPU works and has room, else the CPU."""
     if device is None:
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        return torch.device("cuda" if torch.cuda.is_available() and _gpu_is_usable() else "cpu")
     try:
         return _tried(torch.device(device))
     except (RuntimeError, AssertionError, ImportError, TypeError) as error:
@@ -23,8 +27,26 @@ def choose_device(device: str | torch.device | None = None) -> torch.device:
 
 @cache  # trying makes the host wait for the device
 def _tried(device: torch.device) -> torch.device:
-    torch.zeros(1, device=device).cpu()
+    torch.ones(1, device=device).add_(1).cpu()  # only a kernel shows that this build supports the GPU
     return device
+
+
+@cache  # our own tensors must not count against it later
+def _gpu_is_usable() -> bool:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # PyTorch has a paragraph for an unsupported GPU
+            _tried(torch.device("cuda"))
+            free = torch.cuda.mem_get_info()[0] + torch.cuda.memory_reserved()
+    except RuntimeError as error:
+        report_fallback(str(error).partition("\n")[0])
+        return False
+    if free < _MIN_FREE_BYTES:
+        report_fallback(f"only {free >> 20} MB of its memory are free")
+    return free >= _MIN_FREE_BYTES
+
+
+def report_fallback(reason: str) -> None:
+    logging.getLogger(__name__).warning("The GPU cannot be used (%s), so the CPU is.", reason)
 
 
 def fastest_dtype(device: torch.device) -> torch.dtype:
