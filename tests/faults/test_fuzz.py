@@ -12,7 +12,7 @@ import trimesh
 from fuzzing import ROUNDS, damaged_zip, fuzz, npy, zipped
 from PIL import Image
 from released.samples import V0_1
-from text_samples import CAMERAS, LIST, PLAN, POSE, TRAJECTORIES, frames_in
+from text_samples import CAMERAS, DEVICES, LIST, PLAN, POSE, TRAJECTORIES, frames_in
 
 from wholeroom import InputError, load
 from wholeroom.capture import read_colour, read_depth, read_frame, read_pose, sscnet
@@ -45,6 +45,23 @@ def test_camera_files(form, tmp_path, capfd):
         )
 
     fuzz(tmp_path / "camera", CAMERAS[form].encode(), read, 40, capfd)
+
+
+@pytest.mark.parametrize("form", DEVICES)
+def test_device_files(form, tmp_path, capfd):
+    sizes = {
+        "zed": (1280, 720),
+        "oak": (1920, 1080),
+        "replica": (300, 170),
+        "rs-enumerate-devices": (1280, 720),
+    }
+    depth = np.full(sizes.get(form, (64, 48))[::-1], 2000, np.uint16)
+
+    def read(path):
+        camera = read_frame(depth, camera=path).camera
+        assert np.isfinite(camera.matrix).all() and camera.fx > 0
+
+    fuzz(tmp_path / "camera", DEVICES[form].encode(), read, 60, capfd)
 
 
 def test_a_camera_array(tmp_path, capfd):

@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pytest
 import shapely
-from text_samples import CAMERAS, LIST, PLAN, POSE, TRAJECTORIES, frames_in
+from text_samples import CAMERAS, DEVICES, LIST, PLAN, POSE, TRAJECTORIES, frames_in
 
 from wholeroom import InputError
 from wholeroom.capture import read_calibration, read_pose
@@ -46,10 +46,11 @@ def plan(tmp_path, text):
 
 
 @pytest.mark.parametrize("change", ANY_TEXT)
-@pytest.mark.parametrize("form", CAMERAS)
+@pytest.mark.parametrize("form", CAMERAS | DEVICES)
 def test_cameras(form, change, tmp_path):
-    clean = repr(read_calibration(saved(tmp_path / "camera", CAMERAS[form])))
-    assert repr(read_calibration(saved(tmp_path / "camera", ANY_TEXT[change](CAMERAS[form])))) == clean
+    text = (CAMERAS | DEVICES)[form]
+    clean = repr(read_calibration(saved(tmp_path / "camera", text)))
+    assert repr(read_calibration(saved(tmp_path / "camera", ANY_TEXT[change](text)))) == clean
 
 
 @pytest.mark.parametrize("change", TABLES)

@@ -10,6 +10,7 @@ from wholeroom._runtime.paths import user_path
 from wholeroom.capture.formats.decoding import ImageSource, decode, describe
 from wholeroom.capture.orientation import upright
 from wholeroom.capture.units import choose_unit, to_metres
+from wholeroom.capture.values import unswapped, without_missing
 from wholeroom.errors import InputError
 
 MIN_MEASURED = 32  # pixels
@@ -36,7 +37,7 @@ def read_depth(
         >>> float(read_depth(np.full((48, 64), 10000, np.uint16), "tum").max())
         2.0
     """
-    stored = read_stored(depth, depth_unit)
+    stored, _ = read_stored(depth, depth_unit)
     return to_metres(stored, choose_unit(stored, depth_unit, None, path_of(depth))[0], baseline)
 
 
@@ -62,8 +63,8 @@ def path_of(source: ImageSource) -> Path | None:
 
 
 @np.errstate(invalid="ignore", over="ignore")  # any bits may turn up in a float image
-def read_stored(depth: ImageSource, depth_unit: str | float | None) -> np.ndarray:
-    """A copy (H, W) of the stored numbers, with every kind of missing value set to 0."""
+def read_stored(depth: ImageSource, depth_unit: str | float | None) -> tuple[np.ndarray, tuple[str, ...]]:
+    """A copy (H, W) of the stored numbers with every kind of missing value set to 0, and any corrections."""
     name = describe(depth, "depth")
     pixels = decode(depth, "depth").pixels
     if pixels.ndim == 3:
@@ -81,7 +82,10 @@ def read_stored(depth: ImageSource, depth_unit: str | float | None) -> np.ndarra
             "Give the sensor's raw depth: a 16-bit PNG, TIFF, EXR, PFM or NPY. "
             'For the 360° disparity of Surrey, add `depth_unit="surrey"` and `baseline`.'
         )
-    stored = _without_missing(pixels)
+    corrections: tuple[str, ...] = ()
+    if (swapped := unswapped(pixels)) is not None:
+        pixels, corrections = swapped, ("The depth's bytes were in the wrong order, and were swapped.",)
+    stored = without_missing(pixels)
     measured = np.count_nonzero(stored)
     if (
         pixels.dtype.kind != "u"
@@ -93,17 +97,7 @@ def read_stored(depth: ImageSource, depth_unit: str | float | None) -> np.ndarra
             f"Cannot use {name}: it is empty, with {measured} measured pixels (0, 65535, NaN and infinity "
             "mean missing). Give a frame in which the sensor saw the room."
         )
-    return stored
-
-
-def _without_missing(pixels: np.ndarray) -> np.ndarray:
-    if pixels.dtype in (np.uint8, np.uint16):
-        return np.ascontiguousarray(pixels * (pixels != np.uint16(0xFFFF)))
-    # Renderers write 1e10, or the largest number of their type, for the sky.
-    far = 65504 if pixels.dtype == np.float16 else 1e9
-    wide: np.ndarray = pixels.astype(np.float64 if pixels.dtype.itemsize > 4 else np.float32, order="C")
-    wide[~((wide > 0) & (wide < far) & (wide != 0xFFFF))] = 0
-    return wide.astype(np.float32 if pixels.dtype.kind == "f" else np.int32, copy=False)
+    return stored, corrections
 
 
 @np.errstate(invalid="ignore", over="ignore")

@@ -12,7 +12,12 @@ Size = tuple[int, int]  # width, height
 
 # Long sides of the usual sensor modes, for a matrix that does not say at which size it was made.
 _USUAL_SIDES = (256, 320, 512, 640, 848, 960, 1024, 1280, 1440, 1920, 2048, 2560, 3840, 4032, 4096)
+_COMMONEST_SIDES = (640, 1280, 1920)  # these win a close call: a phone's 1920 is 7.5 times its depth, not 8
 _OFF_CENTRE = 0.1  # how far a principal point may be from the middle, as a log ratio
+
+
+def size_of(image: np.ndarray) -> Size:
+    return image.shape[1], image.shape[0]
 
 
 def same_shape(a: Size, b: Size, tolerance: float = 0.015) -> bool:
@@ -110,13 +115,10 @@ class Lens:
             return size
         # The principal point is never quite central, so its factor only points to the true, round one.
         whole = [n**sign for n in (2, 3, 4, 5, 6, 8) for sign in (1, -1)]
-        for factors in (whole, [side / max(size) for side in _USUAL_SIDES]):
-            errors = np.abs(np.log(factors)[:, None] - logs)
-            best = errors.sum(1).argmin()
-            if errors[best].min() < 0.04:
-                factor = factors[best]
-                break
-        else:
+        factors = np.array([*whole, *(side / max(size) for side in _USUAL_SIDES)])
+        commonest = np.isin(np.rint(factors * max(size)), _COMMONEST_SIDES)
+        factor = factors[np.argmin(np.abs(np.log(factors) - logs.mean()) - 0.03 * commonest)]
+        if np.abs(np.log(factor) - logs).min() >= 0.04:
             factor = np.exp(logs.mean())
         return round(size[0] * factor), round(size[1] * factor)
 

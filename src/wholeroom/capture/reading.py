@@ -1,18 +1,23 @@
 """Depth, colour and camera, as the user has them, to one Frame."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from wholeroom.cameras import Panorama
 from wholeroom.capture import orientation, warping
+from wholeroom.capture.camera import evidence
 from wholeroom.capture.camera.argument import CameraSource, find_camera, read_calibration
 from wholeroom.capture.camera.calibration import Calibration
 from wholeroom.capture.edges import edge_agreement
 from wholeroom.capture.formats.decoding import Decoded, ImageSource, decode, describe
 from wholeroom.capture.frame import Frame
 from wholeroom.capture.images import MIN_MEASURED, NotDepthError, path_of, read_stored, to_rgb
-from wholeroom.capture.lens import Lens, Size, same_shape
+from wholeroom.capture.lens import Lens, Size, same_shape, size_of
 from wholeroom.capture.units import check_baseline, choose_unit, to_metres, unit_name
 from wholeroom.errors import InputError
 
@@ -49,10 +54,45 @@ def read_frame(
         ((480, 640), 2.0, 525)
     """
     calibration = read_calibration(find_camera(camera, path_of(depth)))
+    images = _read_images(depth, rgb, calibration, depth_unit, baseline)
+    stored, colour, unit = images.stored, images.colour, images.unit
+    if calibration.panorama:
+        frame = _panorama(stored, colour, unit, baseline)
+    else:
+        frame = _pinhole(stored, colour, _settled(calibration, [images]), unit)
+    return replace(frame, unit_stated=images.unit_stated, corrections=images.corrections)
+
+
+def settle_calibration(
+    calibration: Calibration, files: Iterable[tuple[Path, Path | None]], depth_unit: str | None
+) -> Calibration:
+    """Settle once, from a few of a video's depth and colour files, what `read_frame` would for each frame."""
+    frames = []
+    for depth, rgb in files if evidence.is_open(calibration) else ():
+        with suppress(InputError):  # it is reported when its turn comes
+            frames.append(_read_images(depth, rgb, calibration, depth_unit, None))
+    return _settled(calibration, frames)
+
+
+class _Images(NamedTuple):
+    stored: np.ndarray
+    colour: Decoded | None
+    unit: str
+    unit_stated: bool
+    corrections: tuple[str, ...]
+
+
+def _read_images(
+    depth: ImageSource,
+    rgb: ImageSource | None,
+    calibration: Calibration,
+    depth_unit: str | float | None,
+    baseline: float | None,
+) -> _Images:
     given_unit = None if depth_unit is None else unit_name(depth_unit)
     if given_unit == "surrey" and not calibration.panorama:
         raise InputError('The unit "surrey" is the disparity of a 360° pair. Add `camera="panorama"`.')
-    stored = _read_stored(depth, rgb, given_unit)
+    stored, corrections = _read_stored(depth, rgb, given_unit)
     unit, stated = choose_unit(stored, given_unit, calibration.depth_unit, path_of(depth))
     check_baseline(unit, baseline)
     colour, min_width = None, _PANORAMA_COLOUR_WIDTH if calibration.panorama else _PINHOLE_COLOUR_WIDTH
@@ -63,14 +103,18 @@ def read_frame(
                 "The colour image is the depth image again. Give the photograph, or leave out `rgb`."
             )
         colour = replace(colour, pixels=to_rgb(colour.pixels))
-    if calibration.panorama:
-        frame = _panorama(stored, colour, unit, baseline)
-    else:
-        frame = _pinhole(stored, colour, calibration, unit)
-    return replace(frame, unit_stated=stated)
+    return _Images(stored, colour, unit, stated, corrections)
 
 
-def _read_stored(depth: ImageSource, rgb: ImageSource | None, unit: str | None) -> np.ndarray:
+def _settled(calibration: Calibration, frames: list[_Images]) -> Calibration:
+    if not frames or not evidence.is_open(calibration):
+        return calibration
+    return evidence.settled(calibration, [(to_metres(one.stored, one.unit), one.colour) for one in frames])
+
+
+def _read_stored(
+    depth: ImageSource, rgb: ImageSource | None, unit: str | None
+) -> tuple[np.ndarray, tuple[str, ...]]:
     try:
         return read_stored(depth, unit)
     except NotDepthError as not_depth:
@@ -86,10 +130,6 @@ def _read_stored(depth: ImageSource, rgb: ImageSource | None, unit: str | None) 
     )
 
 
-def _size(image: np.ndarray) -> Size:
-    return image.shape[1], image.shape[0]
-
-
 def _panorama(stored: np.ndarray, colour: Decoded | None, unit: str, baseline: float | None) -> Frame:
     rgb = orientation.upright(colour.pixels, colour.orientation) if colour else None
     for role, image in (("depth", stored), ("colour", rgb)):
@@ -99,7 +139,7 @@ def _panorama(stored: np.ndarray, colour: Decoded | None, unit: str, baseline: f
                 "Give the whole 360° x 180° image (pad cropped poles with 0), or a pinhole `camera`."
             )
     metres = _checked(to_metres(stored, unit, baseline))
-    return Frame(metres, rgb, Panorama(*_size(stored)), unit, stored=stored)
+    return Frame(metres, rgb, Panorama(*size_of(stored)), unit, stored=stored)
 
 
 def _pinhole(stored: np.ndarray, colour: Decoded | None, calibration: Calibration, unit: str) -> Frame:
@@ -108,7 +148,7 @@ def _pinhole(stored: np.ndarray, colour: Decoded | None, calibration: Calibratio
         return _rectified(stored, colour, calibration, unit)
     turns = orientation.quarter_turns(colour.orientation)
     # Two cameras are calibrated as their sensors lie, so they are registered first and turned afterwards.
-    if _needs_registering(calibration, _size(stored), colour.size) or orientation.depth_lies_as_stored(
+    if _needs_registering(calibration, size_of(stored), colour.size) or orientation.depth_lies_as_stored(
         to_metres(stored, unit), colour.pixels, colour.orientation
     ):
         orientation.refuse_mirrored(colour.orientation)
@@ -121,7 +161,7 @@ def _pinhole(stored: np.ndarray, colour: Decoded | None, calibration: Calibratio
 def _rectified(
     stored: np.ndarray, colour: Decoded | None, calibration: Calibration, unit: str, turns: int = 0
 ) -> Frame:
-    size = _size(stored)
+    size = size_of(stored)
     lens = _depth_lens(calibration, size, turns)
     ideal = warping.undistort_depth(stored, lens) if lens.distorted else stored
     metres = _checked(to_metres(ideal, unit))
@@ -141,11 +181,8 @@ def _rectified(
 
 
 def _registered(colour: Decoded, metres: np.ndarray, lens: Lens, calibration: Calibration) -> np.ndarray:
-    assert calibration.second_from_first is not None
-    colour_lens = calibration.second_for(colour.size).resized(_size(colour.pixels))
-    camera = warping.ideal_camera(lens)
-    rgb = warping.register_colour(colour.pixels, colour_lens, calibration.second_from_first, metres, camera)
-    if colour.size == _size(metres):
+    rgb = evidence.registered(colour, metres, lens, calibration)
+    if colour.size == size_of(metres):
         # Sizes cannot tell raw images from aligned ones here, but edges can.
         untouched = warping.undistort_colour(colour.pixels, lens) if lens.distorted else colour.pixels
         if edge_agreement(metres, untouched) > max(edge_agreement(metres, rgb), 0.1) + 0.15:

@@ -32,8 +32,9 @@ def read_calibration(camera: CameraSource) -> Calibration:
 
     Args:
         camera: a calibration file, a preset such as "realsense", "fx,fy,cx,cy" in pixels, "fov:DEGREES",
-            "panorama", an intrinsic matrix (3, 3), a `Pinhole` or a `Panorama`. "FILE:depth" and
-            "FILE:colour" choose one camera of a file that holds both.
+            "panorama", an intrinsic matrix (3, 3), a `Pinhole` or a `Panorama`. A suffix chooses within a
+            file: "FILE:depth" or "FILE:colour", a mode as in "FILE:1280x720", a camera's own name as in
+            "FILE:cam1", or the state of the images, "FILE:raw" or "FILE:rectified".
 
     Example:
         >>> read_calibration("525,525,319.5,239.5").first_for((320, 240)).fx
@@ -66,7 +67,7 @@ def find_camera(camera: CameraSource, depth: Path | None) -> CameraSource:
     """
     if not isinstance(camera, str | os.PathLike) or not camera:
         return camera
-    name, part = _split_part(os.fspath(camera))
+    name, choices = _split_choices(os.fspath(camera))
     here = user_path(name).absolute() if _is_file(name) else None
     near = file_near(depth, name) if depth and not os.path.dirname(name) else None  # noqa: PTH120 - Path drops ./
     if here and near and not filecmp.cmp(here, near, shallow=False):
@@ -75,7 +76,13 @@ def find_camera(camera: CameraSource, depth: Path | None) -> CameraSource:
             f'mean, as `camera="./{name}"`, or run from another folder to use the one beside each frame.'
         )
     file = near or here
-    return camera if file is None else f"{file}:{part}" if part else file
+    return camera if file is None else ":".join([str(file), *choices]) if choices else file
+
+
+def camera_files(camera: CameraSource) -> list[Path]:
+    """The file that `camera` is read from, if it is read from one."""
+    name = _split_choices(os.fspath(camera))[0] if isinstance(camera, str | os.PathLike) else ""
+    return [user_path(name)] if _is_file(name) else []
 
 
 def file_near(depth: Path, name: PathLike) -> Path | None:
@@ -83,10 +90,27 @@ def file_near(depth: Path, name: PathLike) -> Path | None:
     return next((folder / name for folder in depth.absolute().parents[:2] if _is_file(folder / name)), None)
 
 
-def _split_part(text: str) -> tuple[str, str]:
-    """FILE:depth and FILE:colour choose one camera of a file that holds both."""
-    file, _, part = text.rpartition(":")
-    return (file, part) if part in ("depth", "colour", "color") and not _is_file(text) else (text, "")
+def _split_choices(text: str) -> tuple[str, list[str]]:
+    """A file's name, and the words after it that choose within it, as in FILE:colour:1280x720."""
+    choices: list[str] = []
+    while not _is_file(text) and (found := re.fullmatch(r"(.+):([\w -]+)", text)):
+        text, choices = found[1], [found[2], *choices]
+    return text, choices
+
+
+def _chosen(path: Path, choices: list[str]) -> Calibration:
+    names = [word for word in choices if not re.fullmatch(r"depth|colou?r|raw|rectified|\d+x\d+", word)]
+    calibration = read_camera_file(path, names[-1] if names else None)
+    for word in choices:
+        if word in ("depth", "colour", "color"):
+            if not calibration.second_is_colour:
+                raise InputError("the file does not hold both a depth camera and a colour camera")
+            calibration = calibration.only(colour=word != "depth")
+        elif word in ("raw", "rectified"):
+            calibration = calibration.as_raw() if word == "raw" else calibration.as_rectified()
+        elif size := re.fullmatch(r"(\d+)x(\d+)", word):
+            calibration = calibration.in_mode((int(size[1]), int(size[2])))
+    return calibration
 
 
 def _from_text(text: str) -> Calibration:
@@ -103,13 +127,9 @@ def _from_text(text: str) -> Calibration:
         return preset
     if re.fullmatch(r"[-+\d.e,;\s()\[\]]+", word):
         return Calibration(make_lens(bare_numbers(word)))
-    file, part = _split_part(text)
-    if part and _is_file(file):
-        both = _from_file(user_path(file))
-        if not both.second_is_colour:
-            raise InputError("the file does not hold both a depth camera and a colour camera")
-        lens, modes = (both.first, both.first_modes) if part == "depth" else (both.second, both.second_modes)
-        return Calibration(lens, first_modes=modes, depth_unit=both.depth_unit)
+    file, choices = _split_choices(text)
+    if choices and _is_file(file):
+        return _chosen(user_path(file), choices)
     raise InputError("it is a folder" if os.path.isdir(text) else "there is no such file or preset")  # noqa: PTH112
 
 
