@@ -125,7 +125,7 @@ def test_a_batch_reports_bad_files_carries_on_and_skips_what_is_done(run, tmp_pa
             {"1305031102.16": "rgb/1305031102.175.png", "1305031109.0": None},
         ),
         ("day1/depth/1.png day2/rgb/1.png", {"day1/1": None}),
-        ("a/depth.png a/1.jpg b/raw_depth.png b/image.jpg", {"a": None, "b/raw_depth": "b/image.jpg"}),
+        ("a/depth.png a/1.jpg b/raw_depth.png b/image.jpg", {"a": "a/1.jpg", "b/raw_depth": "b/image.jpg"}),
         ("1_depth.png 1.png 2_depth.png 2.png", {"1_depth": "1.png", "2_depth": "2.png"}),
         ("01.png 1.jpg 02.png 2.jpg", {"01": "1.jpg", "02": "2.jpg"}),
         (

@@ -8,10 +8,10 @@ import tempfile
 import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Literal
 
 import cv2
 import numpy as np
@@ -69,6 +69,31 @@ def decode(source: ImageSource, role: str, min_width: int | None = None) -> Deco
         ) from None
 
 
+def peek(path: Path) -> Literal["depth", "picture"] | None:
+    """What a file can hold, from its header alone: one channel of 16 bits or more, or channels of 8 bits.
+
+    None if the header does not tell, as for deep colour or a damaged file.
+    """
+    if path.suffix.lower() in (".jpg", ".jpeg"):
+        return "picture"
+    with suppress(Exception), path.open("rb") as file:  # `decode` is the one that explains a bad file
+        head = file.read(256)
+        if head.startswith(b"\x89PNG"):
+            bits, channels = head[24], 1 if head[25] in (0, 4) else 3
+        elif head.startswith((b"II*\0", b"MM\0*")):
+            _, bits, channels = _tiff_tags(file)
+        elif head.startswith(b"\x93NUMPY"):
+            array = map_npy(path, lambda shape, dtype: None).squeeze()
+            bits, channels = 8 * array.itemsize, array.size // math.prod(sorted(array.shape)[-2:])
+        elif head.startswith((b"v/1\x01", b"Pf")):
+            bits, channels = 32, 1
+        else:
+            with Image.open(file, formats=_PILLOW_FORMATS) as image:
+                bits, channels = 16 if image.mode.startswith("I") else 8, 1
+        return "picture" if bits <= 8 else "depth" if channels == 1 else None
+    return None
+
+
 def _limit(role: str) -> str:
     return f"the limit of {MAX_PIXELS[role] / 1e6:.1f} million pixels or {MAX_SIDE} a side. Scale it down"
 
@@ -121,7 +146,8 @@ def _from_file(path: Path, role: str, min_width: int | None) -> Decoded:
         if pfm := re.match(rb"P([fF])\s+(\d+)\s+(\d+)\s+([-+.\deE]+)[ \r]*\n", head):
             return _from_array(_read_pfm(file, pfm, role), role)
         if head.startswith((b"II*\0", b"MM\0*")):
-            _check_tiff(file, role)
+            size, bits, channels = _tiff_tags(file)
+            _check_size(*size, role, -(-bits // 8) * channels)
             return _from_array(_read_with_opencv(path), role)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # of large images and odd EXIF blocks
@@ -157,8 +183,9 @@ def _read_with_opencv(path: Path) -> np.ndarray:
     return pixels[..., 2::-1] if pixels.ndim == 3 and pixels.shape[2] >= 3 else pixels
 
 
-def _check_tiff(file: BinaryIO, role: str) -> None:
-    """From the tags alone, because Pillow opens neither float64 nor float colour."""
+def _tiff_tags(file: BinaryIO) -> tuple[Size, int, int]:
+    """The size, bits and channels from the tags, because Pillow opens neither float64 nor float colour."""
+    file.seek(0)
     tags = TiffImagePlugin.ImageFileDirectory_v2(file.read(8))
     file.seek(tags.next)
     with warnings.catch_warnings():
@@ -169,7 +196,7 @@ def _check_tiff(file: BinaryIO, role: str) -> None:
             tags.get(TiffImagePlugin.BITSPERSAMPLE, (8,)),
             tags.get(TiffImagePlugin.SAMPLESPERPIXEL, 1),
         )
-    _check_size(int(size[0]), int(size[1]), role, -(-int(max(bits)) // 8) * int(channels))
+    return (int(size[0]), int(size[1])), int(max(bits)), int(channels)
 
 
 def _read_pfm(file: BinaryIO, header: re.Match[bytes], role: str) -> np.ndarray:

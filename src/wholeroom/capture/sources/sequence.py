@@ -8,17 +8,22 @@ from pathlib import Path
 import numpy as np
 
 from wholeroom._runtime.paths import PathLike, name_on_disk, user_path
-from wholeroom.capture.camera.argument import CameraSource, find_camera, read_calibration
+from wholeroom.capture.camera.argument import CameraSource, camera_files, find_camera, read_calibration
 from wholeroom.capture.formats.text import MAX_LIST_BYTES, read_plain, without_comments
 from wholeroom.capture.formats.times import MAX_DELAY, in_seconds, split_time
+from wholeroom.capture.reading import settle_calibration
 from wholeroom.capture.sources.entry import Entry, FileEntry
 from wholeroom.capture.sources.listing import list_captures
+from wholeroom.capture.sources.roles import report_unused
 from wholeroom.capture.units import unit_name
 from wholeroom.errors import InputError
 
 _LAYOUTS = "TUM's depth.txt and rgb.txt, 7-Scenes' frame-N.depth.png, or color/ beside depth/"
 _ENTRY = re.compile(r"""["']?(\d{1,20}(?:[.,]\d+)?(?:[eE]\+?\d\d?)?)["']?[\s,;|]++["']?(.+)""")
-_MORE_COLUMNS = re.compile(r"""(\.(?:png|jpe?g|tiff?|exr|p[fgp]m|npy))["']?[\s,;|].*""", re.IGNORECASE)
+_MORE_COLUMNS = re.compile(
+    r"""(\.(?:png|jpe?g|tiff?|bmp|webp|exr|p[fgp]m|npy))["']?[\s,;|].*""", re.IGNORECASE
+)
+_SAMPLES = 8  # frames that settle what the camera file leaves open
 _AROUND = " \t\xa0,;|\"'"
 
 
@@ -33,12 +38,18 @@ class FrameSequence:
     entries: Sequence[Entry]
     timed: bool  # whether their times are seconds; otherwise they are the numbers in their names, or indices
     camera: CameraSource = ""
+    other_files: tuple[Path, ...] = ()  # the lists and the camera file that it was read by
+
+    def report_unused(self, pose_files: Iterable[Path] = ()) -> None:
+        """Log the files in the folder that are no part of it, nor hold its poses."""
+        used = [*self.other_files, *(file for entry in self.entries for file in entry.files())]
+        report_unused([self.path], [*used, *pose_files])
 
 
 def list_sequence(
     folder: PathLike, camera: CameraSource | None = None, depth_unit: str | float | None = None
 ) -> FrameSequence:
-    """List a video's frames, opening no image. A timed frame has its colour image's time, as in TUM RGB-D.
+    """List a video's frames. A timed frame has its colour image's time, as in TUM RGB-D.
 
     `camera` and `depth_unit` are those of `read_frame`. The first frame's camera file serves for all.
     """
@@ -51,12 +62,18 @@ def list_sequence(
     else:
         files, timed = _by_names(folder)
     unit = None if depth_unit is None else unit_name(depth_unit)
-    camera = "" if camera is None else read_calibration(find_camera(camera, files[0][1]))
+    others = [folder / "depth.txt", folder / "rgb.txt"]
+    if camera is not None:
+        others += camera_files(camera := find_camera(camera, files[0][1]))
+        pairs = [(depth, rgb) for _, depth, rgb in files]
+        samples = [pair for pair in pairs if pair[1]] or pairs
+        camera = settle_calibration(read_calibration(camera), samples[:: len(samples) // _SAMPLES + 1], unit)
+    camera = "" if camera is None else camera
     entries = [
         FileEntry(str(index), depth, time=time, depth=depth, rgb=rgb, camera=camera, depth_unit=unit)
         for index, (time, depth, rgb) in enumerate(files)
     ]
-    return FrameSequence(folder, entries, timed, camera)
+    return FrameSequence(folder, entries, timed, camera, tuple(others))
 
 
 def _by_names(folder: Path) -> tuple[list[_Files], bool]:
@@ -74,7 +91,9 @@ def _by_names(folder: Path) -> tuple[list[_Files], bool]:
             raise InputError(f"{other} and {depth} in {folder} are named as one frame. Move one kind away.")
     depths = _with_times(entry.path for entry in listed)
     timed, unpaired = len(dict(depths)) == len(listed), sum(bool(entry.fault) for entry in listed)
-    if unpaired == len(listed) or (not timed and 2 * unpaired > len(listed)):  # timed depth may outrun colour
+    # Depth may outrun colour. But colour that pairs only with the first frames is numbered on its own.
+    last_paired = max((index for index, entry in enumerate(listed) if entry.rgb), default=-1)
+    if unpaired == len(listed) or (not timed and 2 * unpaired > len(listed) > 2 * (last_paired + 1)):
         raise InputError(
             f"{unpaired} of {len(listed)} depth images in {folder} have no colour image of the same name "
             "or time. Name them alike, or list them in depth.txt and rgb.txt as TUM does."

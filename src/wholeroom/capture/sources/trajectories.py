@@ -36,6 +36,15 @@ def find_poses(sequence: FrameSequence) -> Path | None:
     return next((path for name in _USUAL_NAMES if (path := sequence.path / name).exists()), None)
 
 
+def pose_files(source: PoseSource | None, sequence: FrameSequence) -> list[Path]:
+    """The files that `read_poses` takes from this source."""
+    if not isinstance(source, str | os.PathLike):
+        return []
+    if (path := user_path(source)).resolve() == sequence.path.resolve():
+        return [_beside(entry.path) for entry in sequence.entries]
+    return [*path.glob("*.txt")] if path.is_dir() else [path]
+
+
 def read_poses(source: PoseSource, sequence: FrameSequence) -> Poses:
     """From a file, a folder with a file a frame, or matrices (N, 4, 4). One that is not finite is no pose."""
     if not isinstance(source, str | os.PathLike):
