@@ -20,7 +20,8 @@ from wholeroom._runtime.ownership import not_ours
 from wholeroom._runtime.paths import PathLike, user_path
 from wholeroom.cameras import Camera
 from wholeroom.capture import Calibration, CameraSource, Frame, read_calibration
-from wholeroom.capture.sources import FileEntry, list_captures, read_ahead
+from wholeroom.capture.camera.argument import camera_files
+from wholeroom.capture.sources import FileEntry, list_captures, read_ahead, report_unused
 from wholeroom.capture.units import unit_name
 from wholeroom.completion.pipeline import Method, check_method, reconstruct
 from wholeroom.completion.pose.priors import Priors, read_priors
@@ -78,8 +79,8 @@ def complete_many(
     """Complete each frame of a folder or pattern, and save its room, as the result is iterated.
 
     A bad frame is reported and the rest carry on. A frame is skipped if its folder is whole and its files,
-    the options and the model are unchanged. The arguments not listed here are those of `complete`, and hold
-    for every frame.
+    the options and the model are unchanged. Files that belong to no frame are logged as warnings. The
+    arguments not listed here are those of `complete`, and hold for every frame.
 
     Args:
         depth: a folder of frames, or a pattern such as "depth/*.png".
@@ -106,6 +107,9 @@ def complete_many(
         unit_name(depth_unit)
     if not isinstance(camera, str | os.PathLike) or len({entry.camera for entry in entries}) == 1:
         read_calibration(entries[0].camera)
+    cameras = {entry.camera for entry in entries} if isinstance(camera, str | os.PathLike) else set()
+    used = [file for entry in entries for file in (entry.depth, entry.rgb) if file]
+    report_unused([depth, rgb], [*used, *(file for own in cameras for file in camera_files(own))])
     weights = _state(user_path(model or SHIPPED) / WEIGHTS)
     batch = _Batch(output, len(entries), priors, method, model, weights, device, backbone)
     if cluster is None:

@@ -12,7 +12,7 @@ from wholeroom._runtime.paths import PathLike
 from wholeroom._runtime.progress import Progress, silent
 from wholeroom.capture import CameraSource, Frame
 from wholeroom.capture.sources import Entry, list_sequence, read_ahead
-from wholeroom.capture.sources.trajectories import Poses, PoseSource, find_poses, read_poses
+from wholeroom.capture.sources.trajectories import Poses, PoseSource, find_poses, pose_files, read_poses
 from wholeroom.completion.pose.priors import read_priors
 from wholeroom.errors import InputError
 from wholeroom.inference import Device, load_networks
@@ -53,6 +53,7 @@ def track(
         ```
     """
     video, tracker = list_sequence(sequence, camera, depth_unit), Tracker()
+    video.report_unused()
     height_given = read_priors(camera_height=camera_height).camera_height is not None
     check_unit(_samples(video.entries), load_networks(device="cpu"), height_given=height_given)
     return _follow(video.entries, lambda entry, frame: tracker.track(frame, entry.time), progress)
@@ -96,6 +97,7 @@ def fuse(
     video = list_sequence(sequence, camera, depth_unit)
     source = None if track else find_poses(video) if poses is None else poses
     given = None if source is None else read_poses(source, video)
+    video.report_unused(pose_files(source, video))
     samples = _samples(video.entries)
     mapper = Mapper(
         video.camera, gravity=gravity, camera_height=camera_height, model=model, device=device,
