@@ -137,6 +137,12 @@ def test_different_cameras_of_one_size_are_refused_until_one_is_named(saved):
         read_calibration(f"{rig(500, 380)}:cam2")
 
 
+def test_sections_lend_each_other_nothing(saved):
+    assert not read_calibration(saved(DEVICES["sections"] + "k1 = 0.2\n")).first_for((640, 480)).distorted
+    with pytest.raises(InputError, match="lacks one"):
+        read_calibration(saved(DEVICES["sections"].replace("cy = 240", "")))
+
+
 def test_two_depth_scales_are_refused(saved):
     with pytest.raises(InputError, match="two depth units"):
         read_calibration(saved(DEVICES["orb-slam3"] + "depth_scale: 0.001\n"))

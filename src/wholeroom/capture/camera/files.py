@@ -94,6 +94,10 @@ def _is_camera(tree: Tree) -> bool:
     return bool(_intrinsics(tree))
 
 
+def _lacks_one(tree: Tree) -> bool:
+    return sum(bool(numbers_under(tree, *names)) for names in _SCALARS) == 3 and not _is_camera(tree)
+
+
 def _without_cameras(tree: Tree) -> Tree:
     """What a tree says of all the cameras within it."""
     return {name: value for name, value in tree.items() if not any(map(_is_camera, branches({"": value})))}
@@ -116,6 +120,8 @@ def _cameras(tree: Tree, size: Size | None = None) -> Calibration | None:
     first, *others = [*islice(_descriptions(tree), _MAX_CAMERAS)] or [{}]
     if not first:
         return None
+    if not _is_camera(tree) and any(map(_lacks_one, branches(tree))):  # another would stand in for it
+        raise InputError("one of its cameras lacks one of fx, fy, cx and cy")
     lens, modes = _lens(first, size), []
     for other in others:
         with suppress(InputError):  # a pose or a colour matrix may have a camera matrix's name
@@ -177,7 +183,7 @@ def _depth_and_colour(tree: Tree) -> Calibration | None:
         depth, colour = (_cameras(part, image_size(branch)) for part in parts)
         for role, part, lens in zip(("depth", "colour"), parts, (depth, colour), strict=True):
             # Or the other camera would stand in for it.
-            if lens is None and sum(bool(numbers_under(part, *names)) for names in _SCALARS) == 3:
+            if lens is None and _lacks_one(part):
                 raise InputError(f"its {role} camera lacks one of fx, fy, cx and cy")
         if depth and colour:
             found = _colour_from_depth(branch)  # without extrinsics, the two are taken to share a centre

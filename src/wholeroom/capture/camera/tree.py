@@ -62,13 +62,14 @@ def _from_yaml(text: str) -> Any:
 
 def _from_sections(text: str) -> Tree:
     """Plain text is one flat list of names, unless its [sections] repeat them."""
-    flat = labelled_numbers(text)
-    _, *parts = re.split(r"""(?m)^[ \t"]*+\[([A-Za-z][^\]\n]{0,80})\][ \t",;]*$""", text)
+    head, *parts = re.split(r"""(?m)^[ \t"]*+\[([A-Za-z][^\]\n]{0,80})\][ \t",;]*$""", text)
     sections = {name: labelled_numbers(body) for name, body in zip(parts[::2], parts[1::2], strict=True)}
     counts = Counter(name for section in sections.values() for name in section)
-    if max(counts.values(), default=0) < 2:
-        return flat
-    return {name: values for name, values in flat.items() if counts[name] < 2} | sections
+    shared = labelled_numbers(head)
+    own = {name: part for name, part in sections.items() if any(counts[key] > 1 for key in part)}
+    for name in (name for name in sections if name not in own):
+        shared |= sections[name]
+    return shared | sections if own else labelled_numbers(text)
 
 
 def _from_xml(element: ElementTree.Element) -> Any:
