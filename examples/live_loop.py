@@ -25,7 +25,9 @@ def on_frame(depth: np.ndarray, rgb: np.ndarray, camera: np.ndarray, depth_unit:
         print(f"skipped a frame: {error}")
         return
     free = room.free_space(ROBOT_RADIUS, ROBOT_HEIGHT)
-    print(f"{free.sum() * room.voxel_size**2:.1f} m² to drive on")
+    likely = room.free_space(ROBOT_RADIUS, ROBOT_HEIGHT, predicted=True)  # to choose where to look next
+    cell = room.voxel_size**2
+    print(f"{free.sum() * cell:.1f} m² to drive on, of {likely.sum() * cell:.1f} m² that are probably free")
     camera_from_world = np.linalg.inv(room.world_from_camera)
     for box in room.objects:
         x, _, z, _ = camera_from_world @ [*box.centre, 1]

@@ -113,13 +113,40 @@ class Room(Reconstruction):
         labels[inside] = self.labels[tuple(index[inside].T)]
         return labels.reshape(points.shape[:-1])
 
-    def occupancy(self, height: float) -> np.ndarray:
-        """The floor for a robot `height` metres tall, uint8 (X, Y): 0 free, 1 occupied, 2 unknown."""
-        return navigation.occupancy(self, height)
+    def occupancy(self, height: float, *, predicted: bool = False) -> np.ndarray:
+        """A map of the floor for a robot.
 
-    def free_space(self, radius: float, height: float) -> np.ndarray:
-        """Bool (X, Y): the cells at whose centre an upright cylinder of these metres stands clear."""
-        return navigation.clear_of(self.occupancy(height) == navigation.FREE, radius, self.voxel_size)
+        Free means seen to be free: the sensor measured the floor there, and saw through the air above it
+        up to `height`. Obstacles are the measured and the predicted ones.
+
+        Args:
+            height: The robot's, in metres. Whatever is higher is no obstacle.
+            predicted: Also call free what is only predicted to be. That is not safe to drive on.
+
+        Returns:
+            uint8 (X, Y), on the room's grid: 0 free, 1 occupied, 2 unknown.
+
+        Example:
+            >>> unknown = room.occupancy(height=0.5) == 2
+        """
+        return navigation.occupancy(self, height, predicted)
+
+    def free_space(self, radius: float, height: float, *, predicted: bool = False) -> np.ndarray:
+        """Where an upright cylinder overlaps only cells that `occupancy` calls free.
+
+        Args:
+            radius: The robot's, in metres.
+            height: The robot's, in metres.
+            predicted: Also use space that is only predicted to be free. That is not safe to drive on.
+
+        Returns:
+            Bool (X, Y), on the room's grid: whether the robot can stand at a cell's centre.
+
+        Example:
+            >>> square_metres = room.free_space(radius=0.2, height=0.5).sum() * room.voxel_size**2
+        """
+        free = self.occupancy(height, predicted=predicted) == navigation.FREE
+        return navigation.clear_of(free, radius, self.voxel_size)
 
     def save(self, folder: PathLike) -> Path:
         """Write the arrays, JSON, viewer, plan, mesh and preview into `folder`, all or none."""

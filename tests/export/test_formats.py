@@ -156,7 +156,8 @@ def read_map(path):
 @FRAMES
 def test_ros_map(corner, frame, tmp_path):
     low, tall = (
-        read_map(write(corner, tmp_path / f"{h}: #.yaml", frame=frame, robot_height=h)[1]) for h in (0.3, 1.2)
+        read_map(write(corner, tmp_path / f"{h}: #.yaml", frame=frame, robot_height=h, predicted=True)[1])
+        for h in (0.3, 1.2)
     )
     turn = 0.7 if frame == "camera" else 0
     map_from_world = np.array([[np.cos(turn), np.sin(turn)], [-np.sin(turn), np.cos(turn)]])
@@ -174,12 +175,24 @@ def test_ros_map(corner, frame, tmp_path):
     assert all("occupied" in map(tall, point + around) for point in obstacles)
 
 
+@FRAMES
+def test_a_ros_map_calls_free_only_what_was_seen(corner, frame, tmp_path):
+    turn = 0.7 if frame == "camera" else 0
+    map_from_world = np.array([[np.cos(turn), np.sin(turn)], [-np.sin(turn), np.cos(turn)]])
+    in_view, under_the_camera = map_from_world @ (0.84, 1.96), map_from_world @ (0.2, 0.1)
+    for options, expected in (({}, "unknown"), ({"predicted": True}, "free")):
+        state = read_map(write(corner, tmp_path / "map.yaml", frame=frame, robot_height=0.3, **options)[1])
+        assert (state(in_view), state(under_the_camera)) == ("free", expected)
+
+
 def test_unpredicted_air_over_seen_floor_is_unknown(panorama):
     above = panorama.grid.centres()[..., 2] > 0.8
     room = changed(
         panorama, confidence=panorama.confidence * ~above, visibility=np.where(above, 3, panorama.visibility)
     )
-    assert (room.occupancy(0.5) == 0).any() and not (room.occupancy(1.2) == 0).any()
+    for predicted in (False, True):
+        low, tall = (room.occupancy(height, predicted=predicted) == 0 for height in (0.5, 1.2))
+        assert low.any() and not tall.any()
 
 
 @pytest.mark.parametrize(
@@ -190,6 +203,7 @@ def test_unpredicted_air_over_seen_floor_is_unknown(panorama):
         ("a.ply", {"format": "mesh"}, "Choose one of"),
         ("a.ply", {"frame": "world"}, "room or camera"),
         ("a.ply", {"robot_height": 1}, "for ROS maps"),
+        ("a.ply", {"predicted": True}, "for ROS maps"),
         ("a.yaml", {}, "`robot_height`"),
         ("a.yaml", {"robot_height": -1}, "above 0"),
         ("room.npz", {}, "saved room"),

@@ -162,15 +162,15 @@ def at(room, plan, x, y):
     return plan[tuple(room.grid.locate(np.array([x, y, 0]))[0][:2])]
 
 
-def test_free_space(panorama, corner):
+def test_predicted_free_space(panorama, corner):
     under_table, doorway, behind_wall = (1.0, 1.06), (EAST, -0.75), (0, NORTH + 0.4)
-    assert at(panorama, panorama.free_space(0.1, 0.3), *under_table)
-    assert not at(panorama, panorama.free_space(0.1, 1.0), *under_table)
-    assert at(panorama, panorama.free_space(0.3, 1.8), *doorway)
-    assert not at(panorama, panorama.free_space(0.5, 1.8), *doorway)
-    assert not at(panorama, panorama.free_space(0.3, 2.2), *doorway)
-    assert not at(panorama, panorama.free_space(0, 0.3), *behind_wall)
-    assert not at(corner, corner.free_space(0, 0.3), -1.8, 0.3)  # never predicted
+    assert at(panorama, panorama.free_space(0.1, 0.3, predicted=True), *under_table)
+    assert not at(panorama, panorama.free_space(0.1, 1.0, predicted=True), *under_table)
+    assert at(panorama, panorama.free_space(0.3, 1.8, predicted=True), *doorway)
+    assert not at(panorama, panorama.free_space(0.5, 1.8, predicted=True), *doorway)
+    assert not at(panorama, panorama.free_space(0.3, 2.2, predicted=True), *doorway)
+    assert not at(panorama, panorama.free_space(0, 0.3, predicted=True), *behind_wall)
+    assert not at(corner, corner.free_space(0, 0.3, predicted=True), -1.8, 0.3)  # never predicted
     for radius, height in ((-1, 1), (np.nan, 1), (0.2, 0), (0.2, np.inf)):
         with pytest.raises(InputError, match="metres"):
             panorama.free_space(radius, height)
@@ -191,10 +191,12 @@ def test_a_noisy_or_missing_floor_is_free_and_a_low_thing_or_a_drop_is_not():
     room = changed(
         room, labels=labels, visibility=visibility, frame=replace(room.views[0].frame, depth=depth)
     )
-    cells = room.occupancy(0.5)
+    cells = room.occupancy(0.5, predicted=True)
     assert (cells[noisy | lost | nadir] == FREE).all()
     assert (cells[drop] == UNKNOWN).all()
     assert at(room, cells, 1.05, -0.95) == OCCUPIED
+    seen = room.occupancy(0.5)
+    assert (seen[noisy | lost] == FREE).all() and (seen[nadir | drop] == UNKNOWN).all()
 
 
 @pytest.mark.parametrize("radius", [0.03, 0.17, 0.31])

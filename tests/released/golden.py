@@ -37,7 +37,8 @@ def arrays_of(room):
         report = json.loads(Path(room.save(folder), "room.json").read_text())
     names = ("labels", "visibility", "origin", "world_from_camera", "floor_seen", "pixel_labels")
     percent = np.round(100 * room.confidence).astype(np.uint8) * (room.labels > 0)
-    stored = {"confidence": percent, "free": room.free_space(0.2, 0.5), "report": json.dumps(report)}
+    free = room.free_space(0.2, 0.5, predicted=True)
+    stored = {"confidence": percent, "free": free, "report": json.dumps(report)}
     return {name: getattr(room, name) for name in names} | stored
 
 

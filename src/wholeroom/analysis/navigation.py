@@ -3,11 +3,12 @@
 import numpy as np
 from scipy import ndimage
 
+from wholeroom.cameras import back_project, transform
 from wholeroom.classes import EMPTY, FLOOR
 from wholeroom.errors import InputError
 from wholeroom.scene.extraction.columns import EIGHT_WAY, layer_heights
 from wholeroom.scene.reconstruction import Reconstruction
-from wholeroom.volume.grid import SEEN_FREE, Grid
+from wholeroom.volume.grid import SEEN_FREE, SEEN_SURFACE, Grid
 
 FREE, OCCUPIED, UNKNOWN = range(3)
 FLOOR_TOP = 0.16  # metres: a floor slab may be two voxels thick
@@ -15,30 +16,62 @@ BUMP = 0.05  # metres by which a measured floor may rise or dip
 LARGEST_HOLE = 1.0  # square metres of floor without depth that count as floor if there is floor all round
 
 
-def occupancy(room: Reconstruction, height: float) -> np.ndarray:
-    """FREE, OCCUPIED or UNKNOWN, uint8 (X, Y), for a robot `height` metres tall."""
+def occupancy(room: Reconstruction, height: float, predicted: bool = False) -> np.ndarray:
+    """FREE, OCCUPIED or UNKNOWN, uint8 (X, Y), for a robot `height` metres tall.
+
+    A cell is free if its floor was measured, and the air above it was seen through up to that height. The
+    prediction adds obstacles, and with `predicted` it adds free space too.
+    """
     if not 0 < height < np.inf:
         raise InputError(f"The height is {height}. Give the robot's height in metres, above 0.")
-    voxels, points = room.voxels, room.points
-    labels, confidence, visibility, grid = voxels.labels, voxels.confidence, voxels.visibility, voxels.grid
+    labels, visibility, grid = room.voxels.labels, room.voxels.visibility, room.grid
     z = layer_heights(grid)
     half = grid.voxel_size / 2
     on_floor = z <= half  # the floor's own layer: rugs and thresholds are no obstacles
     body = ~on_floor & (z - half < height)
-    is_floor = (labels == FLOOR) & (z < FLOOR_TOP)
-    ground = _ground_heights(points, grid)
+    ground = _ground_heights(room.points, grid)
     # A floor measured a little high spills into the next layer, under any label.
-    is_floor |= (np.abs(ground) < BUMP)[..., None] & (z < FLOOR_TOP - half) & (labels != EMPTY)
+    spilled = (np.abs(ground) < BUMP)[..., None] & (z < FLOOR_TOP - half)
+    is_floor = (labels == FLOOR) & (z < FLOOR_TOP) | spilled & (labels != EMPTY)
     blocked = ((labels != EMPTY) & ~is_floor)[..., body].any(2)
-    known = ((confidence > 0) | (visibility == SEEN_FREE))[..., body].all(2)
-    known &= height <= z[-1] + half
-    floor = is_floor.any(2) | (labels[..., on_floor] != EMPTY).any(2) | (np.abs(ground) < 2 * BUMP)
-    sunken = (visibility == SEEN_FREE)[..., on_floor].any(2) & ~floor
-    free = _without_holes(floor | blocked, sunken, grid) & known & ~blocked
-    # Floor with no seen air anywhere above it lies behind a wall.
-    pieces, _ = ndimage.label(free)
-    free &= np.isin(pieces, pieces[(visibility == SEEN_FREE).any(2)])
+    air = visibility == SEEN_FREE
+    if predicted:
+        floor = is_floor.any(2) | (labels[..., on_floor] != EMPTY).any(2) | (np.abs(ground) < 2 * BUMP)
+        sunken = air[..., on_floor].any(2) & ~floor
+        known = ((room.voxels.confidence > 0) | air)[..., body].all(2)
+        free = _without_holes(floor | blocked, sunken, grid) & known & ~blocked
+        # Floor with no seen air anywhere above it lies behind a wall.
+        pieces, _ = ndimage.label(free)
+        free &= np.isin(pieces, pieces[air.any(2)])
+    else:
+        clear = air | spilled & (visibility == SEEN_SURFACE)
+        free = _measured_floor(room, ground) & clear[..., body].all(2)
+    free &= height <= z[-1] + half
     return np.select([blocked, free], [OCCUPIED, FREE], UNKNOWN).astype(np.uint8)
+
+
+def _measured_floor(room: Reconstruction, ground: np.ndarray) -> np.ndarray:
+    """Bool (X, Y): the cells in which the sensor met the floor, and no obstacle, drop or hole in depth."""
+    if room.surface is not None:
+        return np.abs(ground) < BUMP
+    grid, frames = room.grid, [(view.frame, view.world_from_frame) for view in room.views if view.frame]
+    if not frames:  # voxels are all there is
+        on_floor = layer_heights(grid) <= grid.voxel_size / 2
+        return (room.voxels.visibility[..., on_floor] == SEEN_SURFACE).any(2)
+    # Far floor has fewer points than cells, so each quarter of a cell looks up the pixel that it shows in.
+    x, y, _ = grid.shape
+    quarters = Grid(grid.origin, (2 * x, 2 * y, 1), grid.voxel_size / 2).centres()[:, :, 0] * (1, 1, 0)
+    measured = np.zeros((2 * x, 2 * y), bool)
+    for frame, pose in frames:
+        u, v, distance = frame.camera.project(transform(np.linalg.inv(pose), quarters))
+        rows, columns = frame.depth.shape
+        in_view = (distance > 0) & (np.abs(u + 0.5 - columns / 2) <= columns / 2)
+        in_view &= np.abs(v + 0.5 - rows / 2) <= rows / 2
+        row = np.rint(v[in_view]).clip(0, rows - 1).astype(int)
+        column = np.rint(u[in_view]).clip(0, columns - 1).astype(int)
+        heights = transform(pose, back_project(frame.depth, frame.camera))[..., 2]
+        measured[in_view] |= ((frame.depth > 0) & (np.abs(heights) < BUMP))[row, column]
+    return measured.reshape(x, 2, y, 2).all((1, 3))
 
 
 def _ground_heights(points: np.ndarray, grid: Grid) -> np.ndarray:

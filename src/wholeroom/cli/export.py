@@ -23,11 +23,16 @@ def export(
         bool, Option("--y-up", help="Make y point up, for Unity and Blender's OBJ import.")
     ] = False,
     robot_height: Annotated[float | None, Option(help="For a ROS map: the robot's height, metres.")] = None,
+    predicted: Annotated[
+        bool, Option("--predicted", help="For a ROS map: predicted free space counts too. Unsafe to drive.")
+    ] = False,
 ) -> None:
     """Write a saved room as a mesh, a point cloud, a ROS map or benchmark voxels."""
     from wholeroom.export import write
     from wholeroom.room import load
 
     choices: dict[str, Any] = {"format": format, "frame": frame}  # `write` checks them
-    for path in write(load(room), output, **choices, y_up=y_up, robot_height=robot_height):
+    for path in write(
+        load(room), output, **choices, y_up=y_up, robot_height=robot_height, predicted=predicted
+    ):
         typer.echo(path)

@@ -39,6 +39,7 @@ def write(
     frame: Axes = "room",
     y_up: bool = False,
     robot_height: float | None = None,
+    predicted: bool = False,
 ) -> list[Path]:
     """Export a room as a mesh, a point cloud, a ROS map, benchmark voxels or a viewer page.
 
@@ -49,6 +50,7 @@ def write(
         frame: "room" (z up, floor at 0) or "camera" (x right, y down, z forward).
         y_up: Turn either frame so that y points up, as GLB always is.
         robot_height: Metres, for a ROS map. Whatever is higher is no obstacle.
+        predicted: In a ROS map, also call free what is only predicted to be. That is not safe to drive on.
 
     Returns:
         The files written. OBJ and ROS maps have two.
@@ -59,6 +61,8 @@ def write(
     path = user_path(path)
     format = _checked_format(path, format)
     _check_options(format, frame, y_up, robot_height)
+    if predicted and format != "ros":
+        raise InputError("`predicted=True` is for ROS maps. Leave it out, or name a .yaml file.")
     if frame == "camera" and not room.views:
         raise InputError("This room has no camera. Leave out `frame`.")
     file_from_world = np.eye(4) if frame == "room" else np.linalg.inv(room.views[0].world_from_camera)
@@ -68,9 +72,8 @@ def write(
     if robot_height is not None:
         image = path.with_suffix(".pgm").name
         names = image, path.with_suffix(".yaml").name if path.suffix.lower() == ".pgm" else path.name
-        files = dict(
-            zip(names, ros_map(room, robot_height, name_as_text(image), frame == "camera"), strict=True)
-        )
+        contents = ros_map(room, robot_height, name_as_text(image), frame == "camera", predicted)
+        files = dict(zip(names, contents, strict=True))
     elif format == "obj":
         library = "_".join(path.stem.split()) + ".mtl"  # in `mtllib`, a space separates two names
         files = dict(zip((path.name, library), mesh_obj(room.voxels, file_from_world, library), strict=True))

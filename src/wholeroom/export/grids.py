@@ -17,14 +17,14 @@ _GREYS = np.array([254, 0, 205], np.uint8)  # free, occupied and unknown, as map
 
 
 def ros_map(
-    room: Reconstruction, robot_height: float, image_name: str, under_camera: bool
+    room: Reconstruction, robot_height: float, image_name: str, under_camera: bool, predicted: bool
 ) -> tuple[bytes, bytes]:
     """The PGM and YAML of map_server.
 
     A map must be level, so the camera's frame is taken as ROS takes a robot's base: on the floor
     under the camera, x forward and y left.
     """
-    cells = occupancy(room, robot_height)
+    cells = occupancy(room, robot_height, predicted)
     resolution, corner = room.grid.voxel_size, np.array(room.grid.origin[:2])
     if under_camera:
         cells, resolution, corner = _turned(cells, room.grid, room.views[0])
@@ -40,7 +40,8 @@ def ros_map(
         "free_thresh": 0.196,  # just under the unknown grey, which Nav2's usual 0.25 would make free
     }
     text = yaml.safe_dump(fields, sort_keys=False, default_flow_style=None, allow_unicode=True)
-    return image, f"# {MARK}, for a robot {robot_height:g} m tall\n{text}".encode()
+    note = f"For a robot {robot_height:g} m tall. Free space is {'predicted' if predicted else 'seen'}."
+    return image, f"# {MARK}\n# {note}\n{text}".encode()
 
 
 def _turned(cells: np.ndarray, grid: Grid, view: View) -> tuple[np.ndarray, float, np.ndarray]:
