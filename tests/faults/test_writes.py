@@ -13,12 +13,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from released.samples import V0_1
+from released.samples import V0_1, V0_2
 
 from wholeroom import InputError, Room, complete_many, load
 from wholeroom._runtime import atomic
 from wholeroom._runtime.atomic import recover, staged
-from wholeroom._runtime.ownership import MARK, write_files
+from wholeroom._runtime.ownership import SEAL, write_files
 from wholeroom.cameras import Panorama, Pinhole
 from wholeroom.capture import Calibration, Lens, sscnet
 from wholeroom.export import folder as room_folder
@@ -73,7 +73,7 @@ WRITERS = {
         folder
     ),
     "export": lambda folder, n: write(room(n), folder / "map.yaml", robot_height=n),
-    "evaluate": lambda folder, n: write_files(folder, {"scores.json": f"{MARK} {n}".encode() * 9}),
+    "evaluate": lambda folder, n: write_files(folder, {"scores.json": f"{SEAL} {n}".encode() * 9}),
     "train": lambda folder, n: save_model(model(n), folder),
     "benchmark depth": lambda folder, n: sscnet.write_depth(folder / "a.png", np.full((8, 8), n)),
 }
@@ -229,6 +229,40 @@ def test_a_users_file_of_the_same_name_is_left_alone(writer, tmp_path):
         with pytest.raises(InputError, match="left alone"):
             WRITERS[writer](folder, 2)
         assert contents(folder) == before
+
+
+@pytest.mark.parametrize("writer", [name for name in WRITERS if name not in ("train", "benchmark depth")])
+def test_an_edited_file_is_left_alone_and_a_copied_one_is_replaced(writer, tmp_path):
+    new = old_and_new(writer, tmp_path)[1]
+    for name in new.keys() - {"notes.txt", ".source"}:
+        folder = shutil.copytree(tmp_path / "new", tmp_path / f"with {name}")
+        edited = bytearray(new[name])
+        edited[-30 if name.endswith(".npz") else -2] ^= 1
+        (folder / name).write_bytes(edited)
+        with pytest.raises(InputError, match="left alone"):
+            WRITERS[writer](folder, 2)
+        assert contents(folder) == new | {name: edited}
+        (folder / name).write_bytes(new[name])
+        WRITERS[writer](folder, 2)
+
+
+def test_a_room_whose_arrays_were_edited_with_numpy_is_left_alone(tmp_path):
+    arrays = dict(np.load(room(1).save(tmp_path) / "room.npz"))
+    np.savez(tmp_path / "room.npz", **arrays | {"labels": arrays["labels"] * 0})
+    with pytest.raises(InputError, match=r"room\.npz was changed"):
+        room(2).save(tmp_path)
+
+
+@pytest.mark.parametrize("stored", [V0_1 / "rooms/frame", V0_2 / "rooms/fused"])
+def test_an_earlier_releases_folder_is_replaced_unless_a_file_is_newer_than_the_rest(stored, tmp_path):
+    folder = shutil.copytree(stored, tmp_path / "room")
+    for path in folder.iterdir():
+        os.utime(path, (1000, 1000))
+    os.utime(folder / "room.json", (1060, 1060))
+    with pytest.raises(InputError, match=r"room\.json was changed"):
+        room(2).save(folder)
+    os.utime(folder / "room.json", (1001, 1001))
+    assert contents(room(2).save(folder)).keys() == set(room_folder.FILES)
 
 
 @pytest.mark.parametrize("content", [b"export PATH=bin", b"\xff\xfe"])

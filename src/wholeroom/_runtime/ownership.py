@@ -1,22 +1,65 @@
-"""Telling our files from the user's: each of ours carries a mark in its first bytes."""
+"""Telling our unedited files from the user's: each of ours carries a checksum in its first bytes.
 
+A writer puts `SEAL` wherever its format has room for a comment, and `write_files` fills in the digits. The
+length stays the same, so offsets in binary formats hold, and the checksum travels with a file that is copied.
+"""
+
+import hashlib
+import re
+import statistics
+import struct
+import zipfile
+import zlib
 from collections.abc import Iterable
+from os.path import lexists
 from pathlib import Path
 
 from wholeroom._runtime.atomic import nearest_folder, recover, staged
 from wholeroom.errors import InputError
 
-MARK = "made_by_wholeroom"
+MARK = "made_by_wholeroom"  # up to 0.2.0, files had this alone
 MARK_WITHIN = 512  # bytes
+SEAL = f"{MARK}_{'0' * 16}"
+JSON_SEAL = {MARK: True, "checksum": SEAL}
+NPZ_SEAL = {MARK: True, SEAL: True}  # as a name, since arrays are compressed
+_FILLED_SEAL = re.compile(MARK.encode() + rb"_[0-9a-f]{16}")
+_WRITTEN_TOGETHER = 5.0  # seconds
+
+
+def write_files(
+    folder: Path,
+    files: dict[str, bytes],
+    outdated: Iterable[str] = (),
+    unmarked: dict[str, bytes] | None = None,
+) -> list[Path]:
+    """Write all of the files or none. Those of `outdated` that are ours and unedited go in the same step.
+
+    So do the `unmarked` files arrive, whose names the caller vouches for.
+    """
+    check_replaceable(folder, files)
+    with staged(folder, unedited(folder, outdated)) as scratch:
+        for name, content in files.items():
+            (scratch / name).write_bytes(sealed(content))
+        for name, content in (unmarked or {}).items():
+            (scratch / name).write_bytes(content)
+    return [folder / name for name in files]
 
 
 def check_replaceable(folder: Path, names: Iterable[str]) -> None:
     """Refuse if writing these files would destroy something that wholeroom did not write."""
     nearest_folder(folder)
     recover(folder)
-    for path in (folder / name for name in names):
-        if (path.exists() or path.is_symlink()) and not is_ours(path):
+    existing = [name for name in names if lexists(folder / name)]
+    intact = set(unedited(folder, existing))
+    for path in (folder / name for name in existing if name not in intact):
+        if _is_cut_short(path):
+            continue
+        if not is_ours(path):
             raise not_ours(path)
+        raise InputError(
+            f"{path} was changed after wholeroom wrote it, so it is left alone. "
+            "Move or delete it, or choose another place for the output."
+        )
 
 
 def not_ours(path: Path) -> InputError:
@@ -26,25 +69,54 @@ def not_ours(path: Path) -> InputError:
     )
 
 
-def write_files(
-    folder: Path,
-    files: dict[str, bytes],
-    outdated: Iterable[str] = (),
-    unmarked: dict[str, bytes] | None = None,
-) -> list[Path]:
-    """Write all of the files or none. Those of `outdated` that are ours go in the same step.
-
-    So do the `unmarked` files arrive, whose names the caller vouches for.
-    """
-    check_replaceable(folder, files)
-    with staged(folder, [name for name in outdated if is_ours(folder / name)]) as scratch:
-        for name, content in (files | (unmarked or {})).items():
-            (scratch / name).write_bytes(content)
-    return [folder / name for name in files]
-
-
 def is_ours(path: Path, mark: str = MARK) -> bool:
+    """Whether wholeroom wrote the file, which may have been edited since."""
+    return mark.encode() in _head(path)
+
+
+def unedited(folder: Path, names: Iterable[str]) -> list[str]:
+    """Those of the files that are as wholeroom wrote them, as far as can be told."""
+    intact, times = [], {}
+    for name in names:
+        path = folder / name
+        if seal := _FILLED_SEAL.search(_head(path)):
+            content = path.read_bytes()
+            intact += [name] * (sealed(_with_seal(content, seal[0], SEAL.encode())) == content)
+        elif is_ours(path):
+            times[name] = path.stat().st_mtime
+    # Without a checksum, an edit shows only in a file that is newer than the rest of its room or export.
+    # Masks share a folder, but are written one by one.
+    together = len({Path(name).suffix for name in times}) > 1
+    latest = statistics.median_low(times.values()) + _WRITTEN_TOGETHER if together else float("inf")
+    return intact + [name for name, time in times.items() if time <= latest]
+
+
+def sealed(content: bytes) -> bytes:
+    """With its checksum in place of the zeros of `SEAL`."""
+    return _with_seal(content, SEAL.encode(), f"{MARK}_{hashlib.sha256(content).hexdigest()[:16]}".encode())
+
+
+def _with_seal(content: bytes, old: bytes, new: bytes) -> bytes:
+    content = content.replace(old, new)
+    # A PNG's text chunk ends in a checksum of its own.
+    if content.startswith(b"\x89PNG") and (start := content.rfind(b"tEXt", 4, content.find(new))) > 0:
+        end = start + 4 + int.from_bytes(content[start - 4 : start])
+        return content[:end] + struct.pack(">I", zlib.crc32(content[start:end])) + content[end + 4 :]
+    return content
+
+
+def _is_cut_short(path: Path) -> bool:
+    """Whether nothing could be lost: the file is empty, or an archive of ours that has lost its end."""
     if not path.is_file():
         return False
+    head, start = _head(path), b"PK\x03\x04"
+    if not start.startswith(head[:4]):
+        return False
+    return (len(head) < 64 or MARK.encode() in head) and not zipfile.is_zipfile(path)
+
+
+def _head(path: Path) -> bytes:
+    if not path.is_file():
+        return b""
     with path.open("rb") as file:
-        return mark.encode() in file.read(MARK_WITHIN)
+        return file.read(MARK_WITHIN)

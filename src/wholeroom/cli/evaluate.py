@@ -38,7 +38,7 @@ def evaluate(
     device: Device = None,
 ) -> None:
     """Score a room model under each published protocol, or a 2D model on its masks."""
-    from wholeroom._runtime.ownership import MARK, check_replaceable, write_files
+    from wholeroom._runtime.ownership import JSON_SEAL, check_replaceable, write_files
     from wholeroom.learning import evaluation
     from wholeroom.learning.segmentation.scoring import evaluate_segmenter
     from wholeroom.models import is_segmenter
@@ -73,7 +73,7 @@ def evaluate(
             table = _table(scores)
     Console().print(table)
     if output:
-        content = json.dumps({MARK: True} | scores, indent=1).encode()
+        content = json.dumps(JSON_SEAL | scores, indent=1).encode()
         typer.echo(write_files(output, {"scores.json": content})[0])
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
-from wholeroom._runtime.ownership import MARK
+from wholeroom._runtime.ownership import SEAL
 from wholeroom.cameras import transform
 from wholeroom.classes import CLASSES, COLOURS
 from wholeroom.export.surface import surface
@@ -22,7 +22,7 @@ def room_glb(voxels: Voxels, file_from_world: np.ndarray) -> bytes:
 
     There are no normals: glTF readers then shade flat, which is right for voxels.
     """
-    tree: dict[str, Any] = {"asset": {"generator": MARK, "version": "2.0"}, "scene": 0, "scenes": [{}]}
+    tree: dict[str, Any] = {"asset": {"generator": SEAL, "version": "2.0"}, "scene": 0, "scenes": [{}]}
     binary, labels, grid = bytearray(), voxels.labels, voxels.grid
 
     def add(kind: str, entry: dict[str, Any]) -> int:

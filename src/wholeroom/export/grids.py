@@ -7,7 +7,7 @@ import numpy as np
 import yaml
 from scipy import ndimage
 
-from wholeroom._runtime.ownership import MARK
+from wholeroom._runtime.ownership import NPZ_SEAL, SEAL
 from wholeroom.analysis.navigation import UNKNOWN, occupancy
 from wholeroom.scene.parts import View
 from wholeroom.scene.reconstruction import Reconstruction
@@ -29,7 +29,7 @@ def ros_map(
     if under_camera:
         cells, resolution, corner = _turned(cells, room.grid, room.views[0])
     rows = _GREYS[cells.T[::-1]]  # the top row has the greatest y
-    image = f"P5\n# {MARK}\n{rows.shape[1]} {rows.shape[0]}\n255\n".encode() + rows.tobytes()
+    image = f"P5\n# {SEAL}\n{rows.shape[1]} {rows.shape[0]}\n255\n".encode() + rows.tobytes()
     fields = {
         "image": image_name,
         "mode": "trinary",
@@ -41,7 +41,7 @@ def ros_map(
     }
     text = yaml.safe_dump(fields, sort_keys=False, default_flow_style=None, allow_unicode=True)
     note = f"For a robot {robot_height:g} m tall. Free space is {'predicted' if predicted else 'seen'}."
-    return image, f"# {MARK}\n# {note}\n{text}".encode()
+    return image, f"# {SEAL}\n# {note}\n{text}".encode()
 
 
 def _turned(cells: np.ndarray, grid: Grid, view: View) -> tuple[np.ndarray, float, np.ndarray]:
@@ -64,7 +64,7 @@ def benchmark_npz(room: Reconstruction, file_from_world: np.ndarray) -> bytes:
     grid, world_from_index = room.grid, np.eye(4)
     world_from_index[:3, :3] = np.eye(3)[[0, 2, 1]] * grid.voxel_size
     world_from_index[:3, 3] = np.array(grid.origin) + grid.voxel_size / 2
-    arrays: dict[str, Any] = {MARK: True, "origin": grid.origin, "voxel_size": grid.voxel_size}
+    arrays: dict[str, Any] = {**NPZ_SEAL, "origin": grid.origin, "voxel_size": grid.voxel_size}
     for name in ("labels", "confidence", "visibility"):
         arrays[name] = np.ascontiguousarray(getattr(room.voxels, name).transpose(0, 2, 1))
     if room.views:

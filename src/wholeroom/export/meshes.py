@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from wholeroom._runtime.ownership import MARK
+from wholeroom._runtime.ownership import SEAL
 from wholeroom.cameras import transform
 from wholeroom.classes import CLASSES, COLOURS
 from wholeroom.export.surface import Surface, surface, well_composed
@@ -39,7 +39,7 @@ def surface_ply(mesh: LabelledMesh) -> bytes:
 def mesh_obj(voxels: Voxels, file_from_world: np.ndarray, library_name: str) -> tuple[bytes, bytes]:
     """One closed manifold object, and its material library with one material a class."""
     mesh = _closed_surface(voxels)
-    lines, library = [f"# {MARK}", f"mtllib {library_name}", "o room"], [f"# {MARK}"]
+    lines, library = [f"# {SEAL}", f"mtllib {library_name}", "o room"], [f"# {SEAL}"]
     lines += [f"v {x:.5f} {y:.5f} {z:.5f}" for x, y, z in transform(file_from_world, mesh.vertices).tolist()]
     for label in np.unique(mesh.labels):
         lines.append(f"usemtl {CLASSES[label]}")
@@ -62,7 +62,7 @@ def _labelled_ply(
     """Coloured vertices, with `extra` properties by name and type, and any triangles (F, 3)."""
     fields = [*_POSITION, *_PAINT, *extra]
     values = [*positions.T, *np.array(COLOURS)[labels].T, labels, *extra.values()]
-    header = ["ply", "format binary_little_endian 1.0", f"comment {MARK}"]
+    header = ["ply", "format binary_little_endian 1.0", f"comment {SEAL}"]
     header += [f"comment labels from 0: {' '.join(CLASSES)}", f"element vertex {len(labels)}"]
     header += [f"property {_PLY_TYPES[kind]} {name}" for name, kind in fields]
     body = np.rec.fromarrays(values, np.dtype(fields)).tobytes()

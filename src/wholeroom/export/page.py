@@ -11,7 +11,7 @@ from string import Template
 import cv2
 import numpy as np
 
-from wholeroom._runtime.ownership import MARK
+from wholeroom._runtime.ownership import SEAL
 from wholeroom.cameras import Pinhole
 from wholeroom.capture.frame import Frame
 from wholeroom.classes import CLASSES, COLOURS
@@ -57,7 +57,7 @@ def room_html(room: Reconstruction, title: str = "Room", cut: np.ndarray | None 
         "arrays": {name: _packed(array) for name, array in (volumes | _points(room)).items()},
     }
     page = Template(_asset("page.html")).substitute(
-        mark=MARK,
+        mark=SEAL,
         title=html.escape(title),
         style=_asset("page.css"),
         data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),

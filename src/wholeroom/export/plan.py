@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
-from wholeroom._runtime.ownership import MARK
+from wholeroom._runtime.ownership import SEAL
 from wholeroom.cameras import Pinhole
 from wholeroom.classes import CHAIR, CLASSES, COLOURS, EMPTY, OBJECTS, TV, WINDOW
 from wholeroom.export.marker import CAMERA_COLOUR
@@ -42,7 +42,7 @@ class _Sheet:
         self.foot = round(extent[1]) + 2 * MARGIN
         self.shift = np.array([(self.width - extent[0]) / 2 - low[0] * SCALE, MARGIN + high[1] * SCALE])
         box = f"0 0 {self.width} {self.foot + FOOTER}"
-        self.root = ElementTree.Element("svg", xmlns="http://www.w3.org/2000/svg", viewBox=box, id=MARK)
+        self.root = ElementTree.Element("svg", xmlns="http://www.w3.org/2000/svg", viewBox=box, id=SEAL)
         self.add("title", "Floor plan")
         self.add("style", STYLE)
         hatch = self.add("pattern", id="hatch", width=7, height=7, patternUnits="userSpaceOnUse")

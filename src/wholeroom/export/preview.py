@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
-from wholeroom._runtime.ownership import MARK
+from wholeroom._runtime.ownership import SEAL
 from wholeroom.cameras import Panorama
 from wholeroom.capture.frame import Frame
 from wholeroom.classes import CLASSES, COLOURS
@@ -49,7 +49,7 @@ def preview_png(room: Reconstruction, cut: np.ndarray) -> bytes:
         place(_view(room, cut, azimuth), caption, MARGIN + side * (VIEW[0] + MARGIN), views_top)
 
     notes, buffer = PngImagePlugin.PngInfo(), io.BytesIO()
-    notes.add_text("Software", MARK)
+    notes.add_text("Software", SEAL)
     page.save(buffer, "PNG", pnginfo=notes, compress_level=2)
     return buffer.getvalue()
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from wholeroom._runtime.ownership import MARK
+from wholeroom._runtime.ownership import JSON_SEAL, sealed
 from wholeroom._runtime.paths import name_as_text
 from wholeroom.classes import FURNITURE, OBJECTS, TV
 from wholeroom.scene.parts import Box
@@ -27,10 +27,14 @@ def describe(room: Reconstruction) -> dict[str, Any]:
     Example:
         >>> wholeroom.export.describe(wholeroom.load("out"))["size"]
     """
+    return json.loads(sealed(room_json(room)))
+
+
+def _fields(room: Reconstruction) -> dict[str, Any]:
     pose = room.views[0].world_from_camera.tolist() if room.views else None
     x, y = (span and span[1] - span[0] for span in room.structure.spans)
     content = {
-        MARK: True,
+        **JSON_SEAL,
         "format_version": FORMAT_VERSION,
         "camera_height": pose and pose[2][3],
         "floor_seen": bool(room.floor_seen),
@@ -56,7 +60,7 @@ def box_entry(box: Box) -> dict[str, Any]:
 def room_json(room: Reconstruction) -> bytes:
     """One line a field, and a line for each wall and object, so that people can read it too."""
     lines = []
-    for key, value in describe(room).items():
+    for key, value in _fields(room).items():
         text = json.dumps(value, allow_nan=False)
         if key in ("walls", "windows", "objects") and value:
             text = "[\n    " + ",\n    ".join(map(json.dumps, value)) + "\n  ]"
@@ -65,7 +69,7 @@ def room_json(room: Reconstruction) -> bytes:
 
 
 def fusion_json(room: Reconstruction) -> bytes:
-    content: dict[str, object] = {MARK: True, "world_from_poses": np.asarray(room.world_from_poses).tolist()}
+    content: dict[str, object] = {**JSON_SEAL, "world_from_poses": np.asarray(room.world_from_poses).tolist()}
     if (path := room.trajectory) is not None:
         skipped = [
             {"depth": name_as_text(frame.depth.name), "reason": frame.reason} for frame in path.skipped

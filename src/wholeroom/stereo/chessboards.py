@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from wholeroom._runtime.ownership import MARK, write_files
+from wholeroom._runtime.ownership import SEAL, write_files
 from wholeroom._runtime.paths import matching, user_path
 from wholeroom.capture import Calibration, ImageSource, Lens, read_colour
 from wholeroom.errors import InputError
@@ -49,7 +49,7 @@ class ChessboardFit:
                 "R": pose[:3, :3].copy(), "T": pose[:3, 3:].copy(),
             }  # fmt: skip
         storage = cv2.FileStorage(".yml", cv2.FILE_STORAGE_WRITE | cv2.FILE_STORAGE_MEMORY)
-        storage.writeComment(MARK)
+        storage.writeComment(SEAL)
         storage.write("image_width", first.likely_size[0])
         storage.write("image_height", first.likely_size[1])
         for name, matrix in entries.items():

@@ -9,8 +9,7 @@ import numpy as np
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
-from wholeroom._runtime.atomic import staged
-from wholeroom._runtime.ownership import MARK, check_replaceable, is_ours
+from wholeroom._runtime.ownership import SEAL, check_replaceable, is_ours, write_files
 from wholeroom._runtime.paths import PathLike, user_path
 from wholeroom.cameras import Camera, Pinhole
 from wholeroom.errors import InputError
@@ -38,21 +37,21 @@ class StereoDepth:
                 raise InputError(f"the output would replace the input '{path}': choose another output folder")
         check_replaceable(folder, [path.name for path in marked])
         # NPY has no place for a mark, so the picture beside it vouches for it with a checksum.
-        if not (depth.is_file() and is_ours(rgb, _checksum(depth))):
+        if not (depth.is_file() and is_ours(rgb, _checksum(depth.read_bytes()))):
             check_replaceable(folder, [depth.name])
 
+        array, picture, matrix, notes = io.BytesIO(), io.BytesIO(), io.BytesIO(), PngInfo()
+        np.save(array, self.depth)
+        notes.add_text("Software", f"{SEAL}, with the {depth.name} of {_checksum(array.getvalue())}")
+        Image.fromarray(self.rgb).save(picture, "PNG", compress_level=1, pnginfo=notes)
+        files = {rgb.name: picture.getvalue()}
+        if isinstance(self.camera, Pinhole):
+            np.savetxt(matrix, self.camera.matrix, "%.6f", header=SEAL)
+            files[camera.name] = matrix.getvalue()
         # An earlier pinhole's camera would be taken for this panorama's.
-        with staged(folder, [camera.name] if is_ours(camera) else []) as scratch:
-            np.save(content := io.BytesIO(), self.depth)  # into a file, NumPy can miss that the disk is full
-            (scratch / depth.name).write_bytes(content.getbuffer())
-            notes = PngInfo()
-            notes.add_text("Software", f"{MARK}, with the {depth.name} of {_checksum(scratch / depth.name)}")
-            Image.fromarray(self.rgb).save(scratch / rgb.name, compress_level=1, pnginfo=notes)
-            if isinstance(self.camera, Pinhole):
-                np.savetxt(scratch / camera.name, self.camera.matrix, "%.6f", header=MARK)
+        write_files(folder, files, [camera.name], {depth.name: array.getvalue()})
         return [str(depth), "--rgb", str(rgb), "--camera", str(camera) if camera in marked else "panorama"]
 
 
-def _checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return f"SHA-256 {hashlib.file_digest(file, 'sha256').hexdigest()}"
+def _checksum(content: bytes) -> str:
+    return f"SHA-256 {hashlib.sha256(content).hexdigest()}"

@@ -9,7 +9,7 @@ import torch
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
-from wholeroom._runtime.ownership import MARK, check_replaceable, write_files
+from wholeroom._runtime.ownership import SEAL, check_replaceable, write_files
 from wholeroom._runtime.paths import PathLike, user_path
 from wholeroom._runtime.progress import Progress, silent
 from wholeroom.capture.formats.decoding import ImageSource
@@ -143,7 +143,7 @@ def write_png(folder: Path, entry: FileEntry, content: bytes) -> Path:
 
 def as_png(image: np.ndarray) -> bytes:
     notes, content = PngInfo(), io.BytesIO()
-    notes.add_text("Software", MARK)
+    notes.add_text("Software", SEAL)
     Image.fromarray(image).save(content, "PNG", pnginfo=notes, compress_level=3)
     return content.getvalue()
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from wholeroom._runtime.ownership import MARK, write_files
+from wholeroom._runtime.ownership import SEAL, write_files
 from wholeroom._runtime.paths import PathLike, user_path
 from wholeroom.capture.sources.trajectories import LOST
 
@@ -47,7 +47,7 @@ class Trajectory:
         lines = [(row[0], " ".join(f"{number:.6f}" for number in row)) for row in rows]
         lines += [(frame.time, f"{LOST} {frame.time:.6f}") for frame in self.skipped]
         return "\n".join(
-            [f"# timestamp tx ty tz qx qy qz qw ({MARK})", *(line for _, line in sorted(lines)), ""]
+            [f"# timestamp tx ty tz qx qy qz qw ({SEAL})", *(line for _, line in sorted(lines)), ""]
         )
 
     def save(self, folder: PathLike) -> Path:

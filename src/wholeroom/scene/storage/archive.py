@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from wholeroom._runtime.atomic import recover
-from wholeroom._runtime.ownership import MARK
+from wholeroom._runtime.ownership import NPZ_SEAL
 from wholeroom._runtime.paths import PathLike, name_as_text, user_path
 from wholeroom.cameras import Camera, Panorama, Pinhole
 from wholeroom.capture.formats.arrays import read_npz
@@ -42,7 +42,7 @@ _LAST_CLASS = len(CLASSES) - 1
 def room_npz(room: Reconstruction) -> bytes:
     voxels, structure = room.voxels, room.structure
     arrays: dict[str, Any] = {
-        MARK: True,
+        **NPZ_SEAL,
         "format_version": FORMAT_VERSION,
         "classes": CLASSES,
         "labels": voxels.labels,
