@@ -145,8 +145,9 @@ def in_child(work):
 
 @pytest.mark.parametrize(("fault", "lasting"), [(full_disk, False), (full_disk, True), (interrupt, False)])
 @pytest.mark.parametrize("writer", WRITERS)
-def test_a_failure_at_each_step(writer, fault, lasting, tmp_path):
+def test_a_failure_at_each_step(writer, fault, lasting, tmp_path, monkeypatch):
     """A fault that lasts stops the tidying too, so it leaves what a kill would."""
+    monkeypatch.setattr(os, "fsync", lambda _: None)  # or a thousand writes would each wait for the disk
     old, new = old_and_new(writer, tmp_path)
     for step in count():
         folder = shutil.copytree(tmp_path / "old", tmp_path / str(step))
@@ -235,7 +236,7 @@ def test_a_users_file_of_the_same_name_is_left_alone(writer, tmp_path):
 def test_an_edited_file_is_left_alone_and_a_copied_one_is_replaced(writer, tmp_path):
     new = old_and_new(writer, tmp_path)[1]
     for name in new.keys() - {"notes.txt", ".source"}:
-        folder = shutil.copytree(tmp_path / "new", tmp_path / f"with {name}")
+        folder = shutil.copytree(tmp_path / "new", tmp_path / f"with {name} edited")
         edited = bytearray(new[name])
         edited[-30 if name.endswith(".npz") else -2] ^= 1
         (folder / name).write_bytes(edited)
@@ -295,6 +296,33 @@ def test_only_our_outdated_files_go(tmp_path):
     (tmp_path / "cameras.txt").write_text("mine")
     room(2).save(tmp_path)
     assert contents(tmp_path).keys() == {*room_folder.FILES, "cameras.txt"}
+
+
+@pytest.mark.parametrize("writer", ["complete", "track", "train"])
+def test_files_are_synced_before_they_take_their_names_and_folders_after(writer, tmp_path, monkeypatch):
+    folder, synced, real = tmp_path / "out", {}, os.fsync
+
+    def fsync(descriptor):
+        synced[os.fstat(descriptor).st_ino] = {path.stat().st_ino for path in folder.glob("[!.]*")}
+        real(descriptor)
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    for version, holder in ((1, tmp_path), (2, folder)):
+        synced.clear()
+        WRITERS[writer](folder, version)
+        files = {path.stat().st_ino for path in folder.iterdir()}
+        assert not any(file in synced[file] for file in files)
+        assert synced[holder.stat().st_ino] == files
+
+
+def test_nothing_is_made_inside_an_owner_only_folder(tmp_path):
+    """On Windows it would inherit those rights, and keep them through the rename."""
+    before = os.umask(0o022)
+    try:
+        with staged(tmp_path / "new") as scratch:
+            assert {path.stat().st_mode & 0o777 for path in (scratch, *scratch.parents[:2])} == {0o755}
+    finally:
+        os.umask(before)
 
 
 def test_writers_side_by_side_leave_each_other_alone(tmp_path):

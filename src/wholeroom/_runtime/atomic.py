@@ -8,14 +8,16 @@ Several files cannot, so they go in three steps, which never show old and new si
 3. the files in `ready` move into the folder.
 
 After a kill, `recover` undoes step 1 or finishes step 3. A writer holds a lock for as long as it lives.
+Content is synced to the device before it is renamed, so a power cut leaves what a kill would.
 """
 
+import errno
 import os
 import platform
 import shutil
 import sys
-import tempfile
 import time
+import uuid
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from os.path import lexists
@@ -42,12 +44,39 @@ def staged(folder: Path, outdated: Collection[str] = ()) -> Iterator[Path]:
     with _workspace(home, folder) as workspace:
         new = workspace / "new"
         yield new
+        sync_tree(workspace)
         if not is_new:
             _swap(workspace, folder, outdated)
+            sync_folder(folder)
         elif not _becomes(new, folder):
             with staged(folder, outdated) as scratch:
                 for entry in list(new.iterdir()):
                     entry.rename(scratch / entry.name)
+
+
+def sync_tree(folder: Path) -> None:
+    """Wait until the device holds every file and folder under `folder`."""
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            _sync(Path(parent, name), os.O_RDWR if sys.platform == "win32" else os.O_RDONLY)
+        sync_folder(Path(parent))
+
+
+def sync_folder(folder: Path) -> None:
+    """Wait until the device holds the folder's names."""
+    with suppress(OSError):  # Windows cannot open a folder, and some network disks cannot sync one
+        _sync(folder, os.O_RDONLY)
+
+
+def _sync(path: Path, flags: int) -> None:
+    descriptor = os.open(path, flags)
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS):  # the disk has no such call
+            raise
+    finally:
+        os.close(descriptor)
 
 
 def recover(folder: Path) -> None:
@@ -75,7 +104,9 @@ def _workspace(home: Path, folder: Path) -> Iterator[Path]:
             if workspaces.is_symlink():
                 raise InputError(f"{workspaces} is a link, and wholeroom needs that name. Remove it.")
             with suppress(FileNotFoundError):  # a writer that ended just now took the empty folder away
-                workspace = Path(tempfile.mkdtemp(dir=workspaces))
+                # Not `mkdtemp`: on Windows its owner-only rights pass to whatever is made inside.
+                (fresh := workspaces / uuid.uuid4().hex[:12]).mkdir()
+                workspace = fresh
         with (workspace / "lock").open("wb", buffering=0) as lock:
             _take(lock, wait=True)
             lock.write(os.fsencode(platform.node() + "\n"))
@@ -109,6 +140,7 @@ def _becomes(new: Path, folder: Path) -> bool:
         if not folder.is_dir():
             raise
         return False
+    sync_folder(folder.parent)
     return True
 
 
