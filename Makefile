@@ -6,7 +6,7 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint c
 .PHONY: test-lowest demo docs test weights
 
 demo: .venv/core
-	$(BIN)/wholeroom demo -o out
+	$(BIN)/wholeroom demo
 
 docs: .venv/all
 	$(BIN)/mkdocs build --strict

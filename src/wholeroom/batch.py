@@ -14,7 +14,7 @@ from typing import Any, Literal
 from numpy.typing import ArrayLike
 
 from wholeroom import export
-from wholeroom._runtime.atomic import nearest_folder
+from wholeroom._runtime.atomic import nearest_folder, recover
 from wholeroom._runtime.cluster import connect
 from wholeroom._runtime.ownership import not_ours
 from wholeroom._runtime.paths import PathLike, user_path
@@ -26,7 +26,7 @@ from wholeroom.capture.units import unit_name
 from wholeroom.completion.pipeline import Method, check_method, reconstruct
 from wholeroom.completion.pose.priors import Priors, read_priors
 from wholeroom.errors import InputError
-from wholeroom.export.folder import STAMP, stamp_in
+from wholeroom.export.folder import STAMP, saved_room, stamp_in
 from wholeroom.inference import Networks, load_networks
 from wholeroom.models import SHIPPED
 from wholeroom.models.backbone import FILE, FOLDER_VARIABLE
@@ -48,6 +48,7 @@ class Outcome:
         total: the number of frames in the run.
         colour: whether it has a colour image.
         reason: why it failed.
+        corrections: a sentence for each mistake in the frame that was put right.
     """
 
     depth: Path
@@ -56,6 +57,7 @@ class Outcome:
     total: int
     colour: bool
     reason: str | None = None
+    corrections: tuple[str, ...] = ()
 
 
 def complete_many(
@@ -75,12 +77,14 @@ def complete_many(
     backbone: PathLike | None = None,
     method: Method = "one-pass",
     cluster: str | None = None,
+    photo: bool = False,
 ) -> Iterator[Outcome]:
     """Complete each frame of a folder or pattern, and save its room, as the result is iterated.
 
     A bad frame is reported and the rest carry on. A frame is skipped if its folder is whole and its files,
-    the options and the model are unchanged. Files that belong to no frame are logged as warnings. The
-    arguments not listed here are those of `complete`, and hold for every frame.
+    the options and the model are unchanged. A room that was not made from that frame is never replaced. Files
+    that belong to no frame are logged as warnings. The arguments not listed here are those of `complete`, and
+    hold for every frame.
 
     Args:
         depth: a folder of frames, or a pattern such as "depth/*.png".
@@ -88,6 +92,7 @@ def complete_many(
         output: the folder in which each frame gets a folder.
         camera: as for `complete`. A bare file name is looked up beside each depth image.
         cluster: a Ray cluster's address, or "auto". Each frame is then a task there.
+        photo: keep each colour image in its room's files, as for `Room.save`.
 
     Returns:
         An `Outcome` for each frame, in order.
@@ -111,7 +116,7 @@ def complete_many(
     used = [file for entry in entries for file in (entry.depth, entry.rgb) if file]
     report_unused([depth, rgb], [*used, *(file for own in cameras for file in camera_files(own))])
     weights = _state(user_path(model or SHIPPED) / WEIGHTS)
-    batch = _Batch(output, len(entries), priors, method, model, weights, device, backbone)
+    batch = _Batch(output, len(entries), priors, method, model, weights, device, backbone, photo)
     if cluster is None:
         batch.load(any(entry.rgb for entry in entries))
         return batch.run(entries)
@@ -133,6 +138,7 @@ class _Batch:
     weights: Any  # the state of the model's file
     device: str | None
     backbone: PathLike | None
+    photo: bool
 
     def load(self, colour: bool) -> Networks:
         networks = load_networks(self.model, self.device, self.backbone)
@@ -163,14 +169,21 @@ class _Batch:
 
     def _read(self, entry: FileEntry) -> Frame | None:
         folder = self.output / entry.name
+        recover(folder)
         if not (before := stamp_in(folder)) and os.path.lexists(folder / STAMP):
             raise not_ours(folder / STAMP)
-        if before and (folder / "room.npz").exists():
-            now = _stamp(entry, self)
-            if before[1:] == now[1:] and all((folder / name).exists() for name in export.FILES):
-                return None
-            if not set(before) & set(now[:2]):
+        if (folder / "room.npz").exists():
+            now, saved = _stamp(entry, self), saved_room(folder)
+            is_fused = saved is not None and saved.surface is not None
+            if is_fused or not set(before) & set(now[:2]):
                 raise InputError(f"{folder} holds the room of another capture. Choose another output folder.")
+            files = [folder / name for name in export.FILES]
+            if (
+                saved
+                and before[1:] == now[1:]
+                and all(file.is_file() and file.stat().st_size for file in files)
+            ):
+                return None
         export.check_folder(folder)
         return entry.read()
 
@@ -188,10 +201,10 @@ class _Batch:
 
     def _write(self, room: Reconstruction, entry: FileEntry) -> Outcome:
         try:
-            export.save(room, self.output / entry.name, _stamp(entry, self))
+            export.save(room, self.output / entry.name, _stamp(entry, self), photo=self.photo)
         except (InputError, OSError) as error:
             return self.outcome(entry, "failed", str(error))
-        return self.outcome(entry, "written")
+        return replace(self.outcome(entry, "written"), corrections=room.corrections)
 
 
 def _on_cluster(address: str, batch: _Batch, entries: Sequence[FileEntry]) -> Iterator[Outcome]:
@@ -225,6 +238,7 @@ def _stamp(entry: FileEntry, batch: _Batch) -> list[str]:
     )
     settings = f"({entry.depth_unit!r}, {entry.baseline!r}, {priors}, {batch.method!r}, {batch.weights!r})"
     rest = f"({settings}, {_state(entry.rgb)!r}, {_state(entry.camera)!r})"
+    rest += " with the photograph" * (batch.photo and entry.rgb is not None)
     parts = os.fsencode(entry.path.resolve()), entry.path.read_bytes(), rest.encode()
     return [hashlib.sha256(part).hexdigest() for part in parts]
 

@@ -148,9 +148,20 @@ class Room(Reconstruction):
         free = self.occupancy(height, predicted=predicted) == navigation.FREE
         return navigation.clear_of(free, radius, self.voxel_size)
 
-    def save(self, folder: PathLike) -> Path:
-        """Write the arrays, JSON, viewer, plan, mesh and preview into `folder`, all or none."""
-        return export.save(self, folder)
+    def save(self, folder: PathLike, *, photo: bool | None = None) -> Path:
+        """Write the arrays, JSON, viewer, plan, mesh and preview, all or none.
+
+        Only files that wholeroom wrote, and that were not edited since, are replaced.
+
+        Args:
+            folder: It is made if need be, and returned.
+            photo: Whether room.npz, room.html and preview.png hold the colour image. By default they do
+                not, unless a loaded room is saved over the file that already holds it.
+
+        Example:
+            >>> folder = room.save("out", photo=True)
+        """
+        return export.save(self, folder, photo=photo)
 
     def _repr_html_(self) -> str:
         return export.notebook_html(self)

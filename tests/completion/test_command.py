@@ -1,14 +1,16 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 from furnished_box import CAMERA, depth_from, pose
 from PIL import Image
+from released.samples import CAPTURES, V0_2
 
 import wholeroom
-from wholeroom import cli
+from wholeroom import batch, cli
 from wholeroom.capture.sources.listing import list_captures
 from wholeroom.export import FILES
 from wholeroom.learning.metrics import confusion, mean_iou
@@ -47,6 +49,28 @@ def test_the_demo_writes_a_room_that_matches_its_truth(run, tmp_path, dinov2):
         for guess in (with_colour, wholeroom.demo(colour=False).pixel_labels)
     ]
     assert scores[0] > 70 and scores[0] > scores[1] > 40
+
+
+def test_the_demo_replaces_only_an_earlier_demo(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for _ in range(2):
+        assert str(Path("out", "room.html")) in run("demo", "--depth-only")[1]
+    own = wholeroom.load(V0_2 / "rooms/frame").save("out") / "room.npz"
+    before = own.read_bytes()
+    assert str(Path("out-demo", "room.html")) in run("demo", "--depth-only")[1]
+    status, _, err = run("demo", "--depth-only", "-o", "out")
+    assert status == 2 and "a room of yours" in err and own.read_bytes() == before
+
+
+def test_a_batch_says_what_it_corrected_and_keeps_photographs_on_request(run, tmp_path, monkeypatch, dinov2):
+    real = batch.reconstruct
+    monkeypatch.setattr(batch, "reconstruct", lambda frame, *rest: real(frame.corrected("It was so."), *rest))
+    frame = CAPTURES / "frame"
+    words = "complete", frame / "depth*.png", "--rgb", frame / "rgb*.jpg", "--camera", frame / "camera.txt"
+    for flags in ((), ("--photo",)):
+        assert "depth.png: Fixed: It was so." in run(*words, "-o", tmp_path, *flags)[1]
+        (file,) = tmp_path.glob("*/room.npz")
+        assert ("frame_rgb" in np.load(file)) == bool(flags)
 
 
 def test_options_reach_the_room(run, tmp_path):

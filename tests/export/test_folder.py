@@ -36,13 +36,13 @@ def contents(folder):
 def test_a_loaded_room_saves_the_same_bytes(kind, corner, tmp_path):
     room = build(shell() + furniture()[:5], Panorama(800, 400)) if kind == "large panorama" else corner
     room = changed(room, frame=None) if kind == "no frame" else room
-    first = room.save(tmp_path / "a" / "room")
+    first = room.save(tmp_path / "a" / "room", photo=True)
     loaded = load(first)
     for name in ("labels", "confidence", "visibility", "origin", "world_from_camera", "pixel_labels"):
         assert np.array_equal(getattr(loaded, name), getattr(room, name))
         assert np.array_equal(np.load(first / "room.npz")[name], getattr(room, name))
     assert sorted(contents(first)) == sorted(FILES)
-    assert contents(loaded.save(str(tmp_path / "b" / "room"))) == contents(first)
+    assert contents(loaded.save(str(tmp_path / "b" / "room"), photo=True)) == contents(first)
 
 
 def test_the_first_format_still_opens(tmp_path):

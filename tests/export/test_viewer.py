@@ -151,6 +151,12 @@ def test_on_a_phone_with_an_awkward_name(visit, panorama, tmp_path):
     assert page.inner_text("#tip").startswith("bed")
 
 
+def test_corrections_are_shown_as_text(visit, corner, tmp_path):
+    sentences = ("The image was upside down.", "Its <b>unit</b> was mm.")
+    page = visit(replace(corner, corrections=sentences).save(tmp_path) / "room.html")
+    assert all(sentence in page.locator("#facts").inner_text() for sentence in sentences)
+
+
 def test_in_a_notebook(visit, panorama, tmp_path):
     (tmp_path / "a.html").write_text(
         '<meta charset="utf-8">' + changed(panorama, frame=None)._repr_html_(), "utf-8"

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from released.samples import V0_1, V0_2
+from released.samples import CAPTURES, V0_1, V0_2
 
 from wholeroom import InputError, Room, complete_many, load
 from wholeroom._runtime import atomic
@@ -287,6 +287,32 @@ def test_a_batch_neither_skips_nor_replaces_another_room_saved_over_its_own(tmp_
     room(1).save(tmp_path / "out" / "a")
     assert "another capture" in run().reason
     np.testing.assert_array_equal(load(tmp_path / "out" / "a").labels, room(1).labels)
+
+
+@pytest.fixture
+def batch(tmp_path):
+    shutil.copy(CAPTURES / "frame/depth.png", tmp_path / "a.png")
+    camera = CAPTURES / "frame/camera.txt"
+    return lambda: next(complete_many(tmp_path / "*.png", output=tmp_path / "out", camera=camera))
+
+
+@pytest.mark.parametrize("kind", [room, fused])
+def test_a_batch_spares_a_room_that_it_did_not_make(kind, batch, tmp_path):
+    before = contents(kind(1).save(tmp_path / "out" / "a"))
+    assert "another capture" in batch().reason
+    assert contents(tmp_path / "out" / "a") == before
+
+
+def test_a_batch_makes_a_truncated_room_again_and_keeps_an_edited_one(batch):
+    file = batch().folder / "room.npz"
+    whole = file.read_bytes()
+    for size in (0, 20, len(whole) // 2, len(whole) - 1):
+        file.write_bytes(whole[:size])
+        assert batch().status == "written" and file.read_bytes() == whole
+    (plan := file.with_name("plan.svg")).write_bytes(edited := plan.read_bytes() + b"<!-- mine -->")
+    assert batch().status == "skipped"
+    file.write_bytes(whole[:100])
+    assert "plan.svg was changed" in batch().reason and plan.read_bytes() == edited
 
 
 def test_only_our_outdated_files_go(tmp_path):

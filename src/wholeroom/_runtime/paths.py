@@ -1,12 +1,18 @@
 """Paths as users type them, and as files name them."""
 
 import glob
+import hashlib
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Sequence[PathLike]
+_ROOT = re.compile(r"""(?<![^\s'"(\[=])(?:[A-Za-z]:)?[/\\]+(?=\S)""")
+# Names may hold spaces, so a path is taken to end at punctuation, at a suffix, or where another begins.
+_FOLDER_NAMES = re.compile(r"""(?:(?:(?![.:,;]\s|\.\w+\s|\s[/\\]|\s[A-Z]:|['"][\s,.)])[^/\\\n])+[/\\]+)*""")
 
 
 def user_path(path: PathLike) -> Path:
@@ -43,3 +49,27 @@ def name_on_disk(text: str) -> str:
 def name_as_text(name: str, errors: str = "replace") -> str:
     """The inverse of `name_on_disk`. `errors` says what becomes of bytes that are not UTF-8."""
     return os.fsencode(name).decode(errors=errors)
+
+
+def without_folders(message: str) -> str:
+    """A message with each absolute path cut down to its last name, for a file that may be sent on."""
+    position = 0
+    while root := _ROOT.search(message, position):
+        before, rest = message[: root.start()], message[root.start() :]
+        # A folder that exists is known whatever its name holds.
+        ends = [slash.end() for slash in re.finditer(r"[/\\]", rest) if os.path.isdir(rest[: slash.end()])]  # noqa: PTH112
+        names = _FOLDER_NAMES.match(rest, max([len(root[0]), *ends]))
+        assert names is not None  # it matches nothing at the least
+        message, position = before + rest[names.end() :], root.start() + 1
+    return message
+
+
+def with_paths_hashed(settings: Any) -> Any:
+    """JSON with each absolute path as its last name and a hash, so that equal settings still compare so."""
+    if isinstance(settings, dict):
+        return {name: with_paths_hashed(value) for name, value in settings.items()}
+    if isinstance(settings, list | tuple):
+        return [with_paths_hashed(value) for value in settings]
+    if isinstance(settings, str | Path) and Path(settings).is_absolute():
+        return f"{Path(settings).name} #{hashlib.sha256(os.fsencode(settings)).hexdigest()[:8]}"
+    return settings

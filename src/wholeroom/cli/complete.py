@@ -29,6 +29,8 @@ from wholeroom.errors import InputError
 if TYPE_CHECKING:
     from wholeroom.batch import Outcome
 
+Photo = Annotated[bool, Option("--photo", help="Keep the photograph in room.npz, room.html and preview.png.")]
+
 
 def complete(
     depth: Annotated[str, Argument(help="A depth image; or a folder or quoted pattern of many.")],
@@ -50,6 +52,7 @@ def complete(
     backbone: Backbone = None,
     device: Device = None,
     cluster: Cluster = None,
+    photo: Photo = False,
 ) -> None:
     """Complete the room around a depth image or a panorama."""
     camera = required_camera(camera)
@@ -62,26 +65,34 @@ def complete(
         "origin": parse_vector(origin), "model": model, "device": device, "backbone": backbone,
     }  # fmt: skip
     if is_many(depth):
-        _report(wholeroom.complete_many(depth, rgb, output=output, cluster=cluster, **options), output)
+        outcomes = wholeroom.complete_many(depth, rgb, output=output, cluster=cluster, photo=photo, **options)
+        _report(outcomes, output)
     elif cluster is not None:
         raise InputError(f"--cluster is for a folder or pattern of captures, and {depth} is neither.")
     else:
         export.check_folder(output)
-        _save(wholeroom.complete(depth, rgb, **options), output)
+        _save(wholeroom.complete(depth, rgb, **options), output, photo)
 
 
 def demo(
-    output: Annotated[Path, Option("-o", "--output", help="Folder for the room.")] = Path("out"),
+    output: Annotated[
+        Path | None,
+        Option("-o", "--output", help="Folder for the room. Default: out, or out-demo if that holds yours."),
+    ] = None,
     colour: Annotated[bool, Option("--rgb/--depth-only", help="Depth alone needs no download.")] = True,
+    photo: Photo = False,
 ) -> None:
     """Complete a bundled capture of a generated room."""
-    _save(wholeroom.demo(colour=colour), output)
+    from wholeroom.sample import demo_folder
+
+    room = wholeroom.demo(colour=colour)
+    _save(room, demo_folder(room, [output] if output else [Path("out"), Path("out-demo")]), photo)
 
 
-def _save(room: "wholeroom.Room", output: Path) -> None:
+def _save(room: "wholeroom.Room", output: Path, photo: bool) -> None:
     from wholeroom.export import summary
 
-    room.save(output)
+    room.save(output, photo=photo)
     typer.echo(f"{summary(room)}\n{'Open':<8}{output / 'room.html'} or {output / 'preview.png'}")
 
 
@@ -93,6 +104,8 @@ def _report(outcomes: Iterable["Outcome"], output: Path) -> None:
             counts[outcome.status] += 1
             in_colour += outcome.colour
             progress("frames", counts.total(), outcome.total)
+            for sentence in outcome.corrections:
+                typer.echo(f"{outcome.depth}: Fixed: {sentence}")
             if outcome.reason:
                 typer.echo(f"{outcome.depth}: {as_options(outcome.reason)}", err=True)
     typer.echo(

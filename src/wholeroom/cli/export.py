@@ -26,13 +26,13 @@ def export(
     predicted: Annotated[
         bool, Option("--predicted", help="For a ROS map: predicted free space counts too. Unsafe to drive.")
     ] = False,
+    photo: Annotated[bool, Option("--photo", help="For html: show the photograph, if it was saved.")] = False,
 ) -> None:
     """Write a saved room as a mesh, a point cloud, a ROS map or benchmark voxels."""
     from wholeroom.export import write
     from wholeroom.room import load
 
     choices: dict[str, Any] = {"format": format, "frame": frame}  # `write` checks them
-    for path in write(
-        load(room), output, **choices, y_up=y_up, robot_height=robot_height, predicted=predicted
-    ):
+    flags = {"y_up": y_up, "predicted": predicted, "photo": photo}
+    for path in write(load(room), output, **choices, **flags, robot_height=robot_height):
         typer.echo(path)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from wholeroom._runtime.paths import PathLike, user_path
 from wholeroom.export.page import room_html
+from wholeroom.export.privacy import shareable
 from wholeroom.scene.storage.archive import read_reconstruction
 
 
@@ -23,7 +24,7 @@ def viewer_page(saved: PathLike) -> Path:
         return saved / "room.html"
     # Not deleted, because the browser reads it after this process has ended.
     with tempfile.NamedTemporaryFile(prefix="wholeroom-", suffix=".html", delete=False) as file:
-        file.write(room_html(room, saved.parent.name if saved.name == "room.npz" else saved.stem))
+        file.write(room_html(shareable(room), saved.parent.name if saved.name == "room.npz" else saved.stem))
     return Path(file.name)
 
 

@@ -15,6 +15,7 @@ from wholeroom.export.meshes import surface_ply
 from wholeroom.export.page import room_html
 from wholeroom.export.plan import plan_svg
 from wholeroom.export.preview import preview_png
+from wholeroom.export.privacy import photographs, shareable
 from wholeroom.export.report import fusion_json, room_json
 from wholeroom.scene.parts import Trajectory
 from wholeroom.scene.reconstruction import Reconstruction
@@ -30,10 +31,14 @@ def check_folder(folder: PathLike, *, fused: bool = False) -> None:
     check_replaceable(user_path(folder), FILES + FUSION_FILES * fused)
 
 
-def save(room: Reconstruction, folder: PathLike, stamp: list[str] | None = None) -> Path:
-    """Write all of a room's files, or none. Other files in the folder are left alone."""
+def save(
+    room: Reconstruction, folder: PathLike, stamp: list[str] | None = None, *, photo: bool | None = None
+) -> Path:
+    """Write all of a room's files, or none, as `Room.save` does. Other files in the folder are left alone."""
     check_folder(folder := user_path(folder), fused=room.surface is not None)
-    files = _room_files(room, name_as_text(folder.resolve().name))
+    if photo is None:
+        photo = room.is_loaded and _holds_photograph(folder, room)
+    files = _room_files(shareable(room, photo), name_as_text(folder.resolve().name))
     # An earlier room's fusion files would be taken for this one's, unless this is that room.
     stale = room.surface is None and is_ours(folder / "fusion.json") and not _holds(folder, room)
     if not stamp and stamp_in(folder) and not _holds(folder, room):
@@ -67,9 +72,23 @@ def _room_files(room: Reconstruction, title: str) -> dict[str, bytes]:
     return dict(zip(FILES + FUSION_FILES, contents, strict=False))
 
 
-def _holds(folder: Path, room: Reconstruction) -> bool:
+def saved_room(folder: Path) -> Reconstruction | None:
+    """None if the folder holds none, or a damaged one."""
     try:
-        saved = read_reconstruction(folder).voxels
+        return read_reconstruction(folder)
     except InputError:
-        return False
-    return saved.grid == room.grid and np.array_equal(saved.labels, room.voxels.labels)
+        return None
+
+
+def _holds(folder: Path, room: Reconstruction) -> bool:
+    saved = saved_room(folder)
+    return (
+        saved is not None
+        and saved.grid == room.grid
+        and np.array_equal(saved.voxels.labels, room.voxels.labels)
+    )
+
+
+def _holds_photograph(folder: Path, room: Reconstruction) -> bool:
+    saved = saved_room(folder) if photographs(room) else None
+    return saved is not None and any(map(np.array_equal, photographs(saved), photographs(room)))

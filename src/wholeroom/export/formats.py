@@ -13,6 +13,7 @@ from wholeroom.export.gltf import room_glb
 from wholeroom.export.grids import benchmark_npz, ros_map
 from wholeroom.export.meshes import mesh_obj, mesh_ply, points_ply
 from wholeroom.export.page import room_html
+from wholeroom.export.privacy import photographs, shareable
 from wholeroom.scene.reconstruction import Reconstruction
 
 Format = Literal["ply", "points", "obj", "glb", "ros", "benchmark", "html"]
@@ -40,6 +41,7 @@ def write(
     y_up: bool = False,
     robot_height: float | None = None,
     predicted: bool = False,
+    photo: bool = False,
 ) -> list[Path]:
     """Export a room as a mesh, a point cloud, a ROS map, benchmark voxels or a viewer page.
 
@@ -51,6 +53,7 @@ def write(
         y_up: Turn either frame so that y points up, as GLB always is.
         robot_height: Metres, for a ROS map. Whatever is higher is no obstacle.
         predicted: In a ROS map, also call free what is only predicted to be. That is not safe to drive on.
+        photo: Show the colour image in a viewer page.
 
     Returns:
         The files written. OBJ and ROS maps have two.
@@ -63,6 +66,12 @@ def write(
     _check_options(format, frame, y_up, robot_height)
     if predicted and format != "ros":
         raise InputError("`predicted=True` is for ROS maps. Leave it out, or name a .yaml file.")
+    if photo and format != "html":
+        raise InputError("`photo=True` is for the viewer. Leave it out, or name an .html file.")
+    if photo and not photographs(room):
+        raise InputError(
+            "This room holds no photograph. Complete its capture again, and save it with `photo=True`."
+        )
     if frame == "camera" and not room.views:
         raise InputError("This room has no camera. Leave out `frame`.")
     file_from_world = np.eye(4) if frame == "room" else np.linalg.inv(room.views[0].world_from_camera)
@@ -78,7 +87,7 @@ def write(
         library = "_".join(path.stem.split()) + ".mtl"  # in `mtllib`, a space separates two names
         files = dict(zip((path.name, library), mesh_obj(room.voxels, file_from_world, library), strict=True))
     elif format == "html":
-        files = {path.name: room_html(room, name_as_text(path.stem))}
+        files = {path.name: room_html(shareable(room, photo), name_as_text(path.stem))}
     elif format == "benchmark":
         if path.name == "room.npz":
             raise InputError("room.npz is the name of a saved room, which this would replace. Use another.")

@@ -51,7 +51,7 @@ def room_html(room: Reconstruction, title: str = "Room", cut: np.ndarray | None 
         "cameraLines": camera_lines(room).round(3).ravel().tolist(),
         "cameraColour": CAMERA_COLOUR,
         "boxes": [box_entry(box) for box in room.instances.boxes],
-        "facts": facts(room),
+        "facts": facts(room) | ({"Fixed": " ".join(room.corrections)} if room.corrections else {}),
         "pointStep": POINT_STEP,
         "inset": frame and _inset(frame),
         "arrays": {name: _packed(array) for name, array in (volumes | _points(room)).items()},

@@ -10,6 +10,7 @@ import numpy as np
 from wholeroom._runtime.ownership import JSON_SEAL, sealed
 from wholeroom._runtime.paths import name_as_text
 from wholeroom.classes import FURNITURE, OBJECTS, TV
+from wholeroom.export.privacy import shareable
 from wholeroom.scene.parts import Box
 from wholeroom.scene.reconstruction import Reconstruction
 
@@ -27,7 +28,7 @@ def describe(room: Reconstruction) -> dict[str, Any]:
     Example:
         >>> wholeroom.export.describe(wholeroom.load("out"))["size"]
     """
-    return json.loads(sealed(room_json(room)))
+    return json.loads(sealed(room_json(shareable(room))))
 
 
 def _fields(room: Reconstruction) -> dict[str, Any]:

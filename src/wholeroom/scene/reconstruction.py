@@ -26,6 +26,7 @@ class Reconstruction:
     trajectory: Trajectory | None = None
     world_from_poses: np.ndarray | None = None  # (4, 4), from the world of a sequence's own poses
     corrections: tuple[str, ...] = ()  # a sentence for each mistake in the input that was put right
+    is_loaded: bool = False  # from a file, which may hold the only copy of its photograph
     stored_structure: Structure | None = None
     stored_instances: Instances | None = None
 

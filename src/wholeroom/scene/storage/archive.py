@@ -100,9 +100,9 @@ def read_reconstruction(path: PathLike) -> Reconstruction:
         arrays = read_npz(file)
         version = int(checked(arrays, "format_version", int, (), 1))
         if version == 1:
-            return _migrated(arrays, file)
+            return replace(_migrated(arrays, file), is_loaded=True)
         if version == FORMAT_VERSION:
-            return _with_measurements(_unmeasured(arrays), arrays)
+            return replace(_with_measurements(_unmeasured(arrays), arrays), is_loaded=True)
     except (OSError, KeyError, TypeError, ValueError) as error:
         cause = f"it has no {error}" if isinstance(error, KeyError) else error
         raise InputError(
