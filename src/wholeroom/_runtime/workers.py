@@ -1,7 +1,9 @@
 """What work on several processes needs, wherever they run."""
 
 import hashlib
+import multiprocessing
 import os
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
@@ -44,6 +46,19 @@ def in_order(
         with suppress(Empty):  # `max_pending` may grow meanwhile
             ended.get(timeout=1)
             running -= 1
+
+
+def exit_with_parent() -> threading.Thread:
+    """Call this in a worker. It then ends when its parent does, even if that was killed outright."""
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+
+    def watch() -> None:
+        parent.join()
+        os._exit(1)
+
+    (watcher := threading.Thread(target=watch, daemon=True)).start()
+    return watcher
 
 
 def thread_variables(threads: int) -> dict[str, str]:

@@ -11,7 +11,6 @@ import signal
 import socket
 import sys
 import tempfile
-import threading
 import traceback
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
@@ -26,7 +25,7 @@ import torch
 from torch import distributed
 
 from wholeroom._runtime.progress import Progress
-from wholeroom._runtime.workers import Result, code_digest, thread_variables, with_variables
+from wholeroom._runtime.workers import Result, code_digest, exit_with_parent, thread_variables, with_variables
 from wholeroom.errors import InputError, requires_extra
 from wholeroom.learning.engine.process_group import ProcessGroup
 from wholeroom.learning.engine.runs import Run
@@ -182,15 +181,7 @@ def _child(pipe: Connection, *arguments: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent
     sys.excepthook = lambda *_: None  # errors go up the pipe; data loaders would print one when we are ended
     multiprocessing.set_start_method(None, force=True)  # or data loaders would inherit "spawn"
-    parent = multiprocessing.parent_process()
-    assert parent is not None
-
-    def exit_with_parent() -> None:
-        parent.join()
-        os._exit(1)
-
-    watcher = threading.Thread(target=exit_with_parent, daemon=True)
-    watcher.start()
+    watcher = exit_with_parent()
     try:
         _send(pipe, "result", _join(*arguments))
     except (InputError, OSError, MemoryError) as error:

@@ -13,6 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.utils.data import DataLoader
 
+from wholeroom._runtime.workers import exit_with_parent
 from wholeroom.classes import CLASSES
 from wholeroom.errors import InputError, requires_extra
 from wholeroom.learning.engine.checkpoint import Checkpoint
@@ -128,7 +129,12 @@ def _validate(objective: nn.Module, batches: Iterable[Batch], classes: int) -> f
 
 
 def _batches(draw: Draw, keys: Any, workers: int = 0) -> DataLoader[Batch]:
-    return DataLoader(keys, batch_size=None, num_workers=workers, collate_fn=partial(_draw, draw))
+    collate = partial(_draw, draw)
+    return DataLoader(keys, batch_size=None, num_workers=workers, collate_fn=collate, worker_init_fn=_start)
+
+
+def _start(_: int) -> None:
+    exit_with_parent()  # torch's own watchdog is slow, and can leave a worker waiting on a full pipe
 
 
 def _draw(draw: Draw, key: tuple[int, ...]) -> Batch:

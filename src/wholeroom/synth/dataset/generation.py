@@ -19,7 +19,7 @@ from wholeroom._runtime.atomic import staged
 from wholeroom._runtime.cluster import Cluster, connect
 from wholeroom._runtime.paths import PathLike, user_path
 from wholeroom._runtime.progress import Progress, silent
-from wholeroom._runtime.workers import in_order, thread_variables, with_variables
+from wholeroom._runtime.workers import exit_with_parent, in_order, thread_variables, with_variables
 from wholeroom.errors import InputError
 from wholeroom.synth.dataset.dataset_card import SUMMARY, names_in, write_dataset_card
 from wholeroom.synth.dataset.frames import DEFAULT_SIZE, FrameWriter
@@ -134,7 +134,7 @@ def _run_locally(
     folder: Path, settings: Settings, rooms: Iterable[int], workers: int
 ) -> Generator[None, None, None]:
     spawn = multiprocessing.get_context("spawn")
-    with with_variables(thread_variables(1)), ProcessPoolExecutor(workers, spawn) as pool:
+    with with_variables(thread_variables(1)), ProcessPoolExecutor(workers, spawn, exit_with_parent) as pool:
         try:
             work = partial(write_room, folder, settings)
             for _, future in in_order(lambda index: pool.submit(work, index), rooms, lambda: 2 * workers):
