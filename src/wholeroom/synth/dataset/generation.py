@@ -15,7 +15,7 @@ from typing import NoReturn
 
 import numpy as np
 
-from wholeroom._runtime.atomic import staged
+from wholeroom._runtime.atomic import staged, sync_folder, sync_tree
 from wholeroom._runtime.cluster import Cluster, connect
 from wholeroom._runtime.paths import PathLike, user_path
 from wholeroom._runtime.progress import Progress, silent
@@ -111,8 +111,11 @@ def write_room(folder: Path, settings: Settings, index: int) -> None:
             if "gltf" in settings.exports:
                 write_scene(scene, scratch / f"{name}.glb")
             (scratch / last).write_text(json.dumps(summary, sort_keys=True))
-            for entry in sorted(scratch.iterdir(), key=lambda entry: entry.name == last):
+            sync_tree(scratch)
+            for entry in [entry for entry in scratch.iterdir() if entry.name != last]:
                 _move(entry, folder / entry.name)
+            sync_folder(folder)  # or after a power cut, the summary could vouch for frames that are gone
+            _move(scratch / last, folder / last)
     finally:
         with suppress(OSError):  # if another attempt has a workspace in it, `_missing` clears that later
             workspace.rmdir()
