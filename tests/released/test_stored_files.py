@@ -1,6 +1,8 @@
 """Files that wholeroom 0.1.0 wrote still open. Never write them again: add new ones beside them."""
 
+import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ from PIL import Image
 from released.samples import V0_1
 from text_samples import frames_in
 
+from wholeroom import InputError
 from wholeroom.capture import Lens, read_calibration
 from wholeroom.capture.sources import list_examples
 from wholeroom.capture.sources.trajectories import read_poses
@@ -55,6 +58,30 @@ def test_a_stopped_data_set_resumes(tmp_path):
     assert "1 frames of 1 rooms" in (folder / "README.md").read_text("utf-8")
     for path in (V0_1 / "frames" / "room00000_view000").iterdir():
         assert (folder / path.parent.name / path.name).read_bytes() == path.read_bytes()
+
+
+def test_a_data_set_with_absolute_paths_resumes_and_loses_them(tmp_path):
+    folder, plan = shutil.copytree(V0_1 / "frames", tmp_path / "frames"), tmp_path / "plan.txt"
+    for own in (plan, other := tmp_path / "frames" / "plan.txt"):
+        own.write_text("0 0\n4 0\n4 3\n0 3\n")
+    stored = json.loads((folder / "dataset.json").read_text())
+    stored["settings"]["plan"] = str(plan)
+    (folder / "dataset.json").write_text(json.dumps(stored))
+    for _ in range(2):
+        generate(folder, 1, replace(SETTINGS, plan=str(plan)), workers=1)
+        assert tmp_path.name not in (folder / "dataset.json").read_text()
+    with pytest.raises(InputError, match="other settings"):
+        generate(folder, 1, replace(SETTINGS, plan=str(other)), workers=1)
+
+
+def test_a_dataset_card_is_rewritten_until_it_is_edited(tmp_path):
+    card = shutil.copytree(V0_1 / "frames", tmp_path / "frames") / "README.md"
+    write_dataset_card(card.parent, SETTINGS, {})
+    write_dataset_card(card.parent, SETTINGS, {"a.obj": f"{tmp_path / 'a.obj'} is empty"})
+    assert "a.obj: a.obj is empty" in card.read_text()
+    card.write_bytes(edited := card.read_bytes() + b"Cite us.")
+    write_dataset_card(card.parent, SETTINGS, {})
+    assert card.read_bytes() == edited
 
 
 def test_a_resumed_data_set_keeps_the_users_files(tmp_path):

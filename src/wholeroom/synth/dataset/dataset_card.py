@@ -11,14 +11,15 @@ import numpy as np
 from PIL import Image
 
 from wholeroom._runtime.atomic import staged
-from wholeroom._runtime.ownership import is_ours
+from wholeroom._runtime.ownership import SEAL, is_ours, sealed, unedited
+from wholeroom._runtime.paths import without_folders
 from wholeroom.classes import CLASSES, COLOURS
 from wholeroom.synth.dataset.settings import Settings
 
 SUMMARY, _FRAME = re.compile(r"room\d+\.json"), re.compile(r"room\d+_view\d+")
 _SHEET_FRAMES, _SHEET_COLUMNS, _TILE_WIDTH = 24, 6, 288
 _COUNTED_FRAMES = 200
-_SHEET = "contact_sheet.jpg"
+_CARD, _SHEET = "README.md", "contact_sheet.jpg"
 
 
 def write_dataset_card(folder: Path, settings: Settings, unlisted: dict[str, str]) -> dict[str, str]:
@@ -41,7 +42,7 @@ def write_dataset_card(folder: Path, settings: Settings, unlisted: dict[str, str
     pixels = np.sum([np.bincount(image, minlength=len(CLASSES)) for image in labels], 0)
     percentages = dict(zip(CLASSES, 100 * pixels / pixels.sum(), strict=True))
     lines = [
-        "# Generated rooms\n",
+        f"<!-- {SEAL} -->\n# Generated rooms\n",
         f"{len(frames)} frames of {len(rooms)} rooms, made by `wholeroom synth` with seed {settings.seed}.",
         "`dataset.json` holds every setting. All labels come from the generator's own geometry.\n",
         "![Colour and classes](contact_sheet.jpg)\n",
@@ -54,15 +55,25 @@ def write_dataset_card(folder: Path, settings: Settings, unlisted: dict[str, str
         *(["These models appear, under their own licences:\n"] if credits else []),
         *(f"- {_escaped(credit)}" for credit in sorted(credits)),
         *(["\n## Skipped assets\n"] if skipped else []),
-        *(f"- {_escaped(name)}: {_escaped(reason)}" for name, reason in sorted(skipped.items())),
+        *(
+            f"- {_escaped(name)}: {_escaped(without_folders(reason))}"
+            for name, reason in sorted(skipped.items())
+        ),
     ]
     with staged(folder) as scratch:
-        if not (folder / "README.md").exists() or is_ours(folder / "README.md", "made by `wholeroom synth`"):
-            (scratch / "README.md").write_text("\n".join(lines) + "\n", encoding="utf-8")
+        if not (folder / _CARD).exists() or _is_unedited_card(folder):
+            (scratch / _CARD).write_bytes(sealed("\n".join([*lines, ""]).encode()))
         contact_sheet(_evenly_spaced(folder, frames, _SHEET_FRAMES)).save(scratch / _SHEET, quality=88)
         if os.path.lexists(folder / _SHEET) and not _is_sheet(folder / _SHEET, like=scratch / _SHEET):
             (scratch / _SHEET).unlink()
     return skipped
+
+
+def _is_unedited_card(folder: Path) -> bool:
+    """Up to 0.2.0 a card had no checksum, and was known by its words."""
+    if is_ours(folder / _CARD):
+        return bool(unedited(folder, [_CARD]))
+    return is_ours(folder / _CARD, "made by `wholeroom synth`")
 
 
 def _is_sheet(path: Path, like: Path) -> bool:

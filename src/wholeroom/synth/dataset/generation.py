@@ -17,7 +17,7 @@ import numpy as np
 
 from wholeroom._runtime.atomic import staged, sync_folder, sync_tree
 from wholeroom._runtime.cluster import Cluster, connect
-from wholeroom._runtime.paths import PathLike, user_path
+from wholeroom._runtime.paths import PathLike, user_path, with_paths_hashed, without_folders
 from wholeroom._runtime.progress import Progress, silent
 from wholeroom._runtime.workers import exit_with_parent, in_order, thread_variables, with_variables
 from wholeroom.errors import InputError
@@ -100,7 +100,7 @@ def write_room(folder: Path, settings: Settings, index: int) -> None:
     summary = {
         "room_type": scene.room_type,
         "credits": sorted({instance.asset.credit for instance in scene.instances if instance.asset.credit}),
-        "skipped": inputs.catalogue.skipped,
+        "skipped": {name: without_folders(why) for name, why in inputs.catalogue.skipped.items()},
     }
     # Each room has its own staging folder: a writer checks all others in its folder, and there may be 1,000.
     workspace, last = folder / f"{_WORKSPACE}{name}", f"{name}.json"
@@ -198,7 +198,8 @@ def _name(index: int) -> str:
 def _opened(folder: Path, settings: Settings) -> Iterator[None]:
     """Start a data set in an empty folder, or carry on with the same one."""
     manifest = folder / "dataset.json"
-    wanted = json.dumps({"format_version": FORMAT_VERSION, "settings": asdict(settings)}, indent=1)
+    fields = {"format_version": FORMAT_VERSION, "settings": with_paths_hashed(asdict(settings))}
+    wanted = json.dumps(fields, indent=1)
     if manifest.exists() and _migrated(manifest) != json.loads(wanted):
         raise InputError(
             f"{folder} holds a data set made with other settings (see its dataset.json); "
@@ -219,7 +220,7 @@ def _opened(folder: Path, settings: Settings) -> Iterator[None]:
 def _migrated(manifest: Path) -> dict | None:
     """Bring an existing data set up to date, and return its manifest; None if that is damaged.
 
-    A setting that the manifest is too old to name had its default.
+    A setting that the manifest is too old to name had its default. Up to 0.2.0, paths were stored whole.
     """
     try:
         stored = json.loads(manifest.read_bytes())
@@ -229,4 +230,4 @@ def _migrated(manifest: Path) -> dict | None:
         stored["settings"] = json.loads(json.dumps(asdict(Settings()))) | stored["settings"]
     except (ValueError, TypeError, KeyError):
         return None
-    return stored
+    return with_paths_hashed(stored)
