@@ -80,6 +80,7 @@ def evaluate(
 def _stanford(
     data: list[Path], colour: bool, progress: Progress, options: dict[str, Any]
 ) -> tuple[dict[str, Any], Table]:
+    from wholeroom._runtime.paths import without_folders
     from wholeroom.learning.stanford import evaluate_stanford
 
     if len(data) != 1:
@@ -92,8 +93,9 @@ def _stanford(
         own.iou | {"mIoU": own.mean_iou, "mIoU of the commonest class": own.baseline_mean_iou}
     ).items():
         table.add_row(name, f"{iou:.1f}")
-    fields = "protocol", "scored", "skipped", "iou", "mean_iou", "baseline_mean_iou"
-    return {name: getattr(own, name) for name in fields}, table
+    fields = "protocol", "scored", "iou", "mean_iou", "baseline_mean_iou"
+    skipped = {Path(name).name: without_folders(reason) for name, reason in own.skipped.items()}
+    return {name: getattr(own, name) for name in fields} | {"skipped": skipped}, table
 
 
 def _table(scores: dict[str, Any]) -> Table:

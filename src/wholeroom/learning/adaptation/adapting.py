@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from wholeroom._runtime.atomic import staged
-from wholeroom._runtime.paths import PathLike, Paths, as_paths, user_path
+from wholeroom._runtime.paths import PathLike, Paths, as_paths, user_path, without_folders
 from wholeroom._runtime.progress import Progress, silent
 from wholeroom.capture.sources import FileEntry, list_labelled_captures, list_pictures
 from wholeroom.errors import InputError
@@ -151,7 +151,10 @@ def adapt(
     outcome = Outcome(*verdict, len(labelled), len(samples) - len(labelled), skipped)
     with staged(run.output) as scratch:
         task.save(net if verdict.accepted else task.source, scratch)
-        (scratch / REPORT).write_text(json.dumps(asdict(outcome), indent=1) + "\n")
+        report = replace(
+            outcome, reason=without_folders(outcome.reason), skipped=[*map(without_folders, skipped)]
+        )
+        (scratch / REPORT).write_text(json.dumps(asdict(report), indent=1) + "\n")
     return outcome
 
 

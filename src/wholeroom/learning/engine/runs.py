@@ -12,7 +12,7 @@ from typing import Any
 import torch
 
 from wholeroom._runtime.atomic import nearest_folder, staged
-from wholeroom._runtime.paths import PathLike, user_path
+from wholeroom._runtime.paths import PathLike, user_path, with_paths_hashed
 from wholeroom._runtime.progress import Progress, silent
 from wholeroom.capture.sources import Entry
 from wholeroom.errors import InputError
@@ -48,7 +48,8 @@ class Run:
         return self.output / "recipe.json"
 
     def resumes(self, record: Record) -> bool:
-        return self._record_file.is_file() and self._record_file.read_bytes() == _as_json(record)
+        forms = _as_json(with_paths_hashed(record)), _as_json(record)  # up to 0.2.0, paths were stored whole
+        return self._record_file.is_file() and self._record_file.read_bytes() in forms
 
     def check(self, record: Record) -> bool:
         """Whether the run is new. A folder that holds anything but this run is refused."""
@@ -71,7 +72,7 @@ class Run:
         def take() -> bool:
             is_new = self.check(record)
             with staged(self.output) as scratch:
-                (scratch / self._record_file.name).write_bytes(_as_json(record))
+                (scratch / self._record_file.name).write_bytes(_as_json(with_paths_hashed(record)))
             return is_new
 
         self.group.require_same(record, "their settings or data")
