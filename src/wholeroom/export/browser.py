@@ -6,6 +6,7 @@ import tempfile
 import webbrowser
 from pathlib import Path
 
+from wholeroom._runtime.ownership import sealed
 from wholeroom._runtime.paths import PathLike, user_path
 from wholeroom.export.page import room_html
 from wholeroom.export.privacy import shareable
@@ -24,7 +25,8 @@ def viewer_page(saved: PathLike) -> Path:
         return saved / "room.html"
     # Not deleted, because the browser reads it after this process has ended.
     with tempfile.NamedTemporaryFile(prefix="wholeroom-", suffix=".html", delete=False) as file:
-        file.write(room_html(shareable(room), saved.parent.name if saved.name == "room.npz" else saved.stem))
+        title = saved.parent.name if saved.name == "room.npz" else saved.stem
+        file.write(sealed(room_html(shareable(room), title)))
     return Path(file.name)
 
 

@@ -100,11 +100,8 @@ def _points(room: Reconstruction) -> dict[str, np.ndarray]:
     colours: list[np.ndarray] = [np.zeros((0, 3), np.uint8)]
     if room.surface is not None:
         colours.append(np.array(COLOURS, np.uint8)[room.surface.labels])
-    for frame in (view.frame for view in room.views if view.frame and room.surface is None):
-        picture = np.ascontiguousarray(input_picture(frame))
-        colours.append(
-            cv2.resize(picture, frame.depth.shape[::-1], interpolation=cv2.INTER_AREA)[frame.depth > 0]
-        )
+    else:
+        colours += [_point_colours(view.frame, view.pixel_labels) for view in room.views if view.frame]
     keep = np.flatnonzero(room.grid.locate(room.points)[1])
     keep = keep[:: len(keep) // MAX_POINTS + 1]
     steps = np.round((room.points[keep] - room.grid.origin) / POINT_STEP).astype("<u2")
@@ -113,6 +110,15 @@ def _points(room: Reconstruction) -> dict[str, np.ndarray]:
         name: np.diff(array.T, prepend=np.zeros((3, 1), array.dtype))
         for name, array in (("points", steps), ("pointColours", np.concatenate(colours)[keep]))
     }
+
+
+def _point_colours(frame: Frame, pixel_labels: np.ndarray) -> np.ndarray:
+    """From the photograph, or else each point's class, darker than its voxel: uint8 (N, 3)."""
+    picture = frame.rgb
+    if picture is None:
+        picture = (0.6 * np.array(COLOURS)).astype(np.uint8)[np.rot90(pixel_labels, frame.quarter_turns)]
+    size = frame.depth.shape[::-1]
+    return cv2.resize(np.ascontiguousarray(picture), size, interpolation=cv2.INTER_AREA)[frame.depth > 0]
 
 
 def _inset(frame: Frame) -> str:
