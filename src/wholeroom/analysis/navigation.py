@@ -71,7 +71,7 @@ def _measured_floor(room: Reconstruction, ground: np.ndarray) -> np.ndarray:
         column = np.rint(u[in_view]).clip(0, columns - 1).astype(int)
         heights = transform(pose, back_project(frame.depth, frame.camera))[..., 2]
         measured[in_view] |= ((frame.depth > 0) & (np.abs(heights) < BUMP))[row, column]
-    return measured.reshape(x, 2, y, 2).all((1, 3))
+    return np.asarray(measured.reshape(x, 2, y, 2).all((1, 3)))
 
 
 def _ground_heights(points: np.ndarray, grid: Grid) -> np.ndarray:

@@ -33,6 +33,6 @@ def export(
     from wholeroom.room import load
 
     choices: dict[str, Any] = {"format": format, "frame": frame}  # `write` checks them
-    flags = {"y_up": y_up, "predicted": predicted, "photo": photo}
-    for path in write(load(room), output, **choices, **flags, robot_height=robot_height):
+    choices |= {"y_up": y_up, "predicted": predicted, "photo": photo}
+    for path in write(load(room), output, **choices, robot_height=robot_height):
         typer.echo(path)
