@@ -115,7 +115,7 @@ def _load(mi: Any, scene: Scene) -> Any:
     # Mitsuba wants some light to aim at, even where all that glows is textured.
     shapes: list[Any] = [{"type": "point", "intensity": 0.0, "sampling_weight": 1e-6}]
     bsdf_of = cache(lambda material: mi.load_dict(_bsdf(mi, material)))
-    for instance in scene.instances:
+    for instance in (*scene.instances, *scene.exterior):
         for part in instance.parts():
             if len(part.faces):
                 shapes += _meshes(mi, part, bsdf_of(part.material))

@@ -1,6 +1,7 @@
 """A furnished room, in the room frame: metres, z up, floor at z = 0, x and y along the main walls."""
 
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -47,6 +48,46 @@ class Light:
     every_way: bool = False  # omnidirectional
 
 
+class Space(NamedTuple):
+    """A room or a corridor. Its wall `i` runs from corner `i` of its outline to the next."""
+
+    room_type: str
+    outline: np.ndarray  # (N, 2), anticlockwise
+
+
+class Opening(NamedTuple):
+    """A hole in a wall. `left` and `right` are metres from the wall's left end, as seen from its space."""
+
+    kind: str  # door, window, or opening, which has nothing in it
+    space: int  # an index into `Scene.spaces`
+    wall: int  # of that space
+    left: float
+    right: float
+    bottom: float
+    top: float
+    state: str | None = None  # closed, ajar or open; None for a window
+    style: str = ""  # a door is hinged or sliding, and a window may be a glass wall
+    leads_to: int | None = None  # the space that shows through it
+
+    @property
+    def width(self) -> float:
+        return self.right - self.left
+
+    @property
+    def middle(self) -> float:
+        return (self.left + self.right) / 2
+
+
+class Partition(NamedTuple):
+    """A wall that stands within the room. `start` and `end`, each (2,), are on its centre line."""
+
+    start: np.ndarray
+    end: np.ndarray
+    height: float
+    thickness: float
+    glass: bool
+
+
 @dataclass(eq=False)
 class Scene:
     """A room and all in it, in the room frame: metres, z up, the floor at z = 0."""
@@ -57,8 +98,21 @@ class Scene:
     instances: list[Instance]  # an instance's id is its index plus one
     lights: list[Light] = field(default_factory=list)
     doorways: list[np.ndarray] = field(default_factory=list)  # (4, 2) floor areas that must stay free
-    adjacent: list[np.ndarray] = field(default_factory=list)  # outlines of the rooms that open doors show
+    neighbours: list[Space] = field(default_factory=list)  # what open doors and glass walls show
     outdoors: np.ndarray | None = None  # linear radiance seen through windows: a float32 panorama (H, W, 3)
+    openings: list[Opening] = field(default_factory=list)  # one between two spaces is listed for each
+    partitions: list[Partition] = field(default_factory=list)
+    exterior: list[Instance] = field(default_factory=list)  # a patio: it is seen, but has no ground truth
+
+    @property
+    def spaces(self) -> list[Space]:
+        """This room, and then its neighbours."""
+        return [Space(self.room_type, self.outline), *self.neighbours]
+
+    @property
+    def adjacent(self) -> list[np.ndarray]:
+        """The neighbours' outlines."""
+        return [space.outline for space in self.neighbours]
 
     def add(self, asset: Asset, room_from_asset: np.ndarray, mount: str) -> None:
         self.instances.append(Instance(asset, room_from_asset, mount))
@@ -74,7 +128,10 @@ class Scene:
                 ]
 
     def of_kind(self, *kinds: str) -> list[Instance]:
-        return [instance for instance in self.instances if instance.asset.kind in kinds]
+        """The instances of these kinds, but for those that stand in a neighbour."""
+        elsewhere = shapely.MultiPolygon([shapely.Polygon(outline) for outline in self.adjacent])
+        found = (instance for instance in self.instances if instance.asset.kind in kinds)
+        return [one for one in found if not shapely.contains_xy(elsewhere, *one.room_from_asset[:2, 3])]
 
     def floor_plan(self) -> shapely.Geometry:
         """The floor of this room and of the adjacent ones."""

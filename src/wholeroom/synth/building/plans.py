@@ -48,18 +48,31 @@ def random_height(room_type: str, rng: np.random.Generator) -> float:
 
 
 def random_outline(room_type: str, rng: np.random.Generator) -> np.ndarray:
-    """A rectangle, an L or a plan with slanted walls, anticlockwise (N, 2)."""
+    """A rectangle, or one with corners cut off, an alcove, a bay or slanted walls; anticlockwise (N, 2)."""
     y = rng.uniform(*TYPES[room_type].widths)
     x = y * rng.uniform(*TYPES[room_type].aspects)
     cut_x, cut_y = x * rng.uniform(0.2, 0.45), y * rng.uniform(0.15, 0.4)
-    shape = rng.choice(["rectangle", "L", "chamfer", "slant"], p=[0.55, 0.3, 0.08, 0.07])
-    corner = {
-        "rectangle": [(x, y)],
-        "L": [(x, y - cut_y), (x - cut_x, y - cut_y), (x - cut_x, y)],
-        "chamfer": [(x, y - cut_y), (x - 1.3 * cut_y, y)],
-        "slant": [(x - cut_y, y)],
-    }[shape]
-    outline = np.array([(0, 0), (x, 0), *corner, (0, y)], float)
+    width, depth = min(rng.uniform(1.0, 2.4), 0.55 * x), rng.uniform(0.4, 1.0)
+    left = rng.uniform(0.3, x - width - 0.3)
+
+    def recess(out: float, splay: float = 0.0) -> list[tuple[float, float]]:
+        right = left + width
+        return [(x, y), (right, y), (right - splay, y + out), (left + splay, y + out), (left, y), (0, y)]
+
+    step = [(x, y - cut_y), (x - cut_x, y - cut_y), (x - cut_x, y)]
+    far_corners = {  # each shape's probability, and its corners after the first wall
+        "rectangle": (0.44, [(x, y), (0, y)]),
+        "L": (0.2, [*step, (0, y)]),
+        "T": (0.05, [*step, (0.6 * cut_x, y), (0.6 * cut_x, y - cut_y), (0, y - cut_y)]),
+        "alcove": (0.07, recess(depth)),
+        "chimney breast": (0.06, recess(-0.4 * depth)),
+        "bay": (0.04, recess(0.7 * depth, width / 4)),
+        "chamfer": (0.05, [(x, y - cut_y), (x - rng.uniform(0.6, 1.7) * cut_y, y), (0, y)]),
+        "slant": (0.05, [(x - cut_y, y), (0, y)]),
+        "skew": (0.04, [(x, y), (0, y)] + y * rng.uniform(-0.22, 0.22, (2, 2))),
+    }
+    probabilities, shapes = zip(*far_corners.values(), strict=True)
+    outline = np.array([(0, 0), (x, 0), *shapes[rng.choice(len(shapes), p=probabilities)]], float)
     return outline if rng.random() < 0.5 else (outline * [-1, 1] + [x, 0])[::-1].copy()
 
 

@@ -1,4 +1,4 @@
-"""The blocks that a building is made of, and what breaks its box: columns, pipes and shaped ceilings."""
+"""What breaks a room's box: partitions, columns, pipes and shaped ceilings."""
 
 from dataclasses import replace
 
@@ -8,41 +8,31 @@ from scipy.spatial.transform import Rotation
 
 from wholeroom.cameras import transform
 from wholeroom.synth.assets import shapes
-from wholeroom.synth.assets.finishes import BUILDING_REPEAT
+from wholeroom.synth.assets.finishes import GLASS
 from wholeroom.synth.assets.mesh import Asset, Material, Part
 from wholeroom.synth.assets.sampler import AssetSampler
+from wholeroom.synth.building.decoration import Decoration
 from wholeroom.synth.building.plans import Wall
+from wholeroom.synth.building.surfaces import SLAB, block
 from wholeroom.synth.room_types import PUBLIC
-from wholeroom.synth.scene import Instance, Scene
-from wholeroom.synth.spatial.boxes import BOTTOM, UNIT_CUBE, box_of, deepest_overlap, obstacles, pose
+from wholeroom.synth.scene import Instance, Partition, Scene
+from wholeroom.synth.spatial.boxes import BOTTOM, box_of, deepest_overlap, obstacles, pose
 
-SLAB = 0.035  # thickness of floor, walls and ceiling: one or two voxels of ground truth
 _HEADROOM = 2.12  # above the doors
-_BOX_FACES = ((0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3))
-
-
-def block(
-    low: tuple[float, ...], high: tuple[float, ...], material: Material, category: str | None = None
-) -> Part:
-    """A box whose texture continues from block to block."""
-    eight = np.where(UNIT_CUBE, high, low)
-    vertices = eight[list(_BOX_FACES)]
-    uv = np.concatenate([np.delete(side, index // 2, 1) for index, side in enumerate(vertices)])
-    uv = (uv / BUILDING_REPEAT).astype("f4")
-    return Part(vertices.reshape(-1, 3).astype("f4"), shapes.CUBE_FACES, uv, material, category=category)
+_PARTITION = 0.08  # its thickness
+_PASSAGE = 1.1  # left beside a partition and past its end
 
 
 def add_structure(
-    scene: Scene,
-    walls: list[Wall],
-    blank: list[bool],
-    paint: Material,
-    ceiling: Material,
-    sampler: AssetSampler,
+    scene: Scene, walls: list[Wall], blank: list[bool], look: Decoration, sampler: AssetSampler
 ) -> None:
     """`blank` tells the walls with no opening. As in the benchmark, free columns and pipes are objects."""
     rng, height, plan = sampler.rng, scene.height, shapely.Polygon(scene.outline)
-    public = scene.room_type in PUBLIC
+    public, paint, ceiling = scene.room_type in PUBLIC, look.paint, look.ceiling
+    if plan.area > 14 and sampler.chance(0.25 if public else 0.12):
+        for index in rng.integers(len(walls), size=10):
+            if not scene.partitions and walls[index].length > 2 * _PASSAGE:
+                _partition(scene, walls[index], look, sampler)
     for wall, is_blank in zip(walls, blank, strict=True):
         if is_blank and wall.length > 2.5 and sampler.chance(0.15):
             width, depth = rng.uniform(0.25, 0.7), rng.uniform(0.1, 0.3)
@@ -71,6 +61,32 @@ def add_structure(
             radius = rng.uniform(0.03, min(spare / 2 - 0.02, 0.2))
             duct = shapes.tube([(0, 0, 0), (wall.length, 0, 0)], radius, _pipe_paint(ceiling, sampler), 10)
             _add(scene, "duct", "other", [duct], wall.at(0, rng.uniform(0.3, 2.5), height - radius - 0.03))
+
+
+def _partition(scene: Scene, wall: Wall, look: Decoration, sampler: AssetSampler) -> None:
+    """A wall that juts into the room: of half or full height, and solid, glazed above or all glass."""
+    rng, half, length = sampler.rng, _PARTITION / 2, sampler.rng.uniform(0.8, 2.4)
+    along = _PASSAGE + rng.random() * (wall.length - 2 * _PASSAGE)
+    clear = shapely.Polygon(wall.rectangle(along - _PASSAGE, along + _PASSAGE, -length - _PASSAGE, -0.01))
+    if not shapely.Polygon(scene.outline).contains(clear):
+        return
+    style = sampler.pick({"half": 3, "full": 2, "glass": 3 if scene.room_type in PUBLIC else 0.7})
+    waist = rng.uniform(0.9, 1.3)
+    height = waist if style == "half" else scene.height
+    solid = rng.choice([0.1, waist]) if style == "glass" else height
+    parts = [block((-half, -length, 0), (half, 0, solid), look.paint)]
+    if style == "half":
+        parts.append(
+            block((-half - 0.01, -length - 0.01, height - 0.03), (half + 0.01, 0, height + 0.001), look.trim)
+        )
+    elif style == "glass":
+        frame = sampler.finishes.metal()
+        parts.append(block((-0.004, -length, solid), (0.004, 0, height), GLASS))
+        for y in np.linspace(-length, -0.05, 2 + int(length / 1.2)):
+            parts.append(block((-half, y, solid), (half, y + 0.05, height), frame))
+    if _add(scene, "column", "wall", parts, wall.at(along, 0)):
+        start, end = wall.rectangle(along, along, 0, -length)[1:3]
+        scene.partitions.append(Partition(start, end, height, _PARTITION, style == "glass"))
 
 
 def _post(width: float, depth: float, height: float, paint: Material) -> Part:
@@ -112,12 +128,13 @@ def _slope(scene: Scene, wall: Wall, rise: float, run: float, ceiling: Material)
     )
 
 
-def _add(scene: Scene, kind: str, category: str, parts: list[Part], room_from_asset: np.ndarray) -> None:
+def _add(scene: Scene, kind: str, category: str, parts: list[Part], room_from_asset: np.ndarray) -> bool:
     """Only where it stays in the room, and clear of doors, windows and the rest of the structure."""
     instance = Instance(Asset(kind, category, tuple(parts)), room_from_asset, "building")
     box = box_of(instance)
     footprint = shapely.MultiPoint(transform(room_from_asset, parts[0].vertices)[:, :2]).convex_hull
     in_the_way = box[BOTTOM] < 2 and any(map(footprint.intersects, map(shapely.Polygon, scene.doorways)))
     inside = shapely.Polygon(scene.outline).buffer(0.03).contains(footprint)
-    if inside and not in_the_way and not deepest_overlap(box, obstacles(scene)):
+    if added := inside and not in_the_way and not deepest_overlap(box, obstacles(scene)):
         scene.instances.append(instance)
+    return added
