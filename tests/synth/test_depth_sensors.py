@@ -4,6 +4,7 @@ import pytest
 from wholeroom.cameras import Panorama, Pinhole, pixel_rays
 from wholeroom.errors import InputError
 from wholeroom.synth.depth_sensors import SENSORS, measure
+from wholeroom.synth.depth_sensors.degradation import degraded
 
 CAMERA = Pinhole(400, 400, 159.5, 119.5, 320, 240)
 
@@ -94,9 +95,47 @@ def test_one_device_keeps_its_calibration_error():
 def test_readings_are_repeatable_and_an_empty_view_stays_empty(sensor, camera):
     reading = read(sensor, 2.0, camera)
     assert reading.dtype == np.float32
-    assert np.median(reading) == pytest.approx(2, abs=0.04)
+    # Stereo loses much of a bare surface, and each of its poles.
+    assert np.median(reading[reading > 0] if sensor == "stereo" else reading) == pytest.approx(2, abs=0.04)
     np.testing.assert_array_equal(reading, read(sensor, 2.0, camera))
     assert not read(sensor, 0.0, camera).any()
+
+
+def test_time_of_flight_is_noisy_long_and_holed_on_dark_carpet():
+    readings = np.array([read("tof", 3.5, reflectance=middle(0.003, 0.6), seed=seed) for seed in range(8)])
+    dark, pale = readings[:, 90:150, 130:190], readings[:, 40:70, 130:190]
+    assert (pale == 0).mean() < 0.01 and (dark == 0).mean() > 0.05
+    assert np.abs(pale - 3.5).mean() < 0.01
+    assert np.median(dark[dark > 0]) > 3.52 and dark[dark > 0].std() > 3 * pale[pale > 0].std()
+
+
+def test_time_of_flight_rounds_off_a_corner_and_has_flying_pixels():
+    slope = pixel_rays(CAMERA)[..., :1]
+    corner, normals = 2 / (1 + np.abs(slope[..., 0])), np.dstack([-np.sign(slope), 0 * slope, 0 * slope - 1])
+    error = np.median([read("tof", corner, normals=normals, seed=seed) - corner for seed in range(5)], (0, 1))
+    assert error[160] > 0.008 and abs(error[100]) < 0.004
+    readings = np.array([read("tof", middle(1.0, 3.0), seed=seed) for seed in range(5)])
+    flying = ((readings > 1.2) & (readings < 2.8)).any(0)
+    assert flying.sum() > 100 and not flying[83:157, 123:197].any()
+
+
+def test_360_stereo_fails_on_bare_walls_and_at_the_poles():
+    camera, reflectance = Panorama(512, 256), np.full((256, 512), 0.5)
+    reflectance[:, :256] = np.random.default_rng(0).random((256, 256))
+    readings = np.array([read("stereo", 3.0, camera, seed, reflectance=reflectance) for seed in range(4)])
+    wrong = np.abs(readings - 3) > 0.2
+    assert wrong[:, 100:156, 20:236].mean() < 0.02 and wrong[:, 100:156, 276:492].mean() > 0.1
+    assert wrong[:, 32:50, 276:492].mean() > 1.5 * wrong[:, 100:156, 276:492].mean()
+    assert not readings[:, :30].any() and not readings[:, -30:].any()
+
+
+def test_some_frames_are_warped_cut_off_or_stored_in_8_bits():
+    depth = np.linspace(1, 7, 48 * 64, dtype=np.float32).reshape(48, 64)
+    frames = [degraded(depth, np.random.default_rng(seed)) for seed in range(200)]
+    assert 0.3 < np.mean([np.array_equal(frame, depth) for frame in frames]) < 0.6
+    assert 0.1 < np.mean([len(np.unique(frame)) <= 256 for frame in frames]) < 0.3
+    assert 0.05 < np.mean([frame.max() < 5.6 for frame in frames]) < 0.2
+    assert max(np.abs(frame - depth)[depth < 3].max() for frame in frames) < 0.2
 
 
 def test_an_unknown_sensor_is_refused():
