@@ -111,6 +111,18 @@ def test_a_stereo_partner_is_shifted_by_the_disparity(tmp_path):
     assert errors[0] < 0.5 * min(errors[1:])
 
 
+def test_mixed_aspects_keep_the_pixel_count_and_square_pixels(tmp_path):
+    folders = room(tmp_path, views=12, mixed_aspects=True, size=(64, 48), sensors=("tof", "stereo"))
+    shapes = {np.array(Image.open(folder / "depth.png")).shape for folder in folders}
+    assert {height > width for height, width in shapes} == {True, False}
+    assert [height * width for height, width in shapes] == pytest.approx([64 * 48] * len(shapes), rel=0.05)
+    for folder in folders:
+        (fx, _, cx), (_, fy, cy), _ = np.loadtxt(folder / "camera.txt")
+        assert fx == fy and 45 <= np.degrees(2 * np.arctan((max(cx, cy) + 0.5) / fx)) <= 110
+    with pytest.raises(InputError, match="`mixed_aspects`"):
+        Settings(camera="panorama", mixed_aspects=True)
+
+
 def test_a_plan_file_reads_the_same_however_it_was_saved(tmp_path):
     plan = tmp_path / "plan.csv"
     plan.write_bytes(b"\xef\xbb\xbfx,y\r\n# metres\r\n0,0\r\n4.5\t0\r\n\r\n4.5, 3\r\n0 3\r\n")

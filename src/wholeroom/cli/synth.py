@@ -30,16 +30,21 @@ def synth(
     ] = None,
     height: Annotated[float | None, Option(help="Ceiling height in metres.")] = None,
     camera: Annotated[
-        str | None, Option(help="As for complete. Default: 50° to 100°, new each frame.")
+        str | None, Option(help="As for complete. Default: 45° to 110°, new each frame.")
     ] = None,
     size: Annotated[
         str | None, Option(metavar="WxH", help="In pixels. Default: the camera's own, or 448x336.")
     ] = None,
+    mixed_aspects: Annotated[
+        bool, Option("--mixed-aspects", help="Mix 4:3, 3:2, 16:9 and portrait frames of that many pixels.")
+    ] = False,
     baseline: Annotated[float | None, Option(help="Add a stereo partner this many metres away.")] = None,
     fps: Annotated[
         float | None, Option(help="Take the views along a trajectory, at this frame rate.")
     ] = None,
-    sensor: Annotated[list[str] | None, Option(help="clean, kinect, inpainted or lidar. Repeatable.")] = None,
+    sensor: Annotated[
+        list[str] | None, Option(help="clean, kinect, inpainted, lidar, tof or stereo. Repeatable.")
+    ] = None,
     samples: Annotated[
         int, Option(help="Path-trace with this many samples a pixel; 0 is the fast renderer.")
     ] = 0,
@@ -62,6 +67,7 @@ def synth(
         views=views,
         camera=camera,
         size=(int(pixels[1]), int(pixels[2])) if pixels else None,
+        mixed_aspects=mixed_aspects,
         baseline=baseline,
         fps=fps,
         sensors=tuple(sensor or Settings.sensors),

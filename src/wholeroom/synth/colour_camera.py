@@ -38,6 +38,8 @@ class ColourCamera:
     saturation: float = 1.0
     vignetting: float = 0.0  # the fraction of light lost in the corners; use 0 for panoramas
     blur: float = 0.0  # of the lens: a standard deviation in pixels
+    glare: float = 0.0  # the fraction of the light that the lens scatters, which veils what is round a window
+    sharpening: float = 0.0  # the strength of an unsharp mask
 
     def __post_init__(self) -> None:
         for name in ("shutter", "light_level", "key", "gamma"):
@@ -47,21 +49,23 @@ class ColourCamera:
     @classmethod
     def random(cls, rng: np.random.Generator) -> "ColourCamera":
         """A consumer camera on automatic: it exposes for the room, so windows burn out."""
-        warmth, tint = rng.normal(0.02, 0.08), rng.normal(0, 0.03)
+        warmth, tint = rng.normal(0.02, 0.1), rng.normal(-0.015, 0.045)
         return cls(
             shutter=1 / float(rng.choice([30, 60, 120])),
             light_level=float(np.exp(rng.uniform(np.log(0.25), np.log(2)))),
             shot_noise=rng.uniform(0.004, 0.014),
             read_noise=rng.uniform(0.0001, 0.0006),
             gain=None,
-            key=float(0.24 * np.exp(rng.normal(0, 0.25))),
+            key=float(np.exp(rng.triangular(np.log(0.1), np.log(0.3), np.log(0.45)))),
             white_balance=(float(np.exp(warmth)), float(np.exp(tint)), float(np.exp(-warmth))),
-            auto_white=rng.uniform(0.2, 0.7),
-            gamma=rng.uniform(1.8, 2.4),
-            contrast=rng.uniform(0.1, 0.7),
-            saturation=rng.uniform(0.75, 1.2),
+            auto_white=rng.uniform(0.2, 0.9),
+            gamma=rng.uniform(1.55, 2.35),
+            contrast=rng.uniform(0.15, 1),
+            saturation=rng.uniform(0.7, 1.25),
             vignetting=rng.uniform(0, 0.35),
-            blur=rng.uniform(0.35, 0.8),
+            blur=rng.uniform(0.4, 0.9),
+            glare=max(rng.uniform(-0.04, 0.05), 0),
+            sharpening=max(rng.uniform(-0.8, 0.8), 0),
         )
 
     def metered(self, irradiance: np.ndarray) -> "ColourCamera":
@@ -70,7 +74,7 @@ class ColourCamera:
         sample = np.maximum(np.nan_to_num(irradiance[::stride, ::stride].reshape(-1, 3), posinf=0), 1e-6)
         luminance = sample @ _LUMINANCE
         # Highlights count for little, so a window does not plunge the room into darkness.
-        capped = np.minimum(luminance, 3 * np.median(luminance))
+        capped = np.minimum(luminance, max(3 * np.median(luminance), np.percentile(luminance, 85)))
         colour = (sample * (capped / luminance)[:, None]).mean(0)
         red, green, blue = np.clip(capped.mean() / colour, 0.5, 2) ** self.auto_white * self.white_balance
         return replace(
@@ -87,6 +91,13 @@ class ColourCamera:
         assert camera.gain is not None
         if self.blur > 0:
             light = cv2.GaussianBlur(light, (0, 0), self.blur)
+        if self.glare > 0:
+            scattered = cv2.GaussianBlur(
+                cv2.resize(light, (48, 36), interpolation=cv2.INTER_AREA), (0, 0), 1.2
+            )
+            light = cv2.addWeighted(
+                light, 1 - self.glare, cv2.resize(scattered, light.shape[1::-1]), self.glare, 0
+            )
         charge = light * (self._charge_per_irradiance * self._falloff(*light.shape[:2]))
         sigma = np.sqrt(self.shot_noise**2 * charge + self.read_noise**2)
         charge += sigma * rng.standard_normal(charge.shape, np.float32)
@@ -97,7 +108,12 @@ class ColourCamera:
         mix = self.saturation * np.eye(3) + (1 - self.saturation) * _LUMINANCE
         level = np.clip(cv2.transform(signal, mix * _CURVE_STEPS) + 0.5, 0, _CURVE_STEPS)
         curve = np.rint(255 * self.response(np.linspace(0, 1, _CURVE_STEPS + 1))).astype(np.uint8)
-        return curve.take(level.astype(np.uint16))
+        picture = curve.take(level.astype(np.uint16))
+        if self.sharpening > 0:
+            return cv2.addWeighted(
+                picture, 1 + self.sharpening, cv2.GaussianBlur(picture, (0, 0), 1.2), -self.sharpening, 0
+            )
+        return picture
 
     def response(self, signal: np.ndarray) -> np.ndarray:
         """The rising curve from linear signal to pixel value, both 0 to 1."""

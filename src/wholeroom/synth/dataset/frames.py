@@ -9,13 +9,19 @@ import numpy as np
 from PIL import Image
 
 from wholeroom.cameras import Camera, Panorama, Pinhole
+from wholeroom.stereo import enhance
 from wholeroom.synth.colour_camera import ColourCamera
 from wholeroom.synth.dataset import ground_truth
 from wholeroom.synth.dataset.settings import Settings
+from wholeroom.synth.dataset.structure import write_structure
 from wholeroom.synth.depth_sensors import measure
+from wholeroom.synth.depth_sensors.degradation import degraded
 from wholeroom.synth.flow import optical_flow
 from wholeroom.synth.path_tracer import PathTracer
+from wholeroom.synth.render.blemishes import blemished_panorama, blemished_photograph
+from wholeroom.synth.render.lighting import random_lighting
 from wholeroom.synth.render.renderer import Renderer, View
+from wholeroom.synth.render.specular import apparent_surfaces
 from wholeroom.synth.render.viewpoints import random_viewpoint
 from wholeroom.synth.scene import Scene
 from wholeroom.synth.spatial.boxes import pose
@@ -24,6 +30,7 @@ from wholeroom.synth.trajectory import random_trajectory
 from wholeroom.synth.tum import write_tum
 
 DEFAULT_SIZE = (448, 336)
+_ASPECTS = {4 / 3: 0.62, 16 / 9: 0.13, 3 / 2: 0.08, 3 / 4: 0.12, 9 / 16: 0.05}  # and their probabilities
 _SUB_FRAMES = (0, -1 / 3, 1 / 3)  # of the shutter time, from its middle
 
 
@@ -61,8 +68,16 @@ class FrameWriter:
             pass
 
     def _draw_camera(self) -> Camera:
-        size = self._settings.size or DEFAULT_SIZE
-        return self._camera or Pinhole.from_fov(self._rng.triangular(50, 58, 100), *size)
+        if self._camera:
+            return self._camera
+        rng, (width, height) = self._rng, self._settings.size or DEFAULT_SIZE
+        if self._settings.mixed_aspects:
+            aspect = rng.choice(list(_ASPECTS), p=list(_ASPECTS.values()))
+            width, height = (2 * round(np.sqrt(width * height * ratio) / 2) for ratio in (aspect, 1 / aspect))
+        # Across the longer side: most depth cameras and phones are near 62°, and the rest are wider.
+        degrees = rng.triangular(45, 62, 80 if rng.random() < 0.5 else 110)
+        across = np.arctan(np.tan(np.radians(degrees) / 2) * width / max(width, height))
+        return Pinhole.from_fov(2 * np.degrees(across), width, height)
 
     def _draw_devices(self, camera: Camera) -> _Devices:
         sensor, colour = str(self._rng.choice(self._settings.sensors)), ColourCamera.random(self._rng)
@@ -75,6 +90,9 @@ class FrameWriter:
     def _still(self, folder: Path) -> None:
         camera = self._draw_camera()
         room_from_camera = random_viewpoint(self._scene, self._renderer, camera, self._rng)
+        self._renderer = self._renderer.relit(
+            self._scene, random_lighting(self._scene, room_from_camera, self._rng)
+        )
         self._frame(folder, self._draw_devices(camera), [room_from_camera])
 
     def _video(
@@ -99,16 +117,18 @@ class FrameWriter:
         self, folder: Path, devices: _Devices, poses: list[np.ndarray]
     ) -> tuple[View, np.ndarray, np.ndarray]:
         """Colour is averaged over the `poses`. Depth and ground truth are taken at the first."""
-        camera, colour, sensor, serial = devices
+        camera, colour = devices.camera, devices.colour
         rng, settings, room_from_camera = self._rng, self._settings, poses[0]
         view = self._renderer.view(camera, room_from_camera, None if self._path_tracer else rng)
         light = self._irradiance(camera, room_from_camera) if view.irradiance is None else view.irradiance
         colour = colour.metered(light) if colour.gain is None else colour
         rgb = colour.expose([light, *(self._irradiance(camera, other) for other in poses[1:])], rng)
-        reflectance = view.albedo.mean(-1).clip(0, 1)
-        depth = measure(sensor, view.depth, view.normals, reflectance, view.glass, camera, rng, serial=serial)
+        depth, quality = self._depth(view, rgb, devices, room_from_camera), 92
+        if not (settings.fps or settings.baseline or "camera" in settings.without):
+            rgb = (blemished_panorama if isinstance(camera, Panorama) else blemished_photograph)(rgb, rng)
+            quality = round(rng.triangular(55, 92, 95))
         folder.mkdir()
-        Image.fromarray(rgb).save(folder / "rgb.jpg", quality=92)
+        Image.fromarray(rgb).save(folder / "rgb.jpg", quality=quality)
         ground_truth.write_png(folder / "depth.png", ground_truth.millimetres(depth))
         if isinstance(camera, Pinhole):
             np.savetxt(folder / "camera.txt", camera.resized(*depth.shape[::-1]).matrix, "%.4f")
@@ -116,6 +136,7 @@ class FrameWriter:
         ground_truth.write_pixels(folder, view, depth.shape)
         ground_truth.write_boxes(folder, self._scene, self._voxels, view, room_from_camera)
         ground_truth.write_voxels(folder, self._scene, self._voxels, view, camera, room_from_camera)
+        write_structure(folder, self._scene, view.depth, camera, room_from_camera)
         if "sscnet" in settings.exports:
             ground_truth.write_sscnet(folder, self._scene, self._voxels, depth, room_from_camera)
         if settings.baseline:
@@ -127,6 +148,24 @@ class FrameWriter:
             ground_truth.write_png(folder / f"{second}.png", colour.expose(lights, rng))
             np.save(folder / ("range.npy" if panorama else "z.npy"), view.depth)
         return view, rgb, depth
+
+    def _depth(
+        self, view: View, rgb: np.ndarray, devices: _Devices, room_from_camera: np.ndarray
+    ) -> np.ndarray:
+        """Only stills get the faults that are drawn frame by frame, which would flicker in a sequence."""
+        (camera, _, sensor, serial), rng = devices, self._rng
+        if sensor == "clean" or self._settings.fps:
+            reflectance = view.albedo.mean(-1).clip(0, 1)
+            return measure(
+                sensor, view.depth, view.normals, reflectance, view.glass, camera, rng, serial=serial
+            )
+        depth, reflectance, lost = apparent_surfaces(self._renderer, view, camera, room_from_camera, rng)
+        depth = measure(sensor, depth, view.normals, reflectance, lost, camera, rng)
+        if isinstance(camera, Pinhole):
+            return degraded(depth, rng)
+        if sensor == "stereo" and rng.random() < 0.8:  # as `complete` and `wholeroom stereo` enhance it
+            return enhance(depth, rgb if rng.random() < 0.4 else None, camera, room_from_camera[:3, :3])
+        return depth
 
     def _irradiance(self, camera: Camera, room_from_camera: np.ndarray) -> np.ndarray:
         if self._path_tracer:

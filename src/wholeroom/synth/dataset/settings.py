@@ -19,11 +19,12 @@ class Settings:
     Attributes:
         seed: Each room is drawn from this and its own number.
         views: Frames a room.
-        camera: Any camera that `complete` takes. None is a pinhole of 50° to 100°, new for each frame.
+        camera: Any camera that `complete` takes. None is a pinhole of 45° to 110°, new for each frame.
         size: Width and height in pixels. None is the camera's own, or else 448 x 336, or 1024 x 512.
         baseline: Metres to a second camera, which is to the right, or below for a panorama.
         fps: The views follow one trajectory at this frame rate, with optical flow and motion blur.
-        sensors: The depth sensors to draw from; a repeated name is more likely.
+        sensors: The depth sensors to draw from; a repeated name is more likely. The default leaves out
+            "tof" and "stereo".
         room_types: The types to draw from. By default all, and mostly homes.
         plan: A text file of corners in metres, or a labelled OBJ.
         height: The ceiling's, in metres.
@@ -33,6 +34,8 @@ class Settings:
         samples: Paths a pixel with the path tracer. 0 is the fast renderer.
         exports: Any of "sscnet", "tum" and "gltf".
         library_share: The probability of a model from `assets` in place of a built-in one.
+        mixed_aspects: Draw each frame's shape too: 4:3, 3:2 or 16:9, in landscape or portrait, with about as
+            many pixels as `size`.
 
     Example:
         >>> settings = synth.Settings(camera="panorama", views=1, room_types=("bedroom", "office"))
@@ -54,6 +57,7 @@ class Settings:
     samples: int = 0
     exports: tuple[str, ...] = ()
     library_share: float = 0.5
+    mixed_aspects: bool = False
 
     def __post_init__(self) -> None:
         for name, chosen, known in (
@@ -76,6 +80,8 @@ class Settings:
             raise InputError("a panorama is twice as wide as it is high; give a `size` such as 1024x512")
         if self.camera == "panorama" and {"sscnet", "tum"} & set(self.exports):
             raise InputError("the SSCNet and TUM formats hold no panoramas; use a pinhole `camera`")
+        if self.mixed_aspects and self.camera:
+            raise InputError("a `camera` has its own shape; leave out either it or `mixed_aspects`")
         if "tum" in self.exports and not self.fps:
             raise InputError("a TUM sequence follows a trajectory; add `fps`")
 

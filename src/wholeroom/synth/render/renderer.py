@@ -1,6 +1,7 @@
 """The fast renderer: exact geometry, and colour with soft shadows, one bounce and reflections."""
 
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import cv2
@@ -8,6 +9,8 @@ import numpy as np
 
 from wholeroom.cameras import Camera, Pinhole, pixel_rays
 from wholeroom.categories import NO_CATEGORY
+from wholeroom.synth.render.exterior import Exterior
+from wholeroom.synth.render.lighting import Lighting
 from wholeroom.synth.render.shading import smoothed, surface_at, towards_lights, unshadowed
 from wholeroom.synth.scene import Scene
 from wholeroom.synth.spatial.raycasting import Hits, Tracer, flatten
@@ -30,6 +33,8 @@ class View:
     albedo: np.ndarray  # float32 (H, W, 3), linear
     glass: np.ndarray  # bool: glass or a mirror
     irradiance: np.ndarray | None  # float32 (H, W, 3), linear
+    gloss: np.ndarray  # float32, of the opaque surface: 0 matt, 1 mirror
+    opaque_depth: np.ndarray  # float32: as `depth`, but through glass and out to a patio
 
 
 class _GBuffer(NamedTuple):
@@ -67,6 +72,16 @@ class Renderer:
         self._opaque = Tracer(surfaces.vertices, surfaces.faces, np.flatnonzero(~glass))
         self._glass = Tracer(surfaces.vertices, surfaces.faces, np.flatnonzero(glass))
         self._surfaces, self._shadows = surfaces, shadows
+        self._exterior = Exterior(scene) if scene.exterior else None
+        self._set_lights(scene, 1.0)
+
+    def relit(self, scene: Scene, lighting: Lighting) -> "Renderer":
+        """A renderer of the same `scene` under other lighting. It shares the geometry."""
+        other = copy(self)
+        other._set_lights(replace(scene, lights=lighting.lights, outdoors=lighting.outdoors), lighting.bounce)
+        return other
+
+    def _set_lights(self, scene: Scene, bounce: float) -> None:
         self._outdoors = np.ones((1, 2, 3), np.float32) if scene.outdoors is None else scene.outdoors
         rows = []
         for lamp in scene.lights:
@@ -78,7 +93,7 @@ class Renderer:
         width, depth = np.ptp(scene.outline, axis=0)
         area = 2 * (width * depth + (width + depth) * scene.height)
         flux = (self._lights[:, 12:15] * (np.pi + 2 * np.pi * self._lights[:, 15:])).sum(0)
-        self._ambient = (1.3 * flux / area).astype(np.float32)
+        self._ambient = (1.3 * bounce * flux / area).astype(np.float32)
 
     def view(
         self, camera: Camera, room_from_camera: np.ndarray, rng: np.random.Generator | None = None
@@ -102,11 +117,18 @@ class Renderer:
         on_glass = Hits(*(field[through] for field in pane))
         normals[through] = surface_at(surfaces, on_glass, rays[through], pixel_angle)[0]
         hit, part = face >= 0, surfaces.part_of_face[face]
-        irradiance = None
+        irradiance, opaque_depth = None, np.where(solid.face < 0, np.float32(0), solid.distance)
         if rng is not None:
             distance = np.where(solid.face < 0, np.float32(50), solid.distance)
             points = eye + rays * distance[:, None] + _LIFT * flat
             irradiance = self._shade(_GBuffer(shape, rays, solid.face, points, smooth, albedo), rng)
+        if self._exterior:
+            missed = np.flatnonzero(solid.face < 0)
+            met, distance, reflected = self._exterior.seen(eye, rays[missed], pixel_angle)
+            opaque_depth[missed[met]] = distance
+            if irradiance is not None:
+                irradiance[missed[met]] = reflected * self._outdoors[::16, ::16].mean()
+        if irradiance is not None:
             irradiance[through] = 0.8 * irradiance[through] + 0.12 * self._ambient
         return View(
             np.where(hit, np.minimum(solid.distance, pane.distance), np.float32(0)).reshape(shape),
@@ -117,7 +139,14 @@ class Renderer:
             albedo.reshape(*shape, 3),
             (through | (hit & (surfaces.gloss[part] >= _MIRROR))).reshape(shape),
             None if irradiance is None else irradiance.reshape(*shape, 3),
+            (surfaces.gloss[surfaces.part_of_face[solid.face]] * (solid.face >= 0)).reshape(shape),
+            opaque_depth.reshape(shape),
         )
+
+    def distance_along(self, starts: np.ndarray, directions: np.ndarray) -> np.ndarray:
+        """How far rays (N, 3) go to an opaque surface, in lengths of their directions; 0 for a miss."""
+        hits = self._opaque.cast(starts, directions)
+        return np.where(hits.face < 0, np.float32(0), hits.distance)
 
     def _shade(self, buffer: _GBuffer, rng: np.random.Generator) -> np.ndarray:
         shape, rays, face, points, smooth, albedo = buffer
@@ -173,12 +202,16 @@ class Renderer:
         mirror = gloss >= _MIRROR
         roughness = np.where(mirror, 0, 0.012 / gloss).astype("f4")
         scatter = rng.standard_normal(rays.shape, np.float32) * roughness[:, None]
-        seen, _ = self._radiance_along(points, rays + 2 * cosine[:, None] * normals + scatter, 1.0)
+        onwards = rays + 2 * cosine[:, None] * normals + scatter
+        # All but a mirror's reflections are blurred, so every second pixel is enough for them.
+        cast = mirror | ((pixels // shape[1] + pixels % shape[1]) % 2 == 0)
         image = np.zeros((shape[0] * shape[1], 4), np.float32)
-        image[pixels, :3], image[pixels, 3] = seen, 1
+        image[pixels[cast], :3] = self._radiance_along(points[cast], onwards[cast], 1.0)[0]
+        image[pixels[cast], 3] = 1
         blurred = cv2.blur(image.reshape(*shape, 4), (7, 7)).reshape(-1, 4)[pixels]
         fraction = np.where(mirror, 0.95, gloss**2 * 0.45 + gloss * (1 - cosine.clip(0, 1)) ** 4)
-        return fraction.astype(np.float32), np.where(mirror[:, None], seen, blurred[:, :3] / blurred[:, 3:])
+        seen = np.where(mirror[:, None], image[pixels, :3], blurred[:, :3] / np.maximum(blurred[:, 3:], 0.01))
+        return (fraction * (blurred[:, 3] > 0.01)).astype(np.float32), seen
 
     def _radiance_along(
         self, starts: np.ndarray, directions: np.ndarray, glow: float

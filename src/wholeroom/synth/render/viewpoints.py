@@ -6,20 +6,47 @@ from scipy.spatial.transform import Rotation
 from wholeroom.cameras import Camera, Panorama
 from wholeroom.classes import CHAIR, OBJECTS, WALL
 from wholeroom.errors import InputError
+from wholeroom.synth.building.plans import walls_of
 from wholeroom.synth.render.renderer import Renderer
-from wholeroom.synth.scene import Scene
-from wholeroom.synth.spatial.boxes import box_of, fits, obstacles, pose
+from wholeroom.synth.scene import Opening, Scene
+from wholeroom.synth.spatial.boxes import (
+    HALF_DEPTH,
+    HALF_WIDTH,
+    TOP,
+    YAW,
+    X,
+    Y,
+    box_of,
+    fits,
+    obstacles,
+    pose,
+)
 from wholeroom.volume.axes import LEVEL
 
-HAND_HEIGHTS, ROBOT_HEIGHTS = (1.05, 1.75), (0.25, 1.0)
-_ROBOT_FRACTION, _CLOSE_UP_FRACTION = 0.12, 0.1
+HAND_HEIGHTS = (1.05, 1.75)
+# Most photographs are nearly level; the rest teach that a camera can be anywhere and point anywhere.
+# For each style: its probability, its heights in metres, and its least, usual and most pitch in degrees down.
+_STYLES = {
+    "level": (0.54, HAND_HEIGHTS, (-10, 9, 30)),
+    "down": (0.12, HAND_HEIGHTS, (15, 28, 70)),
+    "up": (0.06, (0.9, 1.75), (-50, -18, -5)),
+    "robot": (0.09, (0.15, 0.9), (-30, 0, 20)),
+    "high": (0.04, (1.85, 2.35), (5, 25, 55)),
+    "close-up": (0.08, HAND_HEIGHTS, (10, 35, 70)),
+    "doorway": (0.07, HAND_HEIGHTS, (-8, 7, 22)),
+}
+_ROLLED_FRACTION, _MAX_ROLL = 0.17, 20
 _TOPS = ("desk", "table", "kitchen_run", "island", "bed", "coffee_table", "dresser")
+_ATTEMPTS = 400
 
 
 def random_viewpoint(
     scene: Scene, renderer: Renderer, camera: Camera, rng: np.random.Generator
 ) -> np.ndarray:
     """Draw a camera pose in free space, with furniture in view. `Renderer` has an example.
+
+    Most poses are hand-held and nearly level. The others look up or down, are as low as a robot or as high
+    as a security camera, are close over a table, or look through a doorway from either side of it.
 
     Args:
         scene: The room.
@@ -31,37 +58,34 @@ def random_viewpoint(
         `room_from_camera` (4, 4), in metres.
     """
     boxes, panorama = obstacles(scene), isinstance(camera, Panorama)
-    heights = ROBOT_HEIGHTS if rng.random() < _ROBOT_FRACTION else HAND_HEIGHTS
-    # Most photographs are nearly level; the rest teach that a camera can point anywhere.
-    steep = rng.random() < 0.22
+    style = str(rng.choice(list(_STYLES), p=[probability for probability, _, _ in _STYLES.values()]))
+    tops = [box_of(instance) for instance in scene.of_kind(*_TOPS) if not panorama]
+    doorways = [hole for hole in scene.openings if hole.state == "open" and not panorama]
+    roll = rng.uniform(-_MAX_ROLL, _MAX_ROLL) if rng.random() < _ROLLED_FRACTION else rng.normal(0, 2)
+    # These are drawn once, or the best candidate would always be the least extreme.
+    height, pitch = rng.uniform(*_STYLES[style][1]), rng.triangular(*_STYLES[style][2])
+    if panorama:
+        pitch, roll = rng.normal(0, 4 if rng.random() < 0.22 else 0.5, 2)
     # Most people step back to get the room in; a robot or a video takes what comes.
     candidates, wanted = [], 12 if rng.random() < 0.7 else 3
-    # A desk from close by, with no floor in view, must not pass for the floor seen by a robot.
-    tops = [box_of(instance) for instance in scene.of_kind(*_TOPS)]
-    close_up = bool(tops) and not panorama and rng.random() < _CLOSE_UP_FRACTION
-    for attempt in range(400):
+    for attempt in range(_ATTEMPTS):
+        picky = attempt < _ATTEMPTS / 2
+        z = min(height if picky else rng.uniform(*HAND_HEIGHTS), scene.height - 0.15)
         x, y = rng.uniform(scene.outline.min(0), scene.outline.max(0))
-        z, margin = rng.uniform(*heights), 0.35 if panorama else 0.15
-        yaw, top = rng.uniform(0, 360), tops[rng.integers(len(tops))] if close_up and attempt < 200 else None
-        if top is not None:
-            away, z = rng.uniform(0.35, 1.1), rng.uniform(*HAND_HEIGHTS)
-            heading = np.array([np.cos(np.radians(yaw)), np.sin(np.radians(yaw))])
-            x, y = top[:2] + rng.normal(0, 0.15, 2) - away * heading
-        body = np.array([x, y, 0, margin, margin, z - 0.4, z + 0.2])
-        if not fits(body, scene.outline, boxes):
+        yaw, down, outline, below = rng.uniform(0, 360), pitch, scene.outline, 0.4
+        if close_up := picky and style == "close-up" and bool(tops):
+            (x, y, z, down), below = _over_top(tops[rng.integers(len(tops))], yaw, z, rng), 0.15
+        elif picky and style == "doorway" and doorways:
+            hole = doorways[rng.integers(len(doorways))]
+            (x, y, yaw), outline = _before_doorway(scene, hole, rng), scene.spaces[hole.space].outline
+        margin = 0.35 if panorama else 0.15
+        if not fits(np.array([x, y, 0, margin, margin, z - below, z + 0.1]), outline, boxes):
             continue
-        if panorama:
-            pitch, roll = rng.normal(0, 4 if steep else 0.5, 2)
-        elif top is not None:
-            pitch, roll = np.degrees(np.arctan2(z - 0.75, away)) + rng.normal(-6, 8), rng.normal(0, 12)
-        elif steep:
-            pitch, roll = rng.triangular(-30, 30, 55) * (1 if z > 0.8 else 0.5), rng.normal(0, 7)
-        else:
-            pitch, roll = rng.normal(9 if z > 0.8 else 0, 8), rng.normal(0, 2)
         room_from_camera = pose(x, y, 0, z)
-        turn = Rotation.from_euler("ZYX", [yaw, pitch, roll], degrees=True)
-        room_from_camera[:3, :3] = turn.as_matrix() @ LEVEL
-        if top is not None:
+        room_from_camera[:3, :3] = (
+            Rotation.from_euler("ZYX", [yaw, down, roll], degrees=True).as_matrix() @ LEVEL
+        )
+        if close_up:
             return room_from_camera
         candidates.append((_view_score(renderer, camera, room_from_camera), room_from_camera))
         if len(candidates) == wanted:
@@ -69,6 +93,28 @@ def random_viewpoint(
     if not candidates:
         raise InputError("the room has no free space for a camera; use a larger plan")
     return max(candidates, key=lambda candidate: candidate[0])[1]
+
+
+def _over_top(
+    top: np.ndarray, yaw: float, z: float, rng: np.random.Generator
+) -> tuple[float, float, float, float]:
+    """A position and pitch close to a desk or a worktop, which must not pass for a robot's floor."""
+    level, away = min(top[TOP], 0.92), rng.uniform(0.35, 1.1)
+    if rng.random() < 0.5:  # so close that little else is in view
+        z, away = level + rng.uniform(0.3, 0.7), rng.uniform(0.15, 0.5)
+    spot = rng.uniform(-0.4, 0.4, 2) * top[[HALF_WIDTH, HALF_DEPTH]]
+    target = pose(top[X], top[Y], top[YAW]) @ [*spot, 0, 1]
+    x, y = target[:2] - away * np.array([np.cos(np.radians(yaw)), np.sin(np.radians(yaw))])
+    return x, y, z, min(np.degrees(np.arctan2(z - level, away)) + rng.normal(-4, 6), 70)
+
+
+def _before_doorway(scene: Scene, hole: Opening, rng: np.random.Generator) -> tuple[float, float, float]:
+    """A position in the hole's own space, and the yaw in degrees that looks through it."""
+    wall = walls_of(scene.spaces[hole.space].outline)[hole.wall]
+    out = rng.uniform(0.25, 2.2)
+    eye = wall.at(hole.middle + rng.normal(0, 0.3 * out), out)[:2, 3]
+    dx, dy = wall.at(hole.middle, -0.3)[:2, 3] - eye
+    return eye[0], eye[1], np.degrees(np.arctan2(dy, dx)) + rng.normal(0, 10)
 
 
 def _view_score(renderer: Renderer, camera: Camera, room_from_camera: np.ndarray) -> float:
