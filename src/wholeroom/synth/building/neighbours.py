@@ -39,7 +39,7 @@ def add_neighbour(
     room_type = _random_type(scene.room_type, open_plan, sampler)
     corridor = room_type == "corridor"
     reach = rng.uniform(0.2, 2.2 if corridor else 1.5 if hole.width < 2.5 else 0.7, 2)
-    seen_through = [other for other in others if other.state != "closed"]
+    seen_through = [other for other in others if other.state != "closed" or other.style == "sliding"]
     left = max([hole.left - reach[0], *(o.right + 0.15 for o in seen_through if o.left < hole.left)])
     right = min([hole.right + reach[1], *(o.left - 0.15 for o in seen_through if o.left > hole.left)])
     if right - left < 2.2:
