@@ -5,6 +5,7 @@
 FOLDER becomes a virtual environment that takes PyTorch, pytest and the extras from the one that runs this.
 """
 
+import os
 import site
 import subprocess
 import sys
@@ -22,6 +23,7 @@ def main(folder: Path, arguments: list[str]) -> int:
     floors = [dependency.split(">=") for dependency in dependencies]
     # A floor of "2" means the series 2.0, whose last patch release is installed.
     pins = [f"{name}=={floor}{'' if '.' in floor else '.0'}.*" for name, floor in floors if name != "torch"]
+    pins.append("transformers==4.46.*")  # Lightning imports it, and newer ones need a newer huggingface_hub
     venv.create(folder)
     python = folder / "bin" / "python"
     borrowed = Path(sysconfig.get_path("purelib", vars={"base": folder})) / "borrowed.pth"
@@ -29,7 +31,9 @@ def main(folder: Path, arguments: list[str]) -> int:
     subprocess.run([sys.executable, "-m", "pip", "--python", python, "install", "--quiet", *pins], check=True)
     borrowed.write_text("\n".join([str(ROOT / "src"), *site.getsitepackages()]))
     arguments = arguments or [str(ROOT / "tests" / name) for name in CORE_TESTS]
-    return subprocess.run([python, "-m", "pytest", *arguments]).returncode
+    # The borrowed packages announce pytest plugins that their older versions lack.
+    variables = os.environ | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    return subprocess.run([python, "-m", "pytest", *arguments], env=variables).returncode
 
 
 if __name__ == "__main__":
