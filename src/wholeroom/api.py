@@ -1,7 +1,6 @@
 """Complete a room from a frame or a panorama."""
 
 from collections.abc import Sequence, Sized
-from dataclasses import replace
 
 from numpy.typing import ArrayLike
 
@@ -25,6 +24,7 @@ def complete(
     camera_height: float | None = None,
     world_from_camera: PathLike | ArrayLike | None = None,
     origin: ArrayLike | None = None,
+    check: bool = True,
     model: PathLike | None = None,
     device: Device = None,
     backbone: PathLike | None = None,
@@ -42,6 +42,7 @@ def complete(
         camera_height: Metres above the floor, if you know it.
         world_from_camera: The whole pose (4, 4), with z up and the floor at z = 0. It is used as it is.
         origin: Fixes the grid to the benchmark's 60 x 60 x 36 voxels, with their corner (3,) here.
+        check: False takes the input as it is: nothing is corrected or refused for what is seen in it.
         model: A folder from `wholeroom train`, in place of the shipped weights.
         device: "cpu" or "cuda". By default, CUDA where there is a GPU.
         backbone: A folder with DINOv2-small, in place of the download.
@@ -54,7 +55,7 @@ def complete(
         >>> room = wholeroom.complete("depth.png", "rgb.jpg", camera="realsense")
         >>> [box.name for box in room.objects]
     """
-    priors = read_priors(gravity, camera_height, world_from_camera, origin)
+    priors = read_priors(gravity, camera_height, world_from_camera, origin, check)
     frame = read_frame(depth, rgb, camera=camera, depth_unit=depth_unit, baseline=baseline)
     return Room.of(reconstruct(frame, priors, load_networks(model, device, backbone), method))
 
@@ -81,7 +82,6 @@ def complete_batch(
         rgbs: Likewise. An entry may be None.
         world_from_camera: Likewise, poses (N, 4, 4) with z up and the floor at z = 0.
         origin: Likewise. An entry may be None.
-        check: False trusts the poses and the depth's unit, and skips their comparison with what is seen.
 
     Raises:
         InputError: For the first frame that cannot give a right room, with its index.
@@ -105,7 +105,7 @@ def complete_batch(
         try:
             if pose is None:
                 raise InputError("It has no pose. Give one, or call complete, which finds it.")
-            priors = replace(read_priors(world_from_camera=pose, origin=corner), trusted=not check)
+            priors = read_priors(world_from_camera=pose, origin=corner, check=check)
             frame = read_frame(depth, rgb, camera=camera, depth_unit=depth_unit, baseline=baseline)
             rooms.append(Room.of(reconstruct(frame, priors, networks, method)))
         except InputError as error:

@@ -72,6 +72,7 @@ def complete_many(
     camera_height: float | None = None,
     world_from_camera: PathLike | ArrayLike | None = None,
     origin: ArrayLike | None = None,
+    check: bool = True,
     model: PathLike | None = None,
     device: str | None = None,
     backbone: PathLike | None = None,
@@ -104,7 +105,7 @@ def complete_many(
         ```
     """
     entries = list_captures(depth, rgb, camera=camera, depth_unit=depth_unit, baseline=baseline)
-    priors = read_priors(gravity, camera_height, world_from_camera, origin)
+    priors = read_priors(gravity, camera_height, world_from_camera, origin, check)
     # Whatever would fail every frame is raised once, here.
     nearest_folder(output := user_path(output))
     check_method(method)
@@ -234,7 +235,7 @@ def _stamp(entry: FileEntry, batch: _Batch) -> list[str]:
     known = batch.priors
     priors = (
         f"Hints(up={known.up!r}, camera_height={known.camera_height!r}, "
-        f"world_from_camera={known.world_from_camera!r}, origin={known.origin!r}, is_truth=False)"
+        f"world_from_camera={known.world_from_camera!r}, origin={known.origin!r}, is_truth={known.trusted!r})"
     )
     settings = f"({entry.depth_unit!r}, {entry.baseline!r}, {priors}, {batch.method!r}, {batch.weights!r})"
     rest = f"({settings}, {_state(entry.rgb)!r}, {_state(entry.camera)!r})"

@@ -14,6 +14,7 @@ from wholeroom.cli.options import (
     Backbone,
     Camera,
     CameraHeight,
+    Check,
     Cluster,
     DepthUnit,
     Device,
@@ -47,6 +48,7 @@ def complete(
     origin: Annotated[
         str | None, Option(metavar="X,Y,Z", help="The corner of the benchmark's 60 x 60 x 36 grid.")
     ] = None,
+    check: Check = True,
     model: TrainedModel = None,
     method: Method = "one-pass",
     backbone: Backbone = None,
@@ -63,6 +65,7 @@ def complete(
         "camera": camera, "depth_unit": depth_unit, "baseline": baseline, "method": method,
         "gravity": parse_vector(gravity), "camera_height": camera_height, "world_from_camera": pose,
         "origin": parse_vector(origin), "model": model, "device": device, "backbone": backbone,
+        "check": check,
     }  # fmt: skip
     if is_many(depth):
         outcomes = wholeroom.complete_many(depth, rgb, output=output, cluster=cluster, photo=photo, **options)

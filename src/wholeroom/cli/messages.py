@@ -13,7 +13,7 @@ _IRREGULAR = {
 
 
 def as_options(message: object) -> str:
-    """Rewrite `depth_unit="tum"` as --depth-unit tum, `track=True` as --track, and `camera` as --camera.
+    """Rewrite `depth_unit="tum"` as --depth-unit tum, `track=True` as --track, `check=False` as --no-check.
 
     Any single word in backticks is taken for an argument, so messages put other names in quotes.
     """
@@ -21,6 +21,8 @@ def as_options(message: object) -> str:
     def option(found: re.Match[str]) -> str:
         name, value = found.groups()
         flag = _IRREGULAR.get(name, f"--{name.replace('_', '-')}")
+        if value == "False":
+            return f"--no-{flag[2:]}"
         return flag if value in (None, "True") else f"{flag} {value}"
 
     return _ARGUMENT.sub(option, str(message))

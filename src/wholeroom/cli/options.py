@@ -28,6 +28,7 @@ TrainedModel = Annotated[
     Path | None, Option(help="A folder from `wholeroom train` or `adapt`. Default: the shipped weights.")
 ]
 Method = Annotated[str, Option(help="For a panorama: one-pass or eight-views.")]
+Check = Annotated[bool, Option(help="Correct or refuse input that what is seen contradicts.")]
 Seed = Annotated[int, Option(help="The same seed gives the same result.")]
 Cache = Annotated[
     Path | None, Option(help="Where prepared frames go, about 1 MB each. Default: OUTPUT/cache.")

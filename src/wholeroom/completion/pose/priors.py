@@ -21,7 +21,7 @@ class Priors:
     camera_height: float | None = None
     world_from_camera: np.ndarray | None = None
     origin: np.ndarray | None = None
-    trusted: bool = False  # ground truth, which is not checked against the frame
+    trusted: bool = False  # `check=False`, or ground truth: nothing is corrected or refused on evidence
 
     @property
     def grid(self) -> Grid | None:
@@ -36,6 +36,7 @@ def read_priors(
     camera_height: float | None = None,
     world_from_camera: PathLike | ArrayLike | None = None,
     origin: ArrayLike | None = None,
+    check: bool = True,
 ) -> Priors:
     up = pose = None
     if gravity is not None:
@@ -69,7 +70,7 @@ def read_priors(
         if origin is None
         else _numbers(origin, 3, "origin", "x, y and z of the grid's corner, in metres")
     )
-    return Priors(up, camera_height, pose, corner)
+    return Priors(up, camera_height, pose, corner, trusted=not check)
 
 
 def pose_error(reason: str) -> InputError:
