@@ -8,6 +8,7 @@ from wholeroom.capture import Frame
 from wholeroom.completion.pixels.upsampling import label_pixels
 from wholeroom.completion.pose.placement import place_camera
 from wholeroom.completion.pose.priors import Priors
+from wholeroom.completion.repair import repair_frame
 from wholeroom.completion.voxels.eight_views import eight_views
 from wholeroom.completion.voxels.extent import fit_grid
 from wholeroom.completion.voxels.features import LabelledDepth, lift
@@ -24,12 +25,14 @@ Method = Literal["one-pass", "eight-views"]
 def reconstruct(
     frame: Frame, priors: Priors, networks: Networks, method: Method = "one-pass"
 ) -> Reconstruction:
-    """Place the camera, label its pixels, lift them into a grid, and predict the voxels."""
+    """Repair the frame, place its camera, label its pixels, lift them into a grid, and predict the voxels."""
     check_method(method)
     if method != "one-pass" and not isinstance(frame.camera, Panorama):
         raise InputError(
             f"The method '{method}' is for panoramas. Leave it out, or add `camera=\"panorama\"`."
         )
+    if not priors.trusted:
+        frame = repair_frame(frame)
     placed = place_camera(frame, priors, networks)
     frame, prediction, pose = placed.frame, placed.prediction, placed.world_from_frame
 

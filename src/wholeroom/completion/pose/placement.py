@@ -13,6 +13,7 @@ from wholeroom.completion.pose.checks import check_given_up, check_upright, pose
 from wholeroom.completion.pose.priors import Priors, pose_error
 from wholeroom.completion.pose.scale import check_range, check_scale
 from wholeroom.completion.preprocessing import preprocessed
+from wholeroom.completion.repair.reflections import without_reflections
 from wholeroom.inference import Networks
 
 
@@ -27,13 +28,24 @@ class Placement:
 
 def place_camera(frame: Frame, priors: Priors, networks: Networks) -> Placement:
     """Find what `priors` leave open of the pose. Refuse a frame whose depth or pose cannot be a room's."""
-    check_range(frame)
+    if not (priors.trusted and frame.unit_stated):
+        check_range(frame)
     placed = _aligned(stood_upright(frame, priors.up), priors, networks)
     may_be_rotated = priors.up is None and not isinstance(frame.camera, Panorama)
     if may_be_rotated and (turns := turns_to_upright(networks, placed.prediction, placed.world_from_frame)):
         placed = _aligned(placed.captured.turned(turns), priors, networks)
     if priors.trusted:
         return placed
+
+    pose = placed.world_from_frame
+    cleared = without_reflections(
+        placed.captured,
+        placed.prediction,
+        pose[2, :3],
+        lambda other: pixel_predictor(networks, preprocessed(other))(pose[:3, :3]),
+    )
+    if cleared is not placed.captured:
+        placed = _aligned(cleared, priors, networks)
 
     prediction, pose = placed.prediction, placed.world_from_frame
     scale_check = partial(check_scale, networks, placed.captured, prediction, pose[:3, :3])
