@@ -14,7 +14,7 @@ from wholeroom.capture import Frame
 from wholeroom.completion.repair.planes import coarse, flat_patches, inverse, main_directions, right_angles
 from wholeroom.errors import InputError
 
-_CLEAR = 0.5  # the log of a ratio of evidence
+_SUSPECT, _CLEAR = 0.125, 0.5  # logs of a ratio of evidence
 _RUN = 9  # samples along a straight run of cells
 _STRAIGHT = 0.004  # the largest RMS residual of a run that lies on a plane, as a fraction of its depth
 
@@ -42,13 +42,19 @@ def find_encoding(frame: Frame) -> Encoding | None:
     if has_raw_kinect_holes(frame) or _holds_raw_kinect(frame, small):
         return _RAW_KINECT
     as_read = _bends(inverse(small.depth))
-    readings = small.depth * _cosines(small.camera), np.nan_to_num(inverse(small.depth))
-    as_range, as_disparity = (_evidence(small, as_read, depth) for depth in readings)
+    # Range fans a plane's normals out. Disparity leaves them together, but loses every right angle.
+    as_range = _evidence(small, as_read, small.depth * _cosines(small.camera), (0.75, 2))
+    as_disparity = _evidence(small, as_read, np.nan_to_num(inverse(small.depth)), (1.5, 0))
     if as_disparity > max(as_range, _CLEAR):
         raise InputError(
             "The depth image holds disparity or inverse depth: its planes are flat only when it is inverted. "
             "Convert it first: depth is the focal length times the baseline, divided by the disparity. "
             "If it really is depth, pass `check=False`."
+        )
+    if _SUSPECT < as_range <= _CLEAR:
+        raise InputError(
+            "The depth image seems to hold range along each ray, and not z: its planes bulge. Convert it to "
+            "z first. If it really is z, check the focal length of `camera`, or pass `check=False`."
         )
     return _RANGE if as_range > _CLEAR else None
 
@@ -77,7 +83,7 @@ def _holds_raw_kinect(frame: Frame, small: Frame) -> bool:
     # Errors are compared at the converted depth's scale, where a step of one is a far larger fraction.
     gain = float(np.median(converted[converted > 0])) * _RAW_OFFSET - 1 if converted.any() else 0
     flatter = _flatter(_bends(inverse(converted)), gain * _bends(inverse(small.depth)))
-    squarer = _squarer(converted, small)
+    squarer = _regularity(converted, small)[0]
     assert isinstance(small.camera, Pinhole)
     normals, _, areas = flat_patches(small.depth, small.camera)
     shallow = areas[normals[:, 2] < 0.7].sum() < 0.05 * areas.sum()
@@ -85,7 +91,7 @@ def _holds_raw_kinect(frame: Frame, small: Frame) -> bool:
     evidence = squarer + (flatter if shallow else min(flatter, 0))
     if min(evidence, squarer) > _CLEAR:
         return True
-    if evidence > _CLEAR / 4 and shallow:
+    if evidence > _SUSPECT and shallow:
         raise InputError(
             "The depth image seems to hold a Kinect's raw 11-bit values, and not distances. Convert each "
             f"value r to 1 / ({_RAW_OFFSET:.4f} - {_RAW_SLOPE:.7f} r) metres. "
@@ -94,10 +100,12 @@ def _holds_raw_kinect(frame: Frame, small: Frame) -> bool:
     return False
 
 
-def _evidence(small: Frame, as_read: np.ndarray, depth: np.ndarray) -> float:
-    """The log of how much flatter and squarer the room is with another `depth` than with its own."""
+def _evidence(small: Frame, as_read: np.ndarray, depth: np.ndarray, weights: tuple[float, float]) -> float:
+    """The log of how much better another `depth` fits a room. `weights` are for `_regularity`."""
     flatter = _flatter(_bends(inverse(depth)), as_read)
-    return flatter + 0.75 * _squarer(depth, small) if flatter > -0.2 else flatter
+    if flatter < -_CLEAR:  # as for most right frames
+        return flatter
+    return flatter + float(_regularity(depth, small) @ weights)
 
 
 def _flatter(bends: np.ndarray, other: np.ndarray) -> float:
@@ -109,13 +117,16 @@ def _flatter(bends: np.ndarray, other: np.ndarray) -> float:
     return float(np.log(ours / theirs))
 
 
-def _squarer(depth: np.ndarray, small: Frame) -> float:
+def _regularity(depth: np.ndarray, small: Frame) -> np.ndarray:
+    """The logs (2,) of how much more the planes of `depth` are perpendicular, and parallel, than its own."""
     assert isinstance(small.camera, Pinhole)
-    ours, theirs = (
-        right_angles(*main_directions(flat_patches(image, small.camera))) + 0.05
-        for image in (depth, small.depth)
-    )
-    return float(np.log(ours / theirs))
+    scores = []
+    for image in (depth, small.depth):
+        patches = flat_patches(image, small.camera)
+        normals, areas = main_directions(patches)
+        parallel = np.linalg.norm(areas) / (patches.areas.sum() + 0.02)
+        scores.append([right_angles(normals, areas) + 0.05, parallel + 0.02])
+    return np.log(np.divide(*scores))
 
 
 def _bends(values: np.ndarray) -> np.ndarray:
