@@ -74,7 +74,7 @@ def test_each_thing_names_what_holds_it_and_where_it_faces(tmp_path):
 
 def test_many_chairs_are_tucked_well_under_their_table():
     depths = []
-    for seed in range(6):
+    for seed in range(12):
         scene = generate_room(seed, room_type="dining_room", clutter=False)
         tables = [box_of(table) for table in scene.of_kind("table")]
         depths += [max(overlap(box_of(chair), table) for table in tables) for chair in scene.of_kind("chair")]

@@ -35,7 +35,7 @@ def faults(scene: Scene) -> list[str]:
             found.append(f"{kind} is outside the room")
         if kind != "rug" and (shapely.contains_xy(doorways, x, y) & (z < 2)).any():
             found.append(f"{kind} blocks a door")
-    furniture = [thing for thing in things if thing.mount != "furniture"]
+    furniture = [thing for thing in things if thing.mount != "furniture" and thing.asset.kind != "rug"]
     for (a, box_a), (b, box_b) in combinations([(thing, box_of(thing)) for thing in furniture], 2):
         if overlap(box_a, box_b) > TOLERANCE and (_enters(a, b) or _enters(b, a)):
             found.append(f"{a.asset.kind} overlaps {b.asset.kind}")

@@ -34,7 +34,7 @@ _STORED = {
     "folded_towels": 0.4, "papers": 0.7,
 }  # fmt: skip
 _TOILETRIES = {"bottle": 4, "cup": 1, "packet": 1, "folded_towels": 0.8}
-_SOFT = {"pillow": 3, "clothes": 3, "bag": 0.8, "books": 0.4, "toy": 0.6, "laptop": 0.3, "folded_towels": 0.2}
+_SOFT = {"pillow": 6, "clothes": 3, "bag": 0.8, "books": 0.4, "toy": 0.6, "laptop": 0.3, "folded_towels": 0.2}
 _ON_FLOOR = {
     "box": 3,
     "bag": 3,
@@ -60,11 +60,11 @@ _ORNAMENTED = (
 # What a host holds, and how many things on a square metre of it.
 _HOLDS: dict[str, tuple[dict[str, float], float]] = {
     "desk": (_DESK, 11), "table": (_MEAL, 4), "coffee_table": (_MEAL, 5), "kitchen_run": (_WORKTOP, 14),
-    "island": (_WORKTOP, 6), "vanity": (_TOILETRIES, 22), "bed": (_SOFT, 0.7),
-    "sofa": (_SOFT, 0.8), "armchair": (_SOFT, 0.8), "ottoman": (_SOFT, 1), "shelving": (_STORED, 7),
+    "island": (_WORKTOP, 6), "vanity": (_TOILETRIES, 22), "bed": (_SOFT, 1),
+    "sofa": (_SOFT, 1.6), "armchair": (_SOFT, 0.8), "ottoman": (_SOFT, 1), "shelving": (_STORED, 7),
     "filing_cabinet": (_DESK, 6), "wardrobe": (_STORED, 2), "fridge": (_WORKTOP, 4),
     "stove": ({"bowl": 2, "appliance": 1}, 3), "washing_machine": (_STORED, 3),
-    "hutch_desk": (_DESK, 11), "counter": (_DESK, 4), "corner_sofa": (_SOFT, 0.8), "bench": (_SOFT, 0.8),
+    "hutch_desk": (_DESK, 11), "counter": (_DESK, 4), "corner_sofa": (_SOFT, 1.6), "bench": (_SOFT, 0.8),
     "trolley": (_STORED, 7), "toilet": (_TOILETRIES, 12),
     **dict.fromkeys(_ORNAMENTED, (_ORNAMENTS, 11)),
 }  # fmt: skip

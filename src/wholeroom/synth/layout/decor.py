@@ -10,7 +10,14 @@ from wholeroom.synth.room_types import PUBLIC
 from wholeroom.synth.scene import Instance, Scene
 from wholeroom.synth.spatial.boxes import BOTTOM, TOP, box_of, deepest_overlap, obstacles, pose, protrusion
 
-_AT_HOME = {"picture": 7, "mirror": 0.6, "wall_shelf": 1, "clock": 0.7, "switch": 2, "wall_tv": 0.6}
+_AT_HOME: dict[str, float] = {
+    "picture": 7,
+    "mirror": 0.6,
+    "wall_shelf": 1,
+    "clock": 0.7,
+    "switch": 2,
+    "wall_tv": 0.6,
+}
 _AT_HOME |= {"posters": 0.8, "banner": 0.15, "wall_box": 0.5}
 _AT_WORK = {
     "picture": 4,
@@ -25,14 +32,14 @@ _AT_WORK = {
     "banner": 0.7,
     "wall_box": 1.5,
 }
-_ON_WALLS: dict[str, dict[str, float]] = {
+_ON_WALLS = {
     "bedroom": _AT_HOME | {"hanging_clothes": 1.2, "noticeboard": 0.3},
     "kitchen": {"picture": 2, "switch": 3, "wall_shelf": 1, "clock": 0.6, "towel": 0.7, "noticeboard": 0.5}
     | {"posters": 1, "wall_box": 1},
     "bathroom": {"towel": 7, "mirror": 1, "picture": 1, "wall_shelf": 1, "switch": 1, "wall_cabinet": 0.4}
     | {"wall_box": 1},
     "hallway": _AT_HOME | {"hanging_clothes": 4, "mirror": 2},
-    "utility_room": {"wall_shelf": 3, "wall_box": 3, "wall_cabinet": 2, "hanging_clothes": 2, "towel": 1},
+    "utility_room": {"wall_shelf": 3, "wall_box": 3.0, "wall_cabinet": 2, "hanging_clothes": 2, "towel": 1},
     "shop": _AT_WORK | {"hanging_clothes": 4, "whiteboard": 0.2, "wall_shelf": 3},
 } | dict.fromkeys(("office", "classroom", "corridor", "lobby", "library", "meeting_room"), _AT_WORK)
 # What hangs over a thing that stands against a wall, and how often.

@@ -70,9 +70,10 @@ class Groups:
         anchor.members = [
             Instance(table, pose((i + 0.5) * pitch - width / 2, 0, 0), "floor") for i in range(joined)
         ]
-        seats = max(int(width / (chair.size[0] + self.sampler.rng.uniform(0.06, 0.22))), 1)
+        span = width - 0.2 * (width > 0.9)  # between the legs
+        seats = max(int(span / (chair.size[0] + self.sampler.rng.uniform(0.05, 0.18))), 1)
         out = chair.size[1] / 2 + 0.03
-        spots = [((i + 0.5) * width / seats - width / 2, -depth / 2 - out, np.pi) for i in range(seats)]
+        spots = [((i + 0.5) * span / seats - span / 2, -depth / 2 - out, np.pi) for i in range(seats)]
         if not one_side:
             spots += [(x, -y, 0.0) for x, y, _ in spots]
             if depth > 0.7 and self.sampler.chance(0.55):
@@ -151,9 +152,9 @@ class Groups:
             members += [replace(one, room_from_asset=at @ one.room_from_asset) for one in place]
         return Unit(members, to_wall=4.0 if rows == 1 else 0.0, square=6.0)
 
-    def stairs(self, ceiling: float) -> Unit:
-        """A flight that runs along a wall."""
-        rng, height = self.sampler.rng, min(ceiling - 0.03, 3.2)
+    def stairs(self, ceiling: float, wall_length: float) -> Unit:
+        """A flight that runs along a wall, up to the ceiling if there is space."""
+        rng, height = self.sampler.rng, min(ceiling - 0.03, 3.2, 0.5 * wall_length)
         flight = self.sampler.draw("stairs", rng.uniform(0.8, 1.1), height * rng.uniform(1.05, 1.35), height)
         turned = Instance(flight, pose(0, 0, rng.choice([-1, 1]) * np.pi / 2), "floor")
         return Unit([turned], to_wall=8.0, square=2.0)
@@ -233,15 +234,15 @@ class Groups:
 
     def _seat(self, chair: Asset, table: Unit, x: float, y: float, yaw: float) -> Unit:
         askew = (chair.kind == "office_chair" and self.sampler.chance(0.6)) or self.sampler.chance(0.12)
-        yaw += self.sampler.rng.normal(0, 0.6 if askew else 0.07)
+        yaw += self.sampler.rng.normal(0, 0.6 if askew else 0.04)
         return single(chair, Relation(table, (x, y), 0.05, yaw))
 
     def _solve(self, anchor: Unit, satellites: list[Unit]) -> list[Unit]:
         units = group(anchor, satellites, self.terms, self.sampler.rng)
-        tidy = self.sampler.chance(0.55)  # then chairs go in as far as they can
+        tidy = self.sampler.chance(0.7)  # then chairs go in as far as they can
         for index, member in enumerate(anchor.members):
-            if member.asset.kind in ("chair", "office_chair") and self.sampler.chance(0.92 if tidy else 0.7):
-                farthest = 0.6 if tidy else self.sampler.rng.uniform(0.1, 0.5)
+            if member.asset.kind in ("chair", "office_chair") and self.sampler.chance(0.95 if tidy else 0.7):
+                farthest = 0.6 if tidy else self.sampler.rng.uniform(0.15, 0.5)
                 anchor.members[index] = _tucked_in(anchor.members, index, farthest)
         return units
 

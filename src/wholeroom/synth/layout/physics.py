@@ -43,6 +43,8 @@ def settle(drops: Sequence[Drop], outline: np.ndarray, obstacles: np.ndarray) ->
         room_from_asset = pose(state[0], state[1], 0, state[2])
         room_from_asset[:3, :3] = Rotation.from_quat(state[3:], scalar_first=True).as_matrix()
         instance = replace(drop.instance, room_from_asset=room_from_asset)
+        if drop.room_from_support is None:  # the coarse hull lets a toppled thing sink into the floor
+            room_from_asset[2, 3] -= min(instance.vertices()[:, 2].min(), 0)
         level = 0.0 if drop.room_from_support is None else drop.room_from_support[2, 3]
         # Past a small slide it could meet the parts of its host that the simulation does not hold.
         slide = np.abs(room_from_asset - drop.instance.room_from_asset).max()

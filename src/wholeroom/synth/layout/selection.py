@@ -19,7 +19,7 @@ _ESSENTIAL = {
     "lobby": "sofa", "meeting_room": "table", "utility_room": "washing_machine",
 }  # fmt: skip
 _SINGLES = (
-    "toilet", "vanity", "sink", "bathtub", "shower", "fireplace", "counter", "wardrobe", "dresser",
+    "toilet", "vanity", "sink", "bathtub", "shower", "counter", "wardrobe", "dresser",
     "bookshelf", "shelving", "cabinet", "fridge", "washing_machine", "island", "filing_cabinet", "copier",
     "armchair", "coffee_table", "side_table", "ottoman", "bench", "large_plant", "easel", "clothes_rail",
     "floor_mirror", "equipment", "exercise_machine", "bicycle", "ladder", "buggy", "trolley", "chair",
@@ -27,22 +27,22 @@ _SINGLES = (
     "heap", "partition",
 )  # fmt: skip
 # The mean number in a room of what the statistics' data set has no class for, or labels too seldom.
-_ANYWHERE = {"large_plant": 0.25, "plant": 0.15, "radiator": 0.2, "bin": 0.2, "fan": 0.08, "ladder": 0.04}
+_ANYWHERE = {"large_plant": 0.25, "plant": 0.15, "radiator": 0.3, "bin": 0.2, "fan": 0.08, "ladder": 0.04}
 _AT_HOME = _ANYWHERE | {"basket": 0.2, "buggy": 0.05, "vacuum_cleaner": 0.06, "exercise_machine": 0.06}
 _AT_WORK = _ANYWHERE | {"easel": 0.2, "trolley": 0.15, "copier": 0.1, "cabinet": 0.3, "bicycle": 0.04}
 _EXTRAS = {
-    "living_room": _AT_HOME | {"fireplace": 0.35, "piano": 0.2, "stairs": 0.1, "large_plant": 0.5}
+    "living_room": _AT_HOME | {"fireplace": 0.6, "piano": 0.25, "stairs": 0.2, "large_plant": 0.5}
     | {"floor_lamp": 0.4, "bookshelf": 0.4, "ottoman": 0.15},
     "bedroom": _AT_HOME | {"wardrobe": 0.7, "dresser": 0.4, "heap": 0.3, "clothes_rail": 0.15, "bench": 0.1}
     | {"floor_mirror": 0.15, "large_plant": 0.1, "bookshelf": 0.2},
-    "dining_room": _AT_HOME | {"fireplace": 0.2, "piano": 0.15, "stairs": 0.08, "bench": 0.15},
+    "dining_room": _AT_HOME | {"fireplace": 0.4, "piano": 0.2, "stairs": 0.15, "bench": 0.15},
     "kitchen": {"stool": 1.2, "counter": 0.1, "bin": 0.3, "washing_machine": 0.3, "trolley": 0.05},
     "bathroom": {"bathtub": 1.0, "shower": 0.3, "basket": 0.25, "washing_machine": 0.2, "radiator": 0.15},
     "office": _AT_WORK | {"copier": 0.4, "bookshelf": 0.5, "filing_cabinet": 0.4},
     "meeting_room": _AT_WORK | {"easel": 0.4, "tv_stand": 0.25},
     "classroom": _AT_WORK | {"piano": 0.15, "bookshelf": 1, "stool": 0.4},
     "corridor": _ANYWHERE | {"bench": 0.7, "stairs": 0.2, "copier": 0.15, "trolley": 0.15},
-    "lobby": _AT_WORK | {"counter": 0.6, "bench": 0.7, "stairs": 0.3, "large_plant": 1.2, "piano": 0.15}
+    "lobby": _AT_WORK | {"counter": 0.6, "bench": 0.7, "stairs": 0.5, "large_plant": 1.2, "piano": 0.15}
     | {"stool": 0.5},
     "shop": _ANYWHERE | {"counter": 0.8, "clothes_rail": 1.5, "floor_mirror": 0.4, "trolley": 0.3},
     "library": _AT_WORK | {"counter": 0.3, "bench": 0.3, "trolley": 0.5, "stairs": 0.1},
@@ -50,7 +50,7 @@ _EXTRAS = {
     "utility_room": _AT_HOME | {"washing_machine": 1.6, "shelving": 1.2, "sink": 0.4, "basket": 1}
     | {"heap": 0.5, "ladder": 0.4, "vacuum_cleaner": 0.4, "bicycle": 0.2, "exercise_machine": 0.3},
 }  # fmt: skip
-_ONE_AT_MOST = ("bathtub", "shower", "sink", "fireplace", "counter", "copier")
+_ONE_AT_MOST = ("bathtub", "shower", "sink", "counter", "copier")
 _MAX_COVER = 0.55  # of the floor; past it annealing only shuffles things that cannot fit
 _MAX_UNITS = 30
 
@@ -80,7 +80,8 @@ def choose_units(scene: Scene, groups: Groups) -> list[Unit]:
         counts[_ESSENTIAL[room_type]] += int(area / 4)
     units = [
         *_kitchen(scene, counts, groups),
-        *([groups.stairs(scene.height)] if counts["stairs"] else []),
+        *([groups.stairs(scene.height, np.ptp(scene.outline, axis=0).max())] if counts["stairs"] else []),
+        *[single(sampler.draw("fireplace")) for _ in range(_take(counts, "fireplace", 1))],
         *_bedrooms(counts, groups),
         *_lounges(room_type, counts, groups),
         *_work_and_dining(scene, area, counts, groups),
