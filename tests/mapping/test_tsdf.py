@@ -105,7 +105,9 @@ def test_a_measured_voxel_that_the_network_calls_empty_takes_its_pixels_class():
     def all_empty(features, ftsdf):
         return 30 * np.eye(12, dtype=np.float32)[np.zeros(features.shape[:3], int)]
 
-    networks = SimpleNamespace(uses_ftsdf=False, calibration=(1, 0, 1, 0), voxel_logits=all_empty)
+    networks = SimpleNamespace(
+        uses_ftsdf=False, uses_pixel_classes=True, calibration=(1, 0, 1, 0), voxel_logits=all_empty
+    )
     depth, grid = film(POSES[1]).depth, Grid((-2.04, -1.56, -0.05), (56, 48, 32))
     view = LabelledDepth(
         depth, CAMERA, POSES[1], np.eye(11, dtype="f4")[[CHAIR - 1]], np.zeros(depth.shape, "i4")

@@ -42,6 +42,7 @@ class Networks(Protocol):
     """One model, ready to run."""
 
     uses_ftsdf: bool  # whether the 3D network takes the 2 cm F-TSDF
+    uses_pixel_classes: bool  # whether it takes the 2D head's classes; SSCNet and EdgeNet do not
     calibration: Sequence[
         float
     ]  # slope and shift of the confidence's logit: on seen surfaces, then elsewhere

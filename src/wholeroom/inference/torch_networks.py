@@ -33,6 +33,7 @@ class TorchNetworks:
         self._folder, self._may_move = model, device is None
         self._model = self._run(lambda: load_model(model, self._device))
         self.uses_ftsdf = self._model.config.ftsdf
+        self.uses_pixel_classes = self._model.config.name.startswith("default")
         self.calibration: Sequence[float] = self._model.config.calibration
         self.pixel_head: PixelHead = self._pixel_head
 

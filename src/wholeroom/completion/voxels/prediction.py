@@ -32,9 +32,10 @@ def predict_voxels(
     """Label a grid of any size, in tiles. `lift` gives a tile's input, with or without the F-TSDF."""
     labels, visibility = np.zeros((2, *grid.shape), np.uint8)
     confidence, behind = np.zeros((2, *grid.shape), np.float32)
+    decided = _decided if networks.uses_pixel_classes else _likeliest
     for tile, in_tile, in_grid in tiles(grid, _FTSDF_TILE_VOXELS if networks.uses_ftsdf else _TILE_VOXELS):
         lifted = lift(tile, networks.uses_ftsdf)
-        own_labels, own_confidence = _decided(run(networks, lifted), lifted)
+        own_labels, own_confidence = decided(run(networks, lifted), lifted)
         labels[in_grid], confidence[in_grid] = own_labels[in_tile], own_confidence[in_tile]
         visibility[in_grid], behind[in_grid] = (
             lifted.observed.visibility[in_tile],
@@ -45,6 +46,15 @@ def predict_voxels(
     return calibrated(
         Voxels(labels * reached, confidence * reached, visibility.copy(), grid), networks.calibration
     )
+
+
+def _likeliest(scores: np.ndarray, lifted: VoxelInput) -> tuple[np.ndarray, np.ndarray]:
+    """Labels and confidence from the network alone, as the papers take them from SSCNet and EdgeNet.
+
+    Voxels seen to be wholly free stay empty, because no network is trained on them.
+    """
+    free, confidence = lifted.observed.wholly_free, scores.max(-1) / (scores.sum(-1) + 1e-30)
+    return np.where(free, EMPTY, scores.argmax(-1)), np.where(free, 1, confidence)
 
 
 def _decided(scores: np.ndarray, lifted: VoxelInput) -> tuple[np.ndarray, np.ndarray]:
