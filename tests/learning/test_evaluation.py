@@ -1,15 +1,20 @@
+import shutil
 from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from scipy.io import savemat
 
 from wholeroom import InputError
 from wholeroom.capture.sources import example_at
 from wholeroom.learning import evaluation
+from wholeroom.learning.calibration import calibrate
 from wholeroom.learning.data.examples import read_example
 from wholeroom.learning.metrics import class_iou, confusion
 from wholeroom.learning.protocols import official_masks, rebuilt_masks
+from wholeroom.models import SHIPPED, read_model, save_model
+from wholeroom.models.model import Config, Model
 from wholeroom.synth import Settings
 from wholeroom.synth.dataset import write_room
 
@@ -41,10 +46,17 @@ def test_official_masks_follow_the_codes_and_the_order_of_the_bin_file(tmp_path)
         official_masks(tmp_path / "b.mat")
 
 
-def test_the_truth_scores_100_a_full_grid_the_baseline_and_the_model_between(tmp_path, monkeypatch):
-    write_room(tmp_path, Settings(views=1, size=(224, 168), room_types=("bedroom",), sensors=("clean",)), 0)
+@pytest.fixture(scope="module")
+def frame(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("frames")
+    write_room(folder, Settings(views=1, size=(224, 168), room_types=("bedroom",), sensors=("clean",)), 0)
+    (folder / "room00000_view000" / "rgb.jpg").unlink()
+    return folder / "room00000_view000"
+
+
+def test_the_truth_scores_100_a_full_grid_the_baseline_and_the_model_between(frame, monkeypatch):
     truth, complete = (
-        read_example(example_at(tmp_path / "room00000_view000")).scored_ground_truth.labels % 255,
+        read_example(example_at(frame)).scored_ground_truth.labels % 255,
         evaluation.reconstruct,
     )
 
@@ -56,7 +68,7 @@ def test_the_truth_scores_100_a_full_grid_the_baseline_and_the_model_between(tmp
             )
 
         monkeypatch.setattr(evaluation, "reconstruct", complete if labels is None else fixed)
-        return evaluation.evaluate([tmp_path], depth_only=True)["protocols"]
+        return evaluation.evaluate([frame], depth_only=True)["protocols"]
 
     for own in scores(truth).values():
         assert (own["miou"], own["completion"]["iou"], own["calibration_error"]) == (100, 100, 0.1)
@@ -64,3 +76,26 @@ def test_the_truth_scores_100_a_full_grid_the_baseline_and_the_model_between(tmp
         assert own["completion"]["iou"] == own["completion"]["iou_if_all_occupied"] < 100
     model = scores(None)["monoscene"]["completion"]
     assert model["iou_if_all_occupied"] + 10 < model["iou"] < 100
+
+
+@pytest.mark.parametrize("says_empty", [False, True])
+def test_an_untrained_edgenet_scores_chance_whatever_2d_head_it_holds(says_empty, frame, tmp_path):
+    torch.manual_seed(0)
+    model = Model(Config("edgenet-mf")).requires_grad_(False)
+    model.pixels = read_model(SHIPPED).pixels
+    model.voxels.out[-1].bias[0] += 5 * says_empty  # as it does after its first few steps
+    save_model(model, tmp_path / "model")
+    scores = evaluation.evaluate(frame, model=tmp_path / "model")
+    assert {scores["pixels"]["miou"], *scores["pixels"]["iou"].values()} == {None}
+    for own in scores["protocols"].values():
+        classes = sum(iou is not None for iou in own["iou"].values())
+        assert own["miou"] <= (
+            0 if says_empty else 50 / classes
+        )  # one class everywhere can score 100 / classes
+    if says_empty:
+        assert scores["protocols"]["torchssc"]["completion"]["recall"] == 0
+        # It finds no voxel, so `train` has nothing to calibrate it on.
+        assert calibrate([example_at(frame)], lambda *_: None, model=tmp_path / "model") == (1, 0, 1, 0)
+    pixels_only = shutil.copytree(frame, tmp_path / "frame", ignore=shutil.ignore_patterns("voxels.npz"))
+    with pytest.raises(InputError, match="only pixel labels"):
+        evaluation.evaluate(pixels_only, model=tmp_path / "model")

@@ -12,6 +12,7 @@ from wholeroom.capture.sources import Entry, list_examples
 from wholeroom.classes import CLASSES, UNKNOWN
 from wholeroom.completion.pipeline import Method, reconstruct
 from wholeroom.completion.pose.priors import read_priors
+from wholeroom.errors import InputError
 from wholeroom.inference import load_networks
 from wholeroom.learning.data.examples import check_example, naming, read_example
 from wholeroom.learning.engine.process_group import try_each
@@ -32,7 +33,8 @@ def evaluate(
 ) -> dict[str, Any]:
     """Score a room model on labelled frames, under each published protocol.
 
-    A frame with ground-truth voxels is completed with its true pose, as the benchmark does.
+    A frame with ground-truth voxels is completed with its true pose, as the benchmark does. SSCNet and
+    EdgeNet label no pixels, so their pixel scores are None: the 2D head in their folder is not theirs.
 
     Args:
         data: one or more folders of labelled frames: generated, your own, or the NYU benchmark's.
@@ -53,13 +55,20 @@ def evaluate(
     """
     entries = list_examples(data)
     try_each(check_example, entries, "checking", progress)
+    networks = load_networks(**{name: own for name, own in options.items() if name != "method"})
+    if not networks.uses_pixel_classes and not any(entry.voxels for entry in entries):
+        raise InputError(
+            "SSCNet and EdgeNet are scored on voxels, and these frames have only pixel labels. "
+            "Give frames with voxels.npz, or the benchmark's .bin files."
+        )
     official = (
         {e: official_masks(user_path(masks) / f"{e.path.stem}_vol_d4.mat") for e in entries} if masks else {}
     )
     tallies, pixels = {name: _Tally(by_frame=name == "sscnet") for name in PROTOCOLS}, np.zeros((12, 12), int)
     for done, entry in enumerate(entries, 1):
         found = compare(entry, colour=not depth_only, **options)
-        pixels += found.pixels
+        if networks.uses_pixel_classes:
+            pixels += found.pixels
         if voxels := found.voxels:
             own = voxels.masks | ({"sscnet": official[entry]} if masks else {})
             for name, tally in tallies.items():
