@@ -13,7 +13,7 @@ from wholeroom.cameras import transform
 from wholeroom.classes import FLOOR, WALL
 from wholeroom.cli import app
 from wholeroom.export import FILES, FUSION_FILES
-from wholeroom.mapping.checks import interpret_poses
+from wholeroom.mapping.repair.poses import interpret_poses
 from wholeroom.mapping.tracking.poses import pose_of
 from wholeroom.mapping.upright import QuarterTurns
 
@@ -131,17 +131,9 @@ def test_a_sideways_video_with_gravity():
 )
 def test_pose_conventions_are_told_apart(written, name):
     poses = np.array([stroll(3 * step) for step in range(8)])
-    meant, found, _ = interpret_poses(written(ELSEWHERE @ poses), lambda index: film(poses[index]))
-    assert found.startswith(name)
-    np.testing.assert_allclose(meant, ELSEWHERE @ poses, atol=1e-6)
-
-
-@pytest.mark.parametrize("fault", ["feet", "reversed"])
-def test_poses_that_do_not_fit_are_refused(fault):
-    poses = np.array([stroll(3 * step) for step in range(8)])
-    wrong = poses[::-1] if fault == "reversed" else poses * [1, 1, 1, 3.28] / [[1], [1], [1], [3.28]]
-    with pytest.raises(InputError, match="do not fit"):
-        interpret_poses(wrong, lambda index: film(poses[index]))
+    found = interpret_poses(written(ELSEWHERE @ poses), lambda index: film(poses[index]))
+    assert found.convention.startswith(name) and not found.corrections
+    np.testing.assert_allclose(found.poses, ELSEWHERE @ poses, atol=1e-6)
 
 
 @pytest.mark.parametrize("command", ["track", "fuse"])

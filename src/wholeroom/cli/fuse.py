@@ -10,6 +10,7 @@ import wholeroom
 from wholeroom.cli.options import (
     Backbone,
     CameraHeight,
+    Check,
     Device,
     Gravity,
     TrainedModel,
@@ -36,6 +37,7 @@ def fuse(
     ] = False,
     gravity: Gravity = None,
     camera_height: CameraHeight = None,
+    check: Check = True,
     model: TrainedModel = None,
     backbone: Backbone = None,
     device: Device = None,
@@ -49,7 +51,7 @@ def fuse(
         room = wholeroom.fuse(
             sequence, camera=camera, depth_unit=depth_unit, poses=poses, track=track, model=model,
             gravity=parse_vector(gravity), camera_height=camera_height, device=device, backbone=backbone,
-            progress=progress,
+            check=check, progress=progress,
         )  # fmt: skip
     room.save(output)
     assert room.trajectory is not None

@@ -9,7 +9,7 @@ from typer import Option
 
 import wholeroom
 from wholeroom.cli.messages import as_options
-from wholeroom.cli.options import CameraHeight, Video, VideoCamera, VideoUnit, required_camera
+from wholeroom.cli.options import CameraHeight, Check, Video, VideoCamera, VideoUnit, required_camera
 from wholeroom.cli.progress import progress_bar
 
 if TYPE_CHECKING:
@@ -22,6 +22,7 @@ def track(
     camera: VideoCamera = None,
     depth_unit: VideoUnit = None,
     camera_height: CameraHeight = None,
+    check: Check = True,
 ) -> None:
     """Follow the camera through an RGB-D video."""
     camera = required_camera(camera)
@@ -31,10 +32,17 @@ def track(
     check_replaceable(output, [TRAJECTORY_FILE])
     with progress_bar() as progress:
         trajectory = wholeroom.track(
-            sequence, camera=camera, depth_unit=depth_unit, camera_height=camera_height, progress=progress
+            sequence,
+            camera=camera,
+            depth_unit=depth_unit,
+            camera_height=camera_height,
+            check=check,
+            progress=progress,
         )
     file = trajectory.save(output)
     typer.echo(f"{report_skipped(trajectory)} tracked, in {file}")
+    for sentence in trajectory.corrections:
+        typer.echo(f"{'Fixed':<8}{sentence}")
 
 
 def report_skipped(trajectory: "Trajectory") -> str:

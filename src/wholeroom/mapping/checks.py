@@ -1,33 +1,21 @@
-"""Catch input that would give a wrong map: depth in the wrong unit, and poses that do not fit the depth."""
+"""Catch input that would give a wrong map: depth in the wrong unit."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from wholeroom.cameras import Pinhole
 from wholeroom.capture import Frame
+from wholeroom.capture.units import METRES_PER_STEP
 from wholeroom.completion.pose.alignment import align_unaided
 from wholeroom.completion.pose.scale import check_range, check_scale
 from wholeroom.completion.preprocessing import densified
 from wholeroom.errors import InputError
 from wholeroom.inference import Networks
-from wholeroom.mapping.tracking.odometry import agreement
-from wholeroom.mapping.tracking.poses import separation
-from wholeroom.mapping.tracking.pyramid import Level, finest_level
 from wholeroom.mapping.upright import QuarterTurns
 
-_FLIP_Y, _FLIP_YZ = np.diag([1.0, -1, 1, 1]), np.diag([1.0, -1, -1, 1])
-_BODY_FROM_CAMERA = np.array([[0.0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
-# What goes before and after a pose to make it `world_from_camera`.
-_AXES = {
-    "OpenCV camera axes": (np.eye(4), np.eye(4)),
-    "OpenGL camera axes (ARKit, Blender)": (np.eye(4), _FLIP_YZ),
-    "left-handed axes with y up (Unity, ICL-NUIM)": (_FLIP_Y, _FLIP_Y),
-    "ROS body axes": (np.eye(4), _BODY_FROM_CAMERA),
-}
-_PAIRS = 8
-_PAIR_SEPARATION = 0.45
+_USUAL_HEIGHT = 1.4  # metres, of a camera that is carried
+_SCALE_ERROR = 0.15  # the log of the factor by which a room may look too large or small in its true unit
 
 
 def check_unit(frames: Sequence[Frame], networks: Networks, *, height_given: bool = False) -> None:
@@ -54,50 +42,21 @@ def _refusal(frames: Sequence[Frame], networks: Networks, height_given: bool) ->
     return refusals[len(refusals) // 2] if 2 * len(refusals) > len(frames) else None
 
 
-def interpret_poses(
-    poses: np.ndarray, read: Callable[[int], Frame | None]
-) -> tuple[np.ndarray, str, np.ndarray]:
-    """Work out the convention of poses (N, 4, 4), by which one lays the depth of pairs of frames together.
+def check_pose_scale(frames: Sequence[Frame], networks: Networks, scale: float) -> None:
+    """Poses fit the depth once multiplied by `scale`. Refuse if it may be the depth's unit that is wrong.
 
-    Gives them as `world_from_camera`, the convention's name, and the mirror or identity put on their world.
+    A stated unit is believed. An assumed one is, unless the room looks more lifelike at the poses' scale.
     """
-    pairs = [(a, b, _small(read(a)), _small(read(b))) for a, b in _pairs(poses)]
-    scored: list[tuple[float, float, float, np.ndarray, str, np.ndarray]] = []
-    for inverse in (False, True):
-        for axes, (before, after) in _AXES.items():
-            meant = before @ (np.linalg.inv(poses) if inverse else poses) @ after
-            found = [
-                agreement(first[0], second[0], second[1] @ np.linalg.inv(meant[b]) @ meant[a] @ first[1].T)
-                for a, b, first, second in pairs
-                if first and second
-            ]
-            landed, alike = sum(f.overlap for f in found), sum(f.overlap * f.depth for f in found)
-            name = f"{'camera to world' if not inverse else 'world to camera'}, {axes}"
-            # The usual convention keeps its place against another that only ties with it.
-            score = (alike - 0.5 * (landed - alike)) * (1 if scored else 1.1) + 0.1 * (not scored)
-            scored.append((score, alike, landed, meant, name, before))
-    _, alike, landed, meant, name, before = max(scored, key=lambda entry: entry[0])
-    usual_alike, usual_landed = scored[0][1:3]
-    if alike < 0.6 * landed or (landed < 0.2 and usual_alike < 0.6 * usual_landed):
+    if scale == 1 or frames[0].unit_stated or (unit := frames[0].depth_unit) not in METRES_PER_STEP:
+        return
+    frames = [replace(frame, depth=densified(frame.depth), rgb=None) for frame in frames]
+    predictions = [align_unaided(networks, frame).prediction for frame in frames]
+    # Two opinions on the log of how many times too large the depth is.
+    opinions = np.median([(p.log_scale, np.log(p.camera_height / _USUAL_HEIGHT)) for p in predictions], 0)
+    if any(abs(opinion) > max(_SCALE_ERROR, abs(opinion - np.log(scale))) for opinion in opinions):
         raise InputError(
-            f"The poses do not fit the depth: only {usual_alike / max(usual_landed, 1e-9):.0%} of what two "
-            "frames both see lies together, and no other axis convention fits. Check that they are this "
-            "video's and in metres, check `depth_unit` and `camera`, or add `track=True`."
+            f"The poses are at {1 / scale:.3g} times the depth's scale, and it may be the depth that is too "
+            f"{'large' if scale > 1 else 'small'}. If the poses are in metres, give "
+            f"`depth_unit={METRES_PER_STEP[unit] / scale:.2g}`. If the depth is right, say so with "
+            f"`depth_unit={unit!r}`, and the poses will be scaled to it."
         )
-    return meant, name, before
-
-
-def _pairs(poses: np.ndarray) -> list[tuple[int, int]]:
-    """Frames far enough apart to tell the conventions apart, and near enough to overlap."""
-    pairs = []
-    for first in np.unique(np.linspace(0, len(poses) - 1, _PAIRS + 1).astype(int))[:-1]:
-        gaps = separation(poses[first], poses[first + 1 :])
-        apart = gaps > _PAIR_SEPARATION
-        pairs.append((int(first), int(first + 1 + (apart.argmax() if apart.any() else gaps.argmax()))))
-    return pairs
-
-
-def _small(frame: Frame | None) -> tuple[Level, np.ndarray] | None:
-    if frame is None or not isinstance(frame.camera, Pinhole):
-        return None
-    return finest_level(frame.depth, None, frame.camera, 8_000), frame.camera_from_captured

@@ -1,6 +1,7 @@
 """Build a room from a video, one frame at a time."""
 
 from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,11 +16,13 @@ from wholeroom.completion.preprocessing import densified
 from wholeroom.completion.voxels.features import LabelledDepth
 from wholeroom.errors import InputError
 from wholeroom.inference import Device, load_networks
-from wholeroom.mapping.checks import check_unit
+from wholeroom.mapping.checks import check_pose_scale, check_unit
 from wholeroom.mapping.fusion.mesh import labelled_mesh
 from wholeroom.mapping.fusion.tsdf import SemanticTsdf
 from wholeroom.mapping.levelling import level
 from wholeroom.mapping.rendering import complete_map, rendered
+from wholeroom.mapping.repair.frames import FrameRepair
+from wholeroom.mapping.repair.monitor import PoseMonitor
 from wholeroom.mapping.tracking.poses import most_redundant, rigid, separation
 from wholeroom.mapping.tracking.pyramid import finest_level
 from wholeroom.mapping.tracking.tracker import Tracker, pinhole_of
@@ -32,6 +35,7 @@ MAX_DISTANCE = 20.0  # metres from the first camera
 # In metres of `separation`. A frame from the same place makes the same mistakes, and is not classified.
 _CLASSIFY_APART, _VIEWPOINTS_APART = 0.25, 0.4
 _CLASSIFY_EVERY = 60  # frames, even if the camera stands still
+_SAMPLES, _SAMPLE_EVERY = 7, 10  # the first frame alone decides how all are repaired, until these outvote it
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,9 +46,10 @@ class _Viewpoint:
 
 
 class Mapper:
-    """Takes a sequence's frames as they come, and gives the room so far. No frame but the first is kept.
+    """Takes a sequence's frames as they come, and gives the room so far. It keeps only a few frames.
 
     The arguments are those of `complete`; `gravity` and `camera_height` are those of the first frame fused.
+    With `check`, a stray pose is replaced by odometry, and `room` refuses poses that do not fit the depth.
 
     Example:
         >>> mapper = wholeroom.Mapper("kinect1")
@@ -59,6 +64,7 @@ class Mapper:
         depth_unit: str | float | None = None,
         gravity: ArrayLike | None = None,
         camera_height: float | None = None,
+        check: bool = True,
         model: PathLike | None = None,
         device: Device = None,
         backbone: PathLike | None = None,
@@ -72,6 +78,10 @@ class Mapper:
         self._first: Classified | None = None
         self._map_from_poses, self._posed = np.eye(4), False  # the map is in the first camera's axes
         self._classified_from, self._unclassified = np.eye(4), 0
+        self._check, self._repair, self._monitor = check, FrameRepair(), PoseMonitor()
+        self._samples: list[Frame] = []
+        self._corrections: dict[str, None] = {}
+        self._added = 0
 
     def add(
         self,
@@ -93,17 +103,41 @@ class Mapper:
         frame = read_frame(depth, rgb, camera=self._calibration, depth_unit=self._unit)
         if self._first is None:
             pinhole_of(frame)
+        pose = None if world_from_camera is None else read_pose(world_from_camera)
+        return self.add_frame(self._repaired(frame) if self._check else frame, pose, time)
+
+    def _repaired(self, frame: Frame) -> Frame:
+        if self._first is None:
+            self._repair, self._samples, self._added = FrameRepair(), [], 0
+        if self._added % _SAMPLE_EVERY == 0 and self._added < _SAMPLES * _SAMPLE_EVERY:
+            samples = [*self._samples, deepcopy(frame)]  # a driver may reuse its buffers
+            if len(samples) in (1, _SAMPLES):
+                self._repair.examine_depth(samples)
+                self._repair.examine_colour(samples)
+            self._samples = samples if len(samples) < _SAMPLES else []
+        self._added += 1
+        frame = self._repair(frame)
+        if self._first is None:
             self.check_unit([frame])
-        return self.add_frame(
-            frame, None if world_from_camera is None else read_pose(world_from_camera), time
-        )
+        return frame
 
     def check_unit(self, frames: Sequence[Frame]) -> None:
         """Raise an InputError if most of these frames are not of a room's size."""
         check_unit(frames, self._networks, height_given=self._height is not None)
 
+    def check_pose_scale(self, frames: Sequence[Frame], scale: float) -> None:
+        """Raise an InputError if poses that need this `scale` may be right, and the frames' unit wrong."""
+        check_pose_scale(frames, self._networks, scale)
+
+    @property
+    def main_origin(self) -> np.ndarray:
+        """(4, 4), to the world of the first frame's pose from that of most poses. Normally the identity."""
+        return self._monitor.main_origin
+
     def survey(self, frames: Sequence[Frame], poses: np.ndarray | None = None) -> None:
         """Before a video is added, learn which way up it is from some frames and all poses (N, 4, 4)."""
+        if poses is not None:
+            self._monitor.survey(poses)
         if self._classify.given:
             return
         if poses is not None:
@@ -121,13 +155,22 @@ class Mapper:
         frame = replace(frame, depth=densified(frame.depth), stored=None)
         if frame.rgb is not None:
             self._networks.load_backbone()  # which may fail, so it comes before any change
-        pose = self._tracker.track(frame, time) if world_from_camera is None else rigid(world_from_camera)
+        if world_from_camera is None:
+            pose, placed = self._tracker.track(frame, time), None
+        elif self._check:
+            placed = self._monitor.place(frame, rigid(world_from_camera))
+            pose = placed.pose if placed else None
+        else:
+            pose, placed = rigid(world_from_camera), None
         if pose is None:
             return None
         if self._first is None:
             self._map_from_poses, self._posed = np.linalg.inv(pose), world_from_camera is not None
         map_from_camera = self._map_from_poses @ pose
         check_distance(map_from_camera[None, :3, 3])
+        if placed:
+            self._monitor.accept(placed)
+        self._corrections |= dict.fromkeys(frame.corrections)
 
         map_from_frame, prediction = map_from_camera @ frame.camera_from_captured.T, None
         self._unclassified += 1
@@ -155,6 +198,7 @@ class Mapper:
         mesh, first, views = labelled_mesh(self._tsdf), self._first, self._viewpoints
         if first is None or self._classify.up is None or not len(mesh.faces):
             raise InputError("No surface has been fused yet. Add frames that see the room from within 8 m.")
+        self._monitor.verify()
         eyes = np.array([view.map_from_camera[:3, 3] for view in views])
         heights = np.array([view.predicted_height for view in views])
         world_from_map, floor_seen = level(mesh, self._classify.up, eyes, heights)
@@ -168,7 +212,12 @@ class Mapper:
         voxels = complete_map(self._networks, seen, surface, transform(world_from_map, eyes))
         view = View(world_from_map, self._pixel_labels(first))
         return Room(
-            voxels, (view,), floor_seen, surface, world_from_poses=world_from_map @ self._map_from_poses
+            voxels,
+            (view,),
+            floor_seen,
+            surface,
+            world_from_poses=world_from_map @ self._map_from_poses,
+            corrections=(*self._corrections, *self._monitor.corrections),
         )
 
     def _labels(self, points_in_map: np.ndarray) -> np.ndarray:

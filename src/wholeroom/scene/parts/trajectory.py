@@ -31,12 +31,14 @@ class Trajectory:
         world_from_camera: Poses (N, 4, 4), in metres.
         skipped: The frames without a pose, each with its `time`, `depth` file and `reason`.
         source: Where the poses came from, and how they were read.
+        corrections: From `track`, a sentence for each mistake in the frames that was put right.
     """
 
     times: np.ndarray
     world_from_camera: np.ndarray
     skipped: tuple[Skipped, ...] = ()
     source: str = "tracked"
+    corrections: tuple[str, ...] = ()
 
     def moved(self, b_from_a: np.ndarray) -> "Trajectory":
         return replace(self, world_from_camera=b_from_a @ self.world_from_camera)

@@ -1,0 +1,102 @@
+"""A saved sequence's frames, read with the mistakes that they share put right."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from wholeroom._runtime.progress import Progress
+from wholeroom.capture import Frame
+from wholeroom.capture.sources import Entry, read_ahead
+from wholeroom.errors import InputError
+from wholeroom.mapping.repair.frames import FrameRepair
+from wholeroom.mapping.repair.lag import describe_lag, find_lag
+from wholeroom.mapping.tracking.tracker import pinhole_of
+from wholeroom.scene.parts import Skipped, Trajectory
+
+_SAMPLES = 7  # frames that are looked over first
+_PROBES = 6  # tries to find each
+
+
+class Video:
+    """`samples` are frames from all over it. With `check`, they decide what every frame needs."""
+
+    def __init__(self, entries: Sequence[Entry], check: bool) -> None:
+        self._entries, self._lag = entries, 0
+        self._repair: Callable[[Frame], Frame] = lambda frame: frame
+        samples = _samples(entries)
+        if check:
+            self._repair = repair = FrameRepair()
+            repair.examine_depth(list(samples.values()))
+            self._lag = find_lag(samples, self._depth_alone, len(entries))
+            if self._lag:
+                partners = [index + self._lag for index in samples if 0 <= index + self._lag < len(entries)]
+                samples = {index: self._paired(index) for index in partners if self._depth_alone(index)}
+            repair.examine_colour(list(samples.values()))
+        self.samples = [self._repair(frame) for frame in samples.values()]
+
+    def read(self, index: int) -> Frame | None:
+        """None if it is unreadable."""
+        with suppress(InputError):
+            return self._repair(self._paired(index))
+        return None
+
+    def follow(self, locate: Callable[[int, Frame], np.ndarray | None], progress: Progress) -> Trajectory:
+        """Go through the frames. `locate` gives the pose of each by its index, or None if it is lost."""
+        entries, times, poses, skipped = self._entries, [], [], []
+        indices = {entry.name: index for index, entry in enumerate(entries)}
+        corrections: dict[str, None] = {}
+        readings = read_ahead(entries, lambda entry: self._repair(self._paired(indices[entry.name])))
+        for index, (entry, reading) in enumerate(readings):
+            progress("frames", index, len(entries))
+            try:
+                if (pose := locate(index, frame := reading.result())) is None:
+                    raise InputError("Tracking was lost.")
+            except InputError as error:
+                skipped.append(Skipped(entry.time, entry.path, str(error)))
+            else:
+                times.append(entry.time)
+                poses.append(pose)
+                corrections |= dict.fromkeys(frame.corrections)
+        if len(poses) < min(2, len(entries)):
+            raise InputError(
+                f"Only {len(poses)} of {len(entries)} frames could be placed. {skipped[-1].depth.name}: "
+                f"{skipped[-1].reason} Give a video whose neighbouring frames overlap, and check `camera`."
+            )
+        return Trajectory(np.array(times), np.array(poses), tuple(skipped), corrections=tuple(corrections))
+
+    def _depth_alone(self, index: int) -> Frame | None:
+        with suppress(InputError):
+            return self._entries[index].read(colour=False)
+        return None
+
+    def _paired(self, index: int) -> Frame:
+        """A frame with the colour that shows its depth. At one end of a video with a lag there is none."""
+        frame, rgb = self._entries[index].read(), None
+        if not self._lag:
+            return frame
+        if 0 <= index - self._lag < len(self._entries):
+            with suppress(InputError):
+                rgb = self._entries[index - self._lag].read().rgb
+        return frame.corrected(describe_lag(self._lag), rgb=rgb)
+
+
+def _samples(entries: Sequence[Entry]) -> dict[int, Frame]:
+    """A readable frame from each part of the video, by its index. With none, the set-up's fault is raised."""
+    frames: dict[int, Frame] = {}
+    faults = []
+    for part in np.array_split(np.arange(len(entries)), min(_SAMPLES, len(entries))):
+        order = np.roll(part, -(len(part) // 2)).tolist()
+        # Depth may outrun colour, and a frame that has both tells more.
+        fullest = max(order[:_PROBES], key=lambda index: len(entries[index].files()))
+        for index in dict.fromkeys([fullest, *order[:: len(part) // _PROBES + 1]]):
+            try:
+                frames[index] = entries[index].read()
+            except InputError as error:
+                faults.append(error)
+            else:
+                pinhole_of(frames[index])
+                break
+    if not frames:
+        raise faults[-1]
+    return frames
