@@ -22,6 +22,7 @@ _NOISE = 0.01  # metres; odometry is no better than this
 _MIN_GAIN = np.log(1.6)  # by which a calibration must lower the error
 _PRIOR = _NOISE * np.array([0.5, 0.5, 0.5, 0.1, 0.1, 0.1, 0.05])  # holds what the motion leaves open
 _MAX_OFFSET = 3.0  # metres
+_MAX_SPREAD = 0.15  # of the log of the scale, between parts of a sequence
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +97,16 @@ def calibrate(measured: np.ndarray, given: np.ndarray) -> HandEye:
         if matters and plausible and found.cost < min(best.cost, unchanged.cost - _MIN_GAIN):
             best = found
     return best
+
+
+def scale_drifts(measured: np.ndarray, given: np.ndarray, found: HandEye) -> bool:
+    """Whether a scale for each third of the motions explains them better. A mount can mimic such drift."""
+    if found.is_identity or len(measured) < 3 * MIN_MOTIONS:
+        return False
+    thirds = np.array_split(np.arange(len(measured)), 3)
+    fits = [_fit(measured[third], given[third], np.r_[_SCALE]) for third in thirds]
+    spread = np.ptp([np.log(fit.scale) for fit in fits])
+    return bool(spread > _MAX_SPREAD and np.mean([fit.cost for fit in fits]) < found.cost)
 
 
 def _log_error(errors: np.ndarray) -> float:

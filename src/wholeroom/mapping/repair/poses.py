@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from wholeroom.capture import Frame
-from wholeroom.mapping.repair.hand_eye import MIN_MOTIONS, HandEye, calibrate
+from wholeroom.mapping.repair.hand_eye import MIN_MOTIONS, HandEye, calibrate, scale_drifts
 from wholeroom.mapping.repair.motions import (
     Pair,
     Thumbnail,
@@ -162,6 +162,8 @@ class _Video:
             best = next(each for each in fitted if each.hand_eye.cost < least + 0.05)
             if abs(np.log(best.hand_eye.scale)) < 0.5 and 2 * len(measured) > _MORE_PAIRS:
                 break
+        if scale_drifts(motions, _motions(best.as_given, indices), best.hand_eye):
+            raise refusal("their scale drifts along the way")
         pairs = self.pairs(best.poses, _pair_indices(best.poses, _MORE_PAIRS))
         if misfit(pairs) or sum(pair.fits is True for pair in pairs) < MIN_MOTIONS:
             return None
