@@ -1,6 +1,7 @@
 import json
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,16 +17,17 @@ from wholeroom.cameras import Panorama, back_project, transform
 from wholeroom.capture.sources import list_labelled_captures
 from wholeroom.classes import BED, FLOOR, WALL
 from wholeroom.inference import load_networks
-from wholeroom.learning.adaptation import methods, replay
+from wholeroom.learning.adaptation import adapting, guard, methods, replay, resuming
 from wholeroom.learning.adaptation.adapting import Adaptation, adapt
 from wholeroom.learning.adaptation.guard import drift
 from wholeroom.learning.adaptation.room_frames import mirrored, pinhole_examples
 from wholeroom.learning.adaptation.rooms import RoomTask
 from wholeroom.learning.engine import loop
-from wholeroom.learning.engine.runs import Run
+from wholeroom.learning.engine.runs import Run, record_of
 from wholeroom.learning.segmentation.scoring import evaluate_segmenter
 from wholeroom.learning.segmentation.training import SegmenterRecipe, train_segmenter
 from wholeroom.models import SHIPPED, read_model, save_model
+from wholeroom.models.model import WEIGHTS
 
 WARM = (95, 0, -75)  # a light in which the ground looks as the discs did
 
@@ -71,6 +73,7 @@ def test_fine_tuning_moves_the_head_alone_and_then_everything(tmp_path):
 
 def test_labels_beyond_the_fraction_are_never_opened_and_a_killed_run_resumes(source, tmp_path, monkeypatch):
     monkeypatch.setattr(loop, "_SAVE_EVERY", 0)
+    monkeypatch.setattr(guard, "gain", lambda *_: guard.Verdict(True, "so that the teacher is saved"))
     target = write_discs(tmp_path / "target", range(10, 14), tint=(15, 0, -10))
     for mask in (target / "masks").iterdir():
         mask.write_bytes(b"secret")
@@ -111,6 +114,18 @@ def test_a_collapse_keeps_the_source_and_says_why(source, tmp_path, monkeypatch,
     torch.testing.assert_close(weights(tmp_path / "out"), weights(source), atol=0, rtol=0)
 
 
+@pytest.mark.parametrize(("tint", "helps"), [((50, 0, -40), True), ((0, -70, 60), False)])
+def test_self_training_is_accepted_where_it_helps_and_refused_where_it_harms(tint, helps, source, tmp_path):
+    target = write_discs(tmp_path / "target", range(10, 16), tint=tint)
+    settings = Adaptation(source, "pseudo-labels", label_share=0, steps=20)
+    outcome = adapt(target, tmp_path / "out", settings)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(adapting, "judge", lambda *_: guard.Verdict(True, "unchecked"))
+        adapt(target, tmp_path / "out", settings)
+    before, after = (evaluate_segmenter(target, model)["f1"] for model in (source, tmp_path / "out"))
+    assert (after > before) == outcome.adapted == helps and "zoomed" in outcome.reason
+
+
 def test_a_model_that_is_worse_on_held_out_labels_is_not_handed_back(source, tmp_path):
     target = write_discs(tmp_path / "target", range(10, 18))
     outcome = adapt(target, tmp_path / "out", Adaptation(source, steps=3, rate=0.9))
@@ -138,6 +153,22 @@ def test_drift_is_judged_without_labels(before, after, reason):
 
     verdict = drift(probabilities(*before), probabilities(*after), ("ground", "skin"))
     assert verdict.accepted == (reason is None) and (reason or "no class collapsed") in verdict.reason
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "accepted", "reason"),
+    [
+        ((1, 2, 1, 2), (0, 1, -1, 0), True, "first went from 50.00% to 51.50%"),
+        ((1, 2, 1, 2), (-1, -1, -2, -1), False, "looks worse: second"),
+        ((9, -1, -1, 1), (0, 0, 0, 0), False, "nothing shows a gain"),
+        ((0.03, 0.03, 0.03, 0.03), (0, 0, 0, 0), False, "nothing shows a gain"),
+        ((1, 2, 1), (1, 2, 1), False, "fewer than 4"),
+    ],
+)
+def test_a_gain_must_be_more_than_chance(first, second, accepted, reason):
+    new = [{"first": 50 + one, "second": 50 + other} for one, other in zip(first, second, strict=True)]
+    verdict = guard.gain([{"first": 50, "second": 50}] * len(new), new)
+    assert verdict.accepted == accepted and reason in verdict.reason
 
 
 def test_a_class_that_is_never_sure_keeps_its_surer_half():
@@ -191,14 +222,106 @@ def test_the_room_model_adapts_to_partly_labelled_frames_and_still_completes(
     assert not (tmp_path / "out").exists()
 
 
-def test_without_labels_the_room_model_only_leans_towards_classes_that_it_seldom_sees(recording, tmp_path):
-    outcome = adapt(recording, tmp_path, Adaptation(camera="fov:70", label_share=0))
-    assert outcome.adapted and (outcome.labelled, outcome.unlabelled) == (0, 2)
-    old, new = weights(SHIPPED), weights(tmp_path)
+@pytest.fixture(scope="module")
+def floors(tmp_path_factory):
+    """A place that is mostly floor, as frame folders with their labels."""
+    folder, camera = tmp_path_factory.mktemp("floors"), CAMERA.resized(160, 120)
+    for index, yaw in enumerate((-15, -5, 5, 15, 25)):
+        own = folder / str(index)
+        write_capture(own / "depth.png", own / "labels.png", camera, pose(yaw=yaw, pitch=35))
+        (own / "camera.txt").write_text(f"{camera.fx} 0 {camera.cx}\n0 {camera.fy} {camera.cy}\n0 0 1\n")
+    return folder
+
+
+def with_floor_bias(bias, folder):
+    model = read_model(SHIPPED).requires_grad_(False)
+    model.pixels.out_cells.bias[FLOOR - 1] += bias
+    save_model(model, folder)
+    return folder
+
+
+def test_rebalancing_that_harms_a_place_that_truly_has_much_floor_is_refused(floors, tmp_path):
+    task = RoomTask(SHIPPED, list_labelled_captures(floors), Run.of(tmp_path, None), None, None, "none")
+    samples = [views[0] for views in task.prepare().values()]
+    task.save(net := task.balanced(samples), tmp_path / "balanced")
+    old, new = weights(SHIPPED), weights(tmp_path / "balanced")
     assert all(name.endswith("bias") for name in old if not torch.equal(old[name], new[name]))
     shift = (new["pixels.out_cells.bias"] - old["pixels.out_cells.bias"]).float()
-    assert shift[BED - 1] > 0 > shift[WALL - 1] and not shift[11:].any()  # the last two judge the height
-    assert not list(tmp_path.rglob(".replay*"))
+    assert shift[BED - 1] > 0 > shift[FLOOR - 1] and not shift[11:].any()  # the last two judge the height
+    before, after = (
+        sum(np.sum(task.probabilities(own, sample).argmax(0) == sample.labels) for sample in samples)
+        for own in (task.source, net)
+    )
+    assert after < before
+
+    outcome = adapt(floors, tmp_path / "out", Adaptation(label_share=0))
+    assert (outcome.adapted, outcome.labelled, outcome.unlabelled) == (False, 0, 5)
+    assert "nothing shows a gain" in outcome.reason and not list(tmp_path.rglob(".replay*"))
+    torch.testing.assert_close(weights(tmp_path / "out"), old, atol=0, rtol=0)
+
+
+def test_rebalancing_that_mends_a_head_is_accepted_unless_replay_frames_lose(floors, tmp_path):
+    source = with_floor_bias(8, tmp_path / "source")
+    settings, cache = Adaptation(source, label_share=0, replay=str(floors)), tmp_path / "cache"
+    outcome = adapt(floors, tmp_path / "out", settings, cache=cache)
+    assert outcome.adapted and "geometry" in outcome.reason and "5 labelled replay" in outcome.reason
+    # Replay frames whose every pixel is called floor, so that finding less of it is a loss.
+    for file in shutil.copytree(floors, tmp_path / "replay").glob("*/labels.png"):
+        Image.new("L", (160, 120), FLOOR).save(file)
+    outcome = adapt(
+        floors, tmp_path / "refused", replace(settings, replay=str(tmp_path / "replay")), cache=cache
+    )
+    assert not outcome.adapted and "but mIoU went from" in outcome.reason
+
+
+def test_unused_files_are_named(source, recording, tmp_path, caplog):
+    data = shutil.copytree(recording, tmp_path / "frames")
+    shutil.copy(data / "labels" / "1.png", data / "labels" / "7.png")
+    for _ in range(2):  # the second time, the run's own files lie among the data
+        caplog.clear()
+        adapt(data, data / "out", Adaptation(camera="fov:70", label_share=0, most_unlabelled=1))
+        assert [message.split(": ")[-1] for message in caplog.messages] == [
+            str(Path("labels/7.png")), "1 of 2 unlabelled images",
+        ]  # fmt: skip
+    caplog.clear()
+    pictures = write_discs(tmp_path / "pictures", range(2))
+    (pictures / "images" / "1.png").unlink()
+    adapt(pictures, tmp_path / "out", Adaptation(source, steps=1))
+    assert [message.split(": ")[-1] for message in caplog.messages] == [str(Path("masks/1.png"))]
+
+
+@pytest.mark.parametrize("begun_by", ["this version", "0.2.0"])
+def test_a_run_of_the_shipped_model_survives_a_reinstall(begun_by, recording, tmp_path, monkeypatch, caplog):
+    def install(name):
+        shutil.copytree(SHIPPED, tmp_path / name, copy_function=shutil.copy)
+        for module in (adapting, resuming):
+            monkeypatch.setattr(module, "SHIPPED", tmp_path / name)
+
+    def stop(what, done, _):
+        if (what, done) == ("everything", 1):
+            raise RuntimeError("killed")
+
+    install("old")
+    settings = Adaptation(method="fine-tune", camera="fov:70", steps=1, rate=2e-5, replay="none")
+    with monkeypatch.context() as patch, pytest.raises(RuntimeError, match="killed"):
+        if begun_by == "0.2.0":
+            patch.setattr(
+                adapting,
+                "record_to_claim",
+                lambda own, entries, model, _: record_of(own, entries, model / WEIGHTS),
+            )
+        adapt(recording, tmp_path / "out", settings, progress=stop)
+    install("new")
+    with pytest.raises(InputError, match="other settings"):
+        adapt(recording, tmp_path / "out", replace(settings, steps=2))
+    stages = set()
+    adapt(recording, tmp_path / "out", settings, progress=lambda what, *_: stages.add(what))
+    assert "everything" in stages and ("head" in stages) == (begun_by == "0.2.0")
+    assert ("begins again" in caplog.text) == (begun_by == "0.2.0")
+    assert len(list(tmp_path.glob("out/**/head.safetensors"))) == 1 + (begun_by == "0.2.0")
+    with_floor_bias(1, tmp_path / "new")
+    with pytest.raises(InputError, match="other settings"):
+        adapt(recording, tmp_path / "out", settings)
 
 
 def test_a_model_that_forgot_how_to_complete_is_noticed(recording, tmp_path):

@@ -40,7 +40,7 @@ def adapt(
     replay: Annotated[
         str | None,
         Option(
-            help="Labelled frames to mix into each batch, or none. Default: generate some.",
+            help="Labelled frames to train and check on, or none. Default: generate some.",
             rich_help_panel=FOR_ROOMS,
         ),
     ] = None,

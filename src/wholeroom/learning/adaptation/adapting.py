@@ -1,6 +1,7 @@
 """From a model and a folder of the user's images to an adapted model, or to the reason why there is none."""
 
 import json
+import logging
 import math
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -10,18 +11,19 @@ import numpy as np
 from wholeroom._runtime.atomic import staged
 from wholeroom._runtime.paths import PathLike, Paths, as_paths, user_path, without_folders
 from wholeroom._runtime.progress import Progress, silent
-from wholeroom.capture.sources import FileEntry, list_labelled_captures, list_pictures
+from wholeroom.capture.camera.argument import camera_files
+from wholeroom.capture.sources import FileEntry, list_labelled_captures, list_pictures, report_unused
 from wholeroom.errors import InputError
 from wholeroom.learning.adaptation.guard import Verdict, judge
 from wholeroom.learning.adaptation.methods import METHODS, Methods
+from wholeroom.learning.adaptation.resuming import record_to_claim
 from wholeroom.learning.adaptation.rooms import RoomTask
 from wholeroom.learning.adaptation.segmenters import SegmenterTask
 from wholeroom.learning.adaptation.task import Target
 from wholeroom.learning.engine.loop import DivergedError
-from wholeroom.learning.engine.runs import Run, check_settings, record_of
+from wholeroom.learning.engine.runs import Run, check_settings
 from wholeroom.learning.segmentation.samples import Sample
 from wholeroom.models import SHIPPED, choose_device, is_segmenter
-from wholeroom.models.model import WEIGHTS
 
 REPORT = "adaptation.json"
 _MIN_TO_HOLD_OUT, _HELD_OUT, _MAX_HELD_OUT = 8, 0.2, 64  # labelled images; their fraction; images
@@ -45,7 +47,8 @@ class Adaptation:
         camera: as for `wholeroom.complete`. None is the camera.txt beside each depth image.
         depth_unit: as for `wholeroom.complete`.
         baseline: as for `wholeroom.complete`, in metres.
-        replay: a folder of labelled frames that fill half of each batch, or "none". None generates some.
+        replay: a folder of labelled frames, or "none". None generates some. They fill half of each batch;
+            without labels, the result must lose nothing on them.
         seed: the same seed gives the same split and the same batches.
     """
 
@@ -110,7 +113,7 @@ def adapt(
 
     Args:
         data: RGB-D frames in any layout that `wholeroom complete` reads, or images/ and masks/ for a 2D
-            model. Labels are optional.
+            model. Labels are optional. Files that go unused are logged as warnings.
         output: the folder for the model. It gets the source model if the result fails its check.
         settings: the model and the method. None adapts the shipped room model.
 
@@ -127,7 +130,7 @@ def adapt(
     run = replace(run, device=choose_device(device))
     source = SHIPPED if settings.model == "default" else user_path(settings.model)
     task = _task(settings, source, data, run)
-    with run.claim(record_of(settings, task.entries, source / WEIGHTS)):
+    with run.claim(record_to_claim(settings, task.entries, source, run)):
         samples = task.prepare()
         labelled = sorted(path for path, views in samples.items() if any(view.is_labelled for view in views))
         target = _split(samples, labelled, settings.seed)
@@ -163,7 +166,8 @@ def _task(settings: Adaptation, source: Path, data: Paths, run: Run) -> Segmente
     if is_segmenter(source):
         if given := [name for name in _ROOM_ONLY if getattr(settings, name) is not None]:
             raise InputError(f"`{given[0]}` is for room models, and {source} holds a 2D model.")
-        return SegmenterTask(source, _selected(list_pictures(data), settings), run, *masks)
+        _report_unlisted(data, entries := list_pictures(data), settings, run)
+        return SegmenterTask(source, _selected(entries, settings), run, *masks)
     if all((path / "images").is_dir() and not any(path.rglob("*[Dd]epth*")) for path in as_paths(data)):
         raise InputError(
             "These images have no depth, so they are for a 2D model. Give its folder as `model`."
@@ -171,7 +175,18 @@ def _task(settings: Adaptation, source: Path, data: Paths, run: Run) -> Segmente
     entries = list_labelled_captures(
         data, settings.rgb, settings.camera, settings.depth_unit, settings.baseline
     )
+    _report_unlisted(data, entries, settings, run)
     return RoomTask(source, _selected(entries, settings), run, *masks, settings.replay or "generated")
+
+
+def _report_unlisted(data: Paths, entries: list[FileEntry], settings: Adaptation, run: Run) -> None:
+    """Name the files that belong to no frame. The run's own folders may lie among the data."""
+    used = [file for entry in entries for file in (*entry.files(), entry.labels) if file]
+    used += [file for camera in {entry.camera for entry in entries} for file in camera_files(camera)]
+    for folder in (run.output, run.cache):
+        if any(path.resolve() in folder.resolve().parents for path in as_paths(data)):
+            used += folder.rglob("*")
+    report_unused([*as_paths(data), settings.rgb], used)
 
 
 def _selected(entries: list[FileEntry], settings: Adaptation) -> list[FileEntry]:
@@ -184,6 +199,11 @@ def _selected(entries: list[FileEntry], settings: Adaptation) -> list[FileEntry]
         )
     others = [replace(entry, labels=None) for index, entry in enumerate(entries) if index not in kept]
     count = 0 if settings.method == "fine-tune" else min(len(others), settings.most_unlabelled)
+    if count < len(others):
+        why = "fine-tuning takes only labelled ones" if not count else "they are evenly thinned to the limit"
+        logging.getLogger(__name__).warning(
+            "Not used (%s): %d of %d unlabelled images", why, len(others) - count, len(others)
+        )
     return [entries[i] for i in sorted(kept)] + [others[i * len(others) // count] for i in range(count)]
 
 

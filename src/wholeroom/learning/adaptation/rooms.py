@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Sequence
 from dataclasses import astuple, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +21,9 @@ from wholeroom.completion.pose.priors import Priors, read_priors
 from wholeroom.errors import InputError
 from wholeroom.inference import load_networks
 from wholeroom.inference.torch_networks import run_pixel_net
+from wholeroom.learning.adaptation.evidence import consistency, plausibility
 from wholeroom.learning.adaptation.replay import replay_frames
+from wholeroom.learning.adaptation.resuming import weights_digest
 from wholeroom.learning.adaptation.room_frames import mirrored, pinhole_examples
 from wholeroom.learning.data.cache import cached
 from wholeroom.learning.data.examples import naming
@@ -66,14 +68,13 @@ class RoomTask:
         """Every bad file is named here, before anything is written."""
         self.folder, self.model, self.entries, self.run = model, read_model(model), entries, run
         self.source: nn.Module = self.model.pixels
+        self._weights = weights_digest(model)
         self.skipped: dict[FileEntry, str] = {}
         self._mask_options = MaskOptions(class_map or "nyu11", ignore)
         self._networks = load_networks(model, run.device, run.backbone)
         try_each(self._labels, entries, "checking", run.progress)
         colour = any(entry.rgb for entry in entries)
-        self._replay = replay_frames(
-            replay if any(entry.labels for entry in entries) else "none", colour, run
-        )
+        self._replay = replay_frames(replay, colour, run)
         if colour:
             self._networks.load_backbone()  # a failed download is no fault of a frame
 
@@ -83,23 +84,32 @@ class RoomTask:
         for done, entry in enumerate(self.entries, 1):
             try:
                 for file in self._cached_views(entry):
-                    ids = Prepared(file).view()[1]
-                    labels = np.where(ids > 0, ids - 1, UNKNOWN).astype(np.uint8) if ids.any() else None
-                    samples.setdefault(entry.path, []).append(Sample(file, labels))
+                    samples.setdefault(entry.path, []).append(_sample_of(Prepared(file)))
             except InputError as error:
                 self.skipped[entry] = f"{entry.path}: {error}"
             self.run.progress("preparing", done, len(self.entries))
         if 2 * len(self.skipped) > len(self.entries):
             refuse(self.skipped.values())
-        replayed = try_each(partial(prepare, run=self.run), self._replay(), "preparing", self.run.progress)
-        self._replayed = [example for example in replayed if isinstance(example.camera, Pinhole)]
         return samples
+
+    @cached_property
+    def _replayed(self) -> list[Prepared]:
+        """Prepared on first use. Without labels, that is only once a result has passed its other checks."""
+        replayed = try_each(partial(prepare, run=self.run), self._replay(), "preparing", self.run.progress)
+        return [example for example in replayed if isinstance(example.camera, Pinhole)]
+
+    def replay_samples(self) -> list[Sample]:
+        return [sample for sample in map(_sample_of, self._replayed) if sample.is_labelled]
 
     def _cached_views(self, entry: FileEntry) -> list[Path]:
         """A file for each pinhole view, with its mirror image's beside it."""
-        files = file_states((*entry.files(), entry.labels, self.folder / WEIGHTS))
+        files = (*entry.files(), entry.labels)
         settings = entry.camera, entry.depth_unit, entry.baseline, *astuple(self._mask_options)
-        if not (folder := self.run.cache / digest(" ".join(map(str, (files, *settings))))).exists():
+        earlier, current = (  # up to 0.2.0, the weights went by their path and time
+            self.run.cache / digest(" ".join(map(str, (states, *settings))))
+            for states in (file_states((*files, self.folder / WEIGHTS)), file_states(files) + self._weights)
+        )
+        if not (folder := earlier if earlier.exists() else current).exists():
             examples = pinhole_examples(entry.read(), self._labels(entry), self._networks)
             with staged(folder) as scratch:
                 for index, example in enumerate(examples):
@@ -122,13 +132,24 @@ class RoomTask:
             )
         return prediction.probabilities.transpose(2, 0, 1)
 
+    def label_free_scores(self, net: nn.Module, sample: Sample) -> dict[str, float]:
+        """Mirroring is independent evidence, because without labels the head is not trained at all."""
+        example, own = Prepared(sample.cached), self.probabilities(net, sample)
+        scores = {
+            "agreement with the room's geometry": plausibility(
+                own.argmax(0) + 1, example.view()[0], example.world_from_camera
+            )
+        }
+        if example.has_colour:  # a prediction from depth alone is already the mean over both
+            scores["consistency with mirrored frames"] = consistency(own, self._of_mirror(net, sample))
+        return scores
+
+    def _of_mirror(self, net: nn.Module, sample: Sample) -> np.ndarray:
+        return self.probabilities(net, Sample(_mirror_of(sample), None))[..., ::-1]
+
     def teacher_probabilities(self, net: nn.Module, samples: Sequence[Sample]) -> list[np.ndarray]:
         """The mean over the frame and its mirror image, balanced between the classes."""
-        means = [
-            self.probabilities(net, sample)
-            + self.probabilities(net, Sample(_mirror_of(sample), None))[..., ::-1]
-            for sample in samples
-        ]
+        means = [self.probabilities(net, sample) + self._of_mirror(net, sample) for sample in samples]
         balance = class_balance(np.mean([own.mean((1, 2)) / 2 for own in means], 0))
         balanced = [own * balance[:, None, None] for own in means]
         return [own / own.sum(0) for own in balanced]
@@ -204,6 +225,11 @@ def class_balance(fractions: np.ndarray) -> np.ndarray:
     this goes only half of the way back to the fractions that it learned from.
     """
     return np.sqrt((_USUAL_FRACTIONS + _RARE) / (fractions + _RARE))
+
+
+def _sample_of(example: Prepared) -> Sample:
+    ids = example.view()[1]
+    return Sample(example.path, np.where(ids > 0, ids - 1, UNKNOWN).astype(np.uint8) if ids.any() else None)
 
 
 def _mirror_of(sample: Sample) -> Path:

@@ -4,11 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 import torch
 from torch import nn
 
 from wholeroom.capture.sources import FileEntry
+from wholeroom.learning.data.cache import cached
 from wholeroom.learning.engine.loop import Stage
 from wholeroom.learning.engine.process_group import try_each
 from wholeroom.learning.engine.runs import Run
@@ -19,6 +21,8 @@ from wholeroom.learning.segmentation.prediction import logits_of
 from wholeroom.learning.segmentation.samples import Sample, check_entries, mask_options
 from wholeroom.learning.segmentation.scoring import class_names
 from wholeroom.models import Segmenter, read_segmenter, save_segmenter
+
+_ZOOM_BORDER = 0.125  # of a picture's side, which zooming in cuts off at each end
 
 
 class SegmenterTask:
@@ -39,10 +43,31 @@ class SegmenterTask:
 
     def prepare(self) -> dict[Path, list[Sample]]:
         files = try_each(self.encoder.prepare, self.entries, "preparing", self.run.progress)
+        self._entry_of = dict(zip(files, self.entries, strict=True))
         return {e.path: [Sample(f, self._labels.get(e))] for e, f in zip(self.entries, files, strict=True)}
 
     def probabilities(self, net: nn.Module, sample: Sample) -> np.ndarray:
         return self._softmax(net, Encoder.load(sample.cached))
+
+    def label_free_scores(self, net: nn.Module, sample: Sample) -> dict[str, float]:
+        """Agreement with a second opinion that training never saw: the source's, of the zoomed picture.
+
+        A model's consistency with itself would prove nothing. Self-training raises it, right or wrong.
+        """
+        file = cached(self.run.cache, f"{sample.cached.stem}_zoomed", lambda: vars(self._zoomed(sample)))
+        zoomed = self._softmax(self.source, Encoder.load(file))
+        whole = [cv2.resize(_middle(own), zoomed.shape[:0:-1]) for own in self.probabilities(net, sample)]
+        agreement = np.mean(np.argmax(whole, 0) == zoomed.argmax(0))
+        return {"agreement with the source on zoomed pictures": 100 * float(agreement)}
+
+    def replay_samples(self) -> list[Sample]:
+        """A 2D model does not hold the data that it learned from."""
+        return []
+
+    def _zoomed(self, sample: Sample) -> Input:
+        own, entry = Encoder.load(sample.cached), self._entry_of[sample.cached]
+        picture = self.encoder.photograph(entry)[0] if self.config.input == "colour" else own.picture
+        return self.encoder.of_colour(_middle(picture), own.shape)
 
     def teacher_probabilities(self, net: nn.Module, samples: Sequence[Sample]) -> Iterator[np.ndarray]:
         """The mean over the picture and its mirror image."""
@@ -60,3 +85,8 @@ class SegmenterTask:
     def _softmax(self, net: nn.Module, own: Input) -> np.ndarray:
         logits = logits_of(Segmenter(self.config, net.to(self.run.device)), own)
         return torch.from_numpy(logits).softmax(0).numpy()
+
+
+def _middle(image: np.ndarray) -> np.ndarray:
+    top, left = (round(_ZOOM_BORDER * side) for side in image.shape[:2])
+    return image[top : image.shape[0] - top, left : image.shape[1] - left]

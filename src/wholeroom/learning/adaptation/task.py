@@ -24,6 +24,12 @@ class Task(Protocol):
     def teacher_probabilities(self, net: nn.Module, samples: Sequence[Sample]) -> Iterable[np.ndarray]:
         """Better ones, with test-time augmentation, to make pseudo-labels from."""
 
+    def label_free_scores(self, net: nn.Module, sample: Sample) -> dict[str, float]:
+        """Percentages that are higher for a better model, by what each one measures."""
+
+    def replay_samples(self) -> Sequence[Sample]:
+        """Labelled samples of the kind that the source learned from, if there are any."""
+
     def stage(self, name: str, net: nn.Module, samples: Sequence[Sample], steps: int, rate: float) -> Stage:
         """Training on the samples' labels or pseudo-labels."""
 
