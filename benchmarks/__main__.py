@@ -1,6 +1,15 @@
 """python -m benchmarks GROUP NAME"""
 
-from benchmarks.accuracy import fusion, generated_rooms, objects, pose, room_adaptation, stereo, tracking
+from benchmarks.accuracy import (
+    adaptation_guard,
+    fusion,
+    generated_rooms,
+    objects,
+    pose,
+    room_adaptation,
+    stereo,
+    tracking,
+)
 from benchmarks.harness.command import command_line
 from benchmarks.papers import frame_rate, networks, segmentation
 from benchmarks.speed import completion, kernels, limits, outputs, scale
@@ -31,6 +40,7 @@ BENCHMARKS = {
         "generator": generated_rooms.audit,
         "realism": generated_rooms.realism,
         "room-adaptation": room_adaptation.room_adaptation,
+        "adaptation-guard": adaptation_guard.adaptation_guard,
     },
     "papers": {
         "networks": networks.networks,
