@@ -63,7 +63,7 @@ def gain(old: Sequence[dict[str, float]], new: Sequence[dict[str, float]]) -> Ve
     advice = "Label eight images to measure it"
     if len(old) < _MIN_JUDGED:
         return Verdict(False, f"fewer than {_MIN_JUDGED} unlabelled images cannot show a gain. {advice}")
-    risen, fallen, unclear = [], [], []
+    risen, fallen, unclear = list[str](), list[str](), list[str]()
     for name in (name for name in old[0] if all(name in scores for scores in old)):
         before, after = (np.array([scores[name] for scores in own]) for own in (old, new))
         change = after - before
