@@ -11,7 +11,7 @@ import wholeroom
 from wholeroom import InputError
 from wholeroom.capture.sources import list_examples
 from wholeroom.learning.data.examples import is_held_out
-from wholeroom.learning.data.pixel_batches import PixelBatches
+from wholeroom.learning.data.pixel_batches import ByShape, PixelBatches
 from wholeroom.learning.data.prepared import prepare
 from wholeroom.learning.data.voxel_batches import VoxelBatches, voxel_loss
 from wholeroom.learning.engine import loop
@@ -155,12 +155,12 @@ def test_frames_that_were_cached_as_npz_are_not_prepared_again(data, prepared, t
         np.savez(tmp_path / f"{example.path.stem}.npz", **arrays)
     earlier = [prepare(entry, Run(tmp_path, tmp_path)) for entry in list_examples(data)]
     assert [path.suffix for path in tmp_path.iterdir()] == [".npz"] * 3
-    first, second = (PixelBatches(own).draw(np.random.default_rng(0)) for own in (earlier, prepared))
+    first, second = (PixelBatches(ByShape(own)).draw(np.random.default_rng(0)) for own in (earlier, prepared))
     torch.testing.assert_close(first, second, atol=0, rtol=0, equal_nan=True)
 
 
 def test_augmented_views_keep_labels_and_heights_together(prepared):
-    batch = PixelBatches(prepared, size=40).draw(np.random.default_rng(0))
+    batch = PixelBatches(ByShape(prepared), size=40).draw(np.random.default_rng(0))
     floor = (batch["labels"] == 2) & (batch["geometry"][:, 2] > 0)
     heights = (batch["geometry"][:, 0] + batch["height"][:, None, None])[floor]
     assert floor.sum() > 1000 and heights.abs().median() < 0.05

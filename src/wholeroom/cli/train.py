@@ -37,6 +37,12 @@ def train(
     voxel_steps: Annotated[
         int | None, Option(help="Steps for the 3D network.", rich_help_panel=FOR_ROOMS)
     ] = None,
+    photo_steps: Annotated[
+        int | None, Option(help="Steps for the head that judges a photograph.", rich_help_panel=FOR_ROOMS)
+    ] = None,
+    category_steps: Annotated[
+        int | None, Option(help="Steps for the category head.", rich_help_panel=FOR_ROOMS)
+    ] = None,
     crop: Annotated[int | None, Option(help="Side of a crop, in voxels.", rich_help_panel=FOR_ROOMS)] = None,
     steps: Annotated[int | None, Option(help="Steps of 8 images.", rich_help_panel=FOR_2D)] = None,
     size: Annotated[
@@ -94,7 +100,8 @@ def train(
         return
     if not is_2d:
         for part, score in scores.items():
-            result = f"{score:.1f} mIoU on held-out rooms" if score >= 0 else "no room was held out"
+            measure = "% of depths within a factor of 1.25" if part == "photo" else " mIoU"
+            result = f"{score:.1f}{measure} on held-out rooms" if score >= 0 else "no room was held out"
             typer.echo(f"{part}: {result}")
     elif held:
         Console().print(score_table(held))

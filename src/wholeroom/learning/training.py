@@ -2,10 +2,12 @@
 
 import copy
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from itertools import compress, zip_longest
+from pathlib import Path
+from typing import TypeVar
 
 import torch
 
@@ -13,11 +15,14 @@ from wholeroom._runtime.paths import PathLike, Paths, user_path
 from wholeroom._runtime.progress import Progress, silent
 from wholeroom.cameras import Pinhole
 from wholeroom.capture.sources import Entry, list_examples
+from wholeroom.categories import CATEGORIES
 from wholeroom.errors import InputError
 from wholeroom.learning.calibration import calibrate
 from wholeroom.learning.data.cache import cache_file
+from wholeroom.learning.data.category_loss import category_loss
 from wholeroom.learning.data.examples import check_example, is_held_out
-from wholeroom.learning.data.pixel_batches import PixelBatches, pixel_loss
+from wholeroom.learning.data.photo_batches import PhotoBatches, photo_loss, prepare_turned
+from wholeroom.learning.data.pixel_batches import ByShape, PixelBatches, pixel_loss
 from wholeroom.learning.data.prepared import Prepared, cache_key, prepare
 from wholeroom.learning.data.voxel_batches import VoxelBatches, voxel_loss
 from wholeroom.learning.engine.launching import launch
@@ -36,9 +41,14 @@ from wholeroom.models import (
     read_model,
     save_model,
 )
+from wholeroom.models.category_net import CategoryNet
 from wholeroom.models.model import UNCALIBRATED
+from wholeroom.models.photo_net import PhotoNet
 
 _RATE, _TUNING_RATE = 2e-3, 4e-4
+_PHOTO_WIDTH, _CATEGORY_WIDTH = 128, 256
+_TURNED_PICTURES = 1000  # the most that are encoded a second time
+_Net = TypeVar("_Net")
 _RUN_FORMAT = 2  # not the model's, or a new format of that would stop every unfinished run from resuming
 _CPU = torch.device("cpu")
 
@@ -52,6 +62,8 @@ class Recipe:
         start_from: a model's folder to fine-tune, or "default" for the shipped weights.
         pixel_steps: steps of the 2D head, of 12 frames each.
         voxel_steps: steps of the 3D network, of 2 crops each, or 3 for the thesis's networks.
+        photo_steps: steps of the head that judges a photograph's depth, lens and way up, of 12 frames each.
+        category_steps: steps of the head that tells categories apart, on frames with a categories.png.
         crop: the side of a crop, in voxels of 8 cm.
         rate: the learning rate. None is 0.002, 0.0004 to fine-tune, and 0.01 for the thesis's networks.
         held_out: the fraction of the rooms that is kept for validation and calibration.
@@ -66,13 +78,15 @@ class Recipe:
     rate: float | None = None
     held_out: float = 0.04
     seed: int = 0
+    photo_steps: int = 0
+    category_steps: int = 0
 
     def __post_init__(self) -> None:
         check_settings(self.rate, self.seed, self.held_out)
         if self.model and self.model not in ARCHITECTURES:
             raise InputError(f"There is no model '{self.model}'. Choose from {', '.join(ARCHITECTURES)}.")
-        if min(self.pixel_steps, self.voxel_steps) < 0:
-            raise InputError("`pixel_steps` and `voxel_steps` must be at least 0.")
+        if min(self.pixel_steps, self.voxel_steps, self.photo_steps, self.category_steps) < 0:
+            raise InputError("`pixel_steps`, `voxel_steps` and the other steps must be at least 0.")
         if self.crop % STRIDE or not 0 < self.crop <= 128:
             raise InputError(f"`crop` must be a multiple of {STRIDE}, up to 128.")
         if not self.pixel_steps and not self.start_from:
@@ -108,8 +122,8 @@ def train(
         progress: called with what is being done, how much is done, and the total.
 
     Returns:
-        The validation mIoU in percent of each part that was trained, "pixels" and "voxels". It is NaN
-        if no room was held out.
+        The validation mIoU in percent of each part that was trained: "pixels", "categories" and "voxels".
+        For "photo" it is the percentage of depths within a factor of 1.25. It is NaN if no room was held out.
 
     Example:
         ```python
@@ -149,7 +163,10 @@ def _train(data: Paths, recipe: Recipe, run: Run) -> dict[str, float]:
     validation = list(compress(examples, held_out))
     training = [example for example, held in zip_longest(examples, held_out) if not held]
     scores = {}
-    for make in (_pixel_stage, _voxel_stage):
+    if recipe.photo_steps:
+        turned = _turned(entries, examples, run)
+        scores["photo"] = fit(_photo_stage(model, recipe, training, validation, turned), run, recipe.seed)
+    for make in (_pixel_stage, _category_stage, _voxel_stage):
         if stage := make(model, recipe, training, validation, tuning):
             scores[stage.name] = fit(stage, run, recipe.seed)
     group.on_leader(
@@ -177,10 +194,73 @@ def _pixel_stage(
         )
     if not own or not recipe.pixel_steps:
         return None
-    held_out = PixelBatches(other, colour_fraction=1, augment=False).draw if other else None
-    rate = recipe.rate or (_TUNING_RATE if recipe.start_from else _RATE)
-    draw = PixelBatches(own).draw
+    held_out = PixelBatches(ByShape(other), colour_fraction=1, augment=False).draw if other else None
+    rate = _rate(recipe, trained=bool(recipe.start_from))
+    draw = PixelBatches(ByShape(own)).draw
     return Stage("pixels", model.pixels, pixel_loss, draw, held_out, recipe.pixel_steps, rate, averaged=0.5)
+
+
+def _is_photo(example: Prepared) -> bool:
+    return example.has_colour and isinstance(example.camera, Pinhole)
+
+
+def _turned(entries: Sequence[Entry], examples: Sequence[Prepared], run: Run) -> list[Path]:
+    photos = list(compress(entries, map(_is_photo, examples)))
+    if not photos:
+        raise InputError(
+            "No pinhole frame has colour, so the photo head cannot learn. Leave out `photo_steps`."
+        )
+    chosen = photos[:: len(photos) // _TURNED_PICTURES + 1]
+    return run.group.map(partial(prepare_turned, run=run), chosen, "turning", run.progress)
+
+
+def _photo_stage(
+    model: Model, recipe: Recipe, training: list[Prepared], validation: list[Prepared], turned: list[Path]
+) -> Stage:
+    own, other = (list(filter(_is_photo, part)) for part in (training, validation))
+    rate = _rate(recipe, trained=model.photo is not None)
+    if model.photo is None:
+        model.config = replace(model.config, photo_width=_PHOTO_WIDTH)
+        model.photo = _seeded(recipe, partial(PhotoNet, _PHOTO_WIDTH))
+    held_out = PhotoBatches(ByShape(other), turned, augment=False).draw if other else None
+    draw = PhotoBatches(ByShape(own or other), turned).draw
+    net = model.channels_last().photo
+    assert net is not None
+    return Stage("photo", net, photo_loss, draw, held_out, recipe.photo_steps, rate, averaged=0.3, classes=2)
+
+
+def _category_stage(
+    model: Model, recipe: Recipe, training: list[Prepared], validation: list[Prepared], _: bool
+) -> Stage | None:
+    if not recipe.category_steps:
+        return None
+    own, other = ([e for e in part if e.has_categories] for part in (training, validation))
+    if not own:
+        raise InputError(
+            "No pinhole frame has a categories.png. Generate some, or leave out `category_steps`."
+        )
+    rate = _rate(recipe, trained=model.categories is not None)
+    if model.categories is None:
+        model.config = replace(model.config, category_width=_CATEGORY_WIDTH)
+        model.categories = _seeded(recipe, partial(CategoryNet, _CATEGORY_WIDTH))
+    batches = PixelBatches(ByShape(own), colour_fraction=0.85, with_categories=True)
+    held_out = (
+        replace(batches, examples=ByShape(other), colour_fraction=1, augment=False).draw if other else None
+    )
+    stage = Stage(
+        "categories", model.categories, category_loss, batches.draw, held_out, recipe.category_steps, rate
+    )
+    return replace(stage, averaged=0.5, classes=len(CATEGORIES) + 1)
+
+
+def _rate(recipe: Recipe, *, trained: bool) -> float:
+    return recipe.rate or (_TUNING_RATE if trained else _RATE)
+
+
+def _seeded(recipe: Recipe, make: Callable[[], _Net]) -> _Net:
+    with torch.random.fork_rng([]):
+        torch.manual_seed(recipe.seed)
+        return make()
 
 
 def _voxel_stage(
@@ -192,7 +272,7 @@ def _voxel_stage(
     head = copy.deepcopy(model.pixels).to(fastest_dtype(_CPU)).requires_grad_(False)
     batches = VoxelBatches(own, head, ftsdf=model.config.ftsdf, side=recipe.crop)
     held_out = replace(batches, examples=other, colour_fraction=1, augment=False).draw if other else None
-    rate = recipe.rate or (_TUNING_RATE if tuning else _RATE)
+    rate = _rate(recipe, trained=tuning)
     stage = Stage("voxels", model.voxels, voxel_loss, batches.draw, held_out, recipe.voxel_steps, rate)
     # On a level only one or two voxels wide, the CPU's bfloat16 kernels give weights garbage for gradients.
     ours = isinstance(model.voxels, VoxelNet)
@@ -216,18 +296,17 @@ def _initial(recipe: Recipe) -> tuple[Model, bool]:
         earlier = read_model(SHIPPED if recipe.start_from == "default" else user_path(recipe.start_from))
         if recipe.model in (None, earlier.config.name):
             return earlier, True
-    with torch.random.fork_rng([]):
-        torch.manual_seed(recipe.seed)
-        model = Model(
-            replace(earlier.config if earlier else Config(), name=recipe.model or "default")
-        ).channels_last()
+    config = replace(earlier.config if earlier else Config(), name=recipe.model or "default")
+    model = _seeded(recipe, partial(Model, replace(config, calibration=UNCALIBRATED))).channels_last()
     if earlier:
-        model.pixels, model.config = earlier.pixels, replace(model.config, calibration=UNCALIBRATED)
+        model.pixels, model.photo, model.categories = earlier.pixels, earlier.photo, earlier.categories
     return model, False
 
 
 def _record(recipe: Recipe, keys: list[str], run: Run) -> Record:
     """What names a run. One begun under format 1 keeps that format's record, which has no version."""
     data = hashlib.sha256(" ".join(f"{key}.npz" for key in keys).encode()).hexdigest()  # a stored format
-    record = {**asdict(recipe), "frames": len(keys), "data": data}
+    # Earlier releases had neither field.
+    settings = {k: v for k, v in asdict(recipe).items() if v or k not in ("photo_steps", "category_steps")}
+    record = {**settings, "frames": len(keys), "data": data}
     return record if run.resumes(record) else {"format_version": _RUN_FORMAT, **record}

@@ -16,13 +16,15 @@ from torch import nn
 
 from wholeroom._runtime.atomic import recover, staged
 from wholeroom.errors import InputError
+from wholeroom.models.category_net import CategoryNet
 from wholeroom.models.edgenet import EdgeNet
+from wholeroom.models.photo_net import PhotoNet
 from wholeroom.models.pixel_net import PixelNet
 from wholeroom.models.precision import fastest_dtype
 from wholeroom.models.sscnet import SSCNet
 from wholeroom.models.voxel_net import VoxelNet
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
 SHIPPED = Path(__file__).with_name("default")
 UNCALIBRATED = (1.0, 0.0, 1.0, 0.0)
@@ -34,6 +36,8 @@ class Config:
     pixel_width: int = 128
     voxel_widths: tuple[int, ...] = (32, 48, 96, 128)  # of our own networks
     local_width: int = 128  # of the 2D head's second classifier; 0 for none
+    photo_width: int = 0  # of the head that judges a photograph alone; 0 for none
+    category_width: int = 0  # of the head that tells categories apart; 0 for none
     # Slope and shift of the logit of an occupied voxel's confidence: on seen surfaces, then elsewhere.
     calibration: tuple[float, ...] = UNCALIBRATED
 
@@ -65,11 +69,14 @@ class Model(nn.Module):
         super().__init__()
         self.config = config
         self.pixels = PixelNet(config.pixel_width, config.local_width)
+        self.photo = PhotoNet(config.photo_width) if config.photo_width else None
+        self.categories = CategoryNet(config.category_width) if config.category_width else None
         self.voxels = ARCHITECTURES[config.name](config)
 
     def channels_last(self) -> "Model":
         """The layout in which convolutions are fastest."""
-        self.pixels.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        for head in filter(None, (self.pixels, self.photo)):
+            head.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.voxels.to(memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
         return self
 

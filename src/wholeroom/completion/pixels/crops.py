@@ -53,12 +53,16 @@ def crops_of(frame: Frame, world_from_frame: np.ndarray) -> list[Crop]:
     return crops
 
 
+def patches_of(camera: Pinhole) -> tuple[int, int]:
+    """Rows and columns: about as many patches whatever the resolution, and square in angle."""
+    aspect = np.clip(abs(camera.width / camera.fx * camera.fy / camera.height), 1 / 12, 12)
+    return 2 * round(np.sqrt(_PATCHES * (1 / aspect)) / 2), 2 * round(np.sqrt(_PATCHES * aspect) / 2)
+
+
 def pinhole_crop(frame: Frame) -> Crop:
-    """About as many patches whatever the resolution, and square in angle whatever the pixels' shape."""
     camera = frame.camera
     assert isinstance(camera, Pinhole)
-    aspect = np.clip(abs(camera.width / camera.fx * camera.fy / camera.height), 1 / 12, 12)
-    columns, rows = (2 * round(np.sqrt(_PATCHES * ratio) / 2) for ratio in (aspect, 1 / aspect))
+    rows, columns = patches_of(camera)
     rgb = frame.rgb
     if rgb is not None:
         mode = cv2.INTER_AREA if rgb.shape[1] > PATCH * columns else cv2.INTER_CUBIC

@@ -27,7 +27,7 @@ from wholeroom.learning.adaptation.resuming import weights_digest
 from wholeroom.learning.adaptation.room_frames import mirrored, pinhole_examples
 from wholeroom.learning.data.cache import cached
 from wholeroom.learning.data.examples import naming
-from wholeroom.learning.data.pixel_batches import PixelBatches, pixel_loss
+from wholeroom.learning.data.pixel_batches import ByShape, PixelBatches, pixel_loss
 from wholeroom.learning.data.prepared import Prepared, encode, prepare
 from wholeroom.learning.engine.loop import Stage
 from wholeroom.learning.engine.process_group import try_each
@@ -176,7 +176,9 @@ class RoomTask:
             examples += [Prepared(sample.cached, ids), Prepared(_mirror_of(sample), ids[:, ::-1])]
         if self._replayed:  # half of each batch
             examples = examples * len(self._replayed) + self._replayed * len(examples)
-        return Stage(name, net, pixel_loss, PixelBatches(examples, size=_BATCH).draw, None, steps, rate)
+        return Stage(
+            name, net, pixel_loss, PixelBatches(ByShape(examples), size=_BATCH).draw, None, steps, rate
+        )
 
     def save(self, net: nn.Module, folder: Path) -> None:
         model = copy.deepcopy(self.model)

@@ -16,6 +16,7 @@ from wholeroom.cameras import back_project, transform
 from wholeroom.capture import Frame, read_pose, sscnet
 from wholeroom.capture.formats.arrays import read_npz
 from wholeroom.capture.sources import Entry
+from wholeroom.categories import CATEGORIES
 from wholeroom.classes import CLASSES, EMPTY, UNKNOWN
 from wholeroom.errors import InputError
 from wholeroom.volume.downsample import downsample_labels
@@ -56,6 +57,7 @@ class Example:
     pixel_labels: np.ndarray  # uint8 (H, W), 0 where unlabelled
     ground_truth: GroundTruth | None = None
     scored_ground_truth: GroundTruth | None = None  # the benchmark's box, with UNKNOWN outside the room
+    pixel_categories: np.ndarray | None = None  # uint8 (H, W), UNKNOWN where unlabelled
 
 
 def is_held_out(path: Path, fraction: float) -> bool:
@@ -79,7 +81,9 @@ def read_example(entry: Entry, *, colour: bool = True) -> Example:
     pose, ground_truth, scored = _read_voxels(entry.voxels) if entry.voxels else (None, None, None)
     pose = read_floor_pose(entry, frame) if pose is None else pose
     if entry.labels:
-        return Example(frame, pose, _read_labels(entry.labels, frame.depth.shape), ground_truth, scored)
+        labels, file = _read_ids(entry.labels, frame.depth.shape), entry.labels.with_name("categories.png")
+        labels = np.where(_checked(labels, entry.labels) == UNKNOWN, 0, labels).astype(np.uint8)
+        return Example(frame, pose, labels, ground_truth, scored, _read_categories(file, labels))
     if pose is None or ground_truth is None:
         raise InputError(f"{entry.path} has no labels. Add labels.png or voxels.npz, or move it away.")
     return Example(frame, pose, _labels_of_points(frame, pose, ground_truth), ground_truth, scored)
@@ -107,7 +111,17 @@ def naming(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: {error}") from error
 
 
-def _read_labels(path: Path, shape: tuple[int, ...]) -> np.ndarray:
+def _read_categories(path: Path, labels: np.ndarray) -> np.ndarray | None:
+    """None unless the file holds indices into CATEGORIES that agree with `labels`."""
+    if not path.is_file():
+        return None
+    ids = _read_ids(path, labels.shape).clip(0, UNKNOWN)
+    class_of = np.zeros(UNKNOWN + 1, np.uint8)
+    class_of[: len(CATEGORIES)] = [category.label for category in CATEGORIES]
+    return ids.astype(np.uint8) if ids.dtype.kind in "ui" and np.array_equal(class_of[ids], labels) else None
+
+
+def _read_ids(path: Path, shape: tuple[int, ...]) -> np.ndarray:
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_LABEL_FORMATS) as image:
             found = (*image.size[::-1], len(image.getbands()))[: 2 + (len(image.getbands()) > 1)]
@@ -120,7 +134,7 @@ def _read_labels(path: Path, shape: tuple[int, ...]) -> np.ndarray:
         ) from error
     if labels is None:
         raise InputError(f"{path} has shape {found} but its depth has {shape}. Save one class id a pixel.")
-    return np.where(_checked(labels, path) == UNKNOWN, 0, labels).astype(np.uint8)
+    return labels
 
 
 def _read_voxels(path: Path) -> tuple[np.ndarray, GroundTruth, GroundTruth]:

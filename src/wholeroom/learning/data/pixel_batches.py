@@ -1,5 +1,6 @@
 """Batches for the 2D head, and its loss."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,8 +12,9 @@ from scipy.spatial.transform import Rotation
 from torch import Tensor
 from torch.nn import functional
 
+from wholeroom.cameras import Pinhole
 from wholeroom.capture import Frame
-from wholeroom.completion.pixels.crops import Crop
+from wholeroom.completion.pixels.crops import patches_of
 from wholeroom.learning.data.prepared import Prepared
 from wholeroom.learning.engine.losses import class_loss
 from wholeroom.models import CELLS, PixelNet
@@ -24,39 +26,60 @@ from wholeroom.volume.axes import UPRIGHT, level_rotation
 # Unlabelled, then ceiling to objects. Walls and floors are plentiful and easy.
 _CLASS_WEIGHTS = torch.tensor([0, 1.5, 0.7, 0.5, 1.4, 1.1, 1.2, 1.6, 1.4, 2.0, 1.0, 1.3])
 _MISTILTED, _MISSCALED = 0.06, 0.06  # fractions of samples that teach the head to notice those faults
-_SIDEWAYS = 0.1  # and to notice, from depth alone, a picture on its side; only narrow crops have the space
+_TURNED = 0.12  # and to notice, from depth alone, a picture on its side or upside down
 _MIRROR = np.diag([-1.0, 1, 1])
+
+
+class ByShape:
+    """Pinhole examples by their rows and columns of patches, since a batch has one shape."""
+
+    def __init__(self, examples: Sequence[Prepared]) -> None:
+        self._examples, self._groups = examples, defaultdict[tuple[int, int], list[Prepared]](list)
+        for example in examples:
+            self._groups[self.shape_of(example)].append(example)
+
+    @staticmethod
+    def shape_of(example: Prepared) -> tuple[int, int]:
+        assert isinstance(example.camera, Pinhole)
+        return patches_of(example.camera)
+
+    def draw(self, count: int, rng: np.random.Generator) -> list[Prepared]:
+        group = self._groups[self.shape_of(self._examples[rng.integers(len(self._examples))])]
+        return [group[index] for index in rng.integers(len(group), size=count)]
+
+    def transposed(self, example: Prepared, rng: np.random.Generator) -> Prepared:
+        """An example that has this one's shape when it lies on its side, if there is any; else this one."""
+        group = self._groups.get(self.shape_of(example)[::-1], [example])
+        return group[rng.integers(len(group))]
 
 
 @dataclass(frozen=True)
 class PixelBatches:
-    examples: Sequence[Prepared]
+    examples: ByShape
     size: int = 12
     colour_fraction: float = 0.62
     augment: bool = True
+    with_categories: bool = False  # in place of the faults that only the 2D head learns to notice
 
     def draw(self, rng: np.random.Generator) -> dict[str, Tensor]:
-        chosen = [self.examples[index] for index in rng.integers(len(self.examples), size=self.size)]
-        views = [example.view() for example in chosen]
-        patches = np.min([labels.shape for _, labels in views], 0) // CELLS
+        chosen = self.examples.draw(self.size, rng)
+        patches = np.array(ByShape.shape_of(chosen[0]))
         if self.augment:  # crops also hide the floor, whose height the head must then judge
             patches = np.maximum(2 * np.rint(patches * rng.choice([0.67, 0.83, 1], 2) / 2), 2).astype(int)
-        samples = [
-            self._sample(example, view, labels, patches, rng)
-            for example, (view, labels) in zip(chosen, views, strict=True)
-        ]
+        samples = [self._sample(example, patches, rng) for example in chosen]
         batch = {
             name: torch.stack([torch.as_tensor(sample[name]) for sample in samples]) for name in samples[0]
         }
         return batch | {name: batch[name].permute(0, 3, 1, 2) for name in ("geometry", "features")}
 
-    def _sample(
-        self, example: Prepared, view: Crop, labels: np.ndarray, patches: np.ndarray, rng: np.random.Generator
-    ) -> dict[str, Any]:
-        rotation, turns = example.world_from_camera[:3, :3], 0
-        if self.augment and rng.random() < _SIDEWAYS:
-            turns = int(rng.choice([1, 3, 1, 3, 1, 3, 2]))
-            turns *= bool((np.array(np.rot90(labels, turns).shape) >= CELLS * patches).all())
+    def _sample(self, example: Prepared, patches: np.ndarray, rng: np.random.Generator) -> dict[str, Any]:
+        with_faults, turns = self.augment and not self.with_categories, 0
+        if with_faults and rng.random() < _TURNED:
+            turns = int(rng.integers(1, 4))
+            example = self.examples.transposed(example, rng) if turns % 2 else example
+        (view, labels), rotation = example.view(), example.world_from_camera[:3, :3]
+        labels = example.categories() if self.with_categories else labels
+        turns *= bool((np.array(np.rot90(labels, turns).shape) >= CELLS * patches).all())
         if turns:
             frame = Frame(view.depth, None, view.camera).turned(turns)
             view, labels = replace(view, depth=frame.depth, camera=frame.camera), np.rot90(labels, turns)  # type: ignore[arg-type]
@@ -81,11 +104,11 @@ class PixelBatches:
                     replace(camera, cx=camera.width - 1 - camera.cx),
                     _MIRROR @ rotation @ _MIRROR,
                 )
-            features = _perturbed(features, rng)
+            features = perturbed(features, rng)
             depth, scale = _degraded(np.ascontiguousarray(depth), rng), np.exp(rng.normal(0, 0.03))
             yaw = rng.uniform(-0.8, 0.8) if rng.random() < 0.1 else 0
             rotation = Rotation.from_rotvec(rng.normal([0, 0, yaw], 0.012)).as_matrix() @ rotation
-            fault = rng.random()
+            fault = rng.random() if with_faults else 0.5
             if fault < _MISTILTED and example.posed and not turns:
                 rotation, upright = _mistilted(rotation, rng), False
             elif fault > 1 - _MISSCALED:
@@ -98,7 +121,7 @@ class PixelBatches:
         return {
             "geometry": geometric_features(depths, camera, rotations)[0].permute(1, 2, 0),
             "features": features,
-            "labels": labels.astype(np.int64) * is_valid,
+            "categories" if self.with_categories else "labels": labels.astype(np.int64) * is_valid,
             "height": np.float32(
                 example.world_from_camera[2, 3] * scale if is_valid and example.posed else np.nan
             ),
@@ -134,22 +157,29 @@ def _local_loss(logits: Tensor, batch: dict[str, Tensor]) -> Tensor:
     return -(own * weights).sum() / weights.sum().clamp(min=1)
 
 
-def _perturbed(features: Tensor, rng: np.random.Generator) -> Tensor:
-    """Real pictures shift the features. Dropping and offsetting channels stops the head leaning on a few."""
-    channels = features.shape[-1]
-    kept = np.repeat([0.4, 0.75], WIDTH)  # the earlier block shifts more
-    keep = (rng.random(channels) < kept) / kept
-    offset = rng.normal(0, 0.5, channels) * bool(features[0, 0].any())
-    return torch.addcmul(torch.from_numpy(offset).float(), features, torch.from_numpy(keep).float())
+def perturbed(
+    features: Tensor, rng: np.random.Generator, kept: tuple[float, float] = (0.4, 0.75), offset: float = 0.5
+) -> Tensor:
+    """Real pictures shift the features. Dropping and offsetting channels stops a head leaning on a few.
+
+    `kept` is the fraction of each block's channels that stays. The earlier block shifts more.
+    """
+    chances = np.repeat(kept, WIDTH)
+    keep = (rng.random(len(chances)) < chances) / chances
+    shift = rng.normal(0, offset, len(chances)) * bool(features[0, 0].any())
+    return torch.addcmul(torch.from_numpy(shift).float(), features, torch.from_numpy(keep).float())
 
 
 def _degraded(depth: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Faults that real depth has beyond the sensor models': soft edges, a slow warp, and a blank border."""
+    """Faults of real depth that the sensor models lack: soft edges, warps, far patches, blank borders."""
     if rng.random() < 0.3:
         valid = (depth > 0).astype(np.float32)
         blurred, weight = (cv2.GaussianBlur(image, (0, 0), 0.8) for image in (depth, valid))
         depth = valid * blurred / np.maximum(weight, 1e-6)
     depth = warped(depth, rng)
+    if rng.random() < 0.15:  # a reflection, or a time-of-flight sensor's wrong phase
+        field = cv2.resize(rng.normal(size=(6, 8)), depth.shape[::-1], interpolation=cv2.INTER_CUBIC)
+        depth[field > np.quantile(field, 1 - rng.uniform(0.003, 0.05))] *= rng.uniform(1.3, 3.5)
     if rng.random() < 0.1:
         top, left, right = rng.integers(1, 10, 3)
         depth[:top] = depth[:, :left] = depth[:, -right:] = 0

@@ -26,13 +26,16 @@ class Prepared:
 
     def __init__(self, path: Path, labels: np.ndarray | None = None) -> None:
         self.path, self._labels = path, labels
-        stored = read_cached(path, "camera", "world_from_camera", "posed", "whole", *_SCALES)
+        stored = read_cached(
+            path, "camera", "world_from_camera", "posed", "whole", "cell_categories", *_SCALES
+        )
         numbers = stored["camera"].tolist()
         numbers[-2:] = map(int, numbers[-2:])  # the width and the height
         self.camera = Panorama(*numbers) if len(numbers) == 2 else Pinhole(*numbers)
         self.world_from_camera, self.posed = stored["world_from_camera"].copy(), bool(stored["posed"])
         self.views_in_colour = len(stored.keys() & _SCALES)
         self.has_colour, self.has_voxels = "scale0" in stored, "whole" in stored
+        self.has_categories = "cell_categories" in stored
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -46,6 +49,10 @@ class Prepared:
         depth, labels = self._read("cell_depth", "cell_labels")
         view = Crop(self.camera.resized(*depth.shape[::-1]), depth, None, np.eye(3))
         return view, labels if self._labels is None else self._labels
+
+    def categories(self) -> np.ndarray:
+        """The category of each of a pinhole example's cells."""
+        return self._read("cell_categories")[0]
 
     def features(self, view: int = 0) -> torch.Tensor:
         """Float32 (768, h, w), channels last in memory."""
@@ -90,9 +97,9 @@ def encode(example: Example, run: Run) -> Arrays:
     }
     if isinstance(frame.camera, Pinhole):
         depth = arrays["cell_depth"] = views[0].depth
-        arrays["cell_labels"] = cv2.resize(
-            example.pixel_labels, depth.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT
-        )
+        for name, ids in ("cell_labels", example.pixel_labels), ("cell_categories", example.pixel_categories):
+            if ids is not None:
+                arrays[name] = cv2.resize(ids, depth.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
     if frame.rgb is not None:
         arrays["edges"] = np.packbits(find_edges(frame.rgb, frame.camera), axis=1)
     if voxels := example.ground_truth:

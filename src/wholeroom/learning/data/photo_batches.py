@@ -1,0 +1,85 @@
+"""Batches for the photo head, and its loss."""
+
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from wholeroom.capture.sources import Entry
+from wholeroom.completion.pixels.crops import pinhole_crop
+from wholeroom.learning.data.cache import Arrays, cached, quantised_features, read_cached
+from wholeroom.learning.data.pixel_batches import ByShape, perturbed
+from wholeroom.learning.data.prepared import Prepared, cache_key
+from wholeroom.learning.engine.runs import Run, digest
+from wholeroom.models.photo_net import PhotoNet
+from wholeroom.volume.surface import resample_depth
+
+_TURNED = 36  # turned pictures in a batch, which is three for each upright one
+_CLOSE = np.log(1.25)
+
+
+def prepare_turned(entry: Entry, run: Run) -> Path:
+    """Cache the mean features of the entry's picture, turned by one, two or three quarters."""
+    key = digest(f"turned {cache_key(entry)}")
+
+    def compute() -> Arrays:
+        turns = 1 + int(key, 16) % 3  # that stand it up again
+        picture = pinhole_crop(entry.read().turned(4 - turns)).rgb
+        assert picture is not None
+        steps, scale = quantised_features(picture, run.backbone, run.device)
+        return {"mean_features": steps.mean((0, 1), np.float32) * scale, "turns": turns}
+
+    return cached(run.cache, key, compute)
+
+
+@dataclass(frozen=True)
+class PhotoBatches:
+    examples: ByShape  # pinhole frames with colour
+    turned: Sequence[Path]  # from `prepare_turned`
+    size: int = 12
+    augment: bool = True
+
+    def draw(self, rng: np.random.Generator) -> dict[str, Tensor]:
+        samples = [self._sample(example, rng) for example in self.examples.draw(self.size, rng)]
+        features, depth, intrinsics, upright = map(torch.stack, zip(*samples, strict=True))
+        files = (self.turned[index] for index in rng.integers(len(self.turned), size=_TURNED))
+        turned = [read_cached(file, "mean_features", "turns") for file in files]
+        means = torch.from_numpy(np.array([own["mean_features"] for own in turned]))
+        return {
+            "features": features.permute(0, 3, 1, 2),
+            "depth": depth,
+            "intrinsics": intrinsics,
+            "mean_features": torch.cat([upright, means]),
+            "turns": torch.tensor([0] * self.size + [int(own["turns"]) for own in turned]),
+        }
+
+    def _sample(self, example: Prepared, rng: np.random.Generator) -> tuple[Tensor, ...]:
+        features, (crop, _) = example.features().permute(1, 2, 0), example.view()
+        camera, mean = crop.camera.resized(*features.shape[1::-1]), features.mean((0, 1))
+        depth = torch.from_numpy(resample_depth(crop.depth, camera.width, camera.height))
+        if self.augment:
+            if rng.random() < 0.5:
+                features, depth = features.flip(1), depth.flip(1)
+                camera = replace(camera, cx=camera.width - 1 - camera.cx)
+            features = perturbed(features, rng, kept=(0.7, 0.7), offset=0.3)
+        return features, depth, torch.tensor(astuple(camera)[:4], dtype=torch.float32), mean
+
+
+def photo_loss(net: PhotoNet, batch: dict[str, Tensor]) -> tuple[Tensor, Tensor, Tensor]:
+    """The loss; then, for each measured patch, 1 and whether its depth is within a factor of 1.25.
+
+    The IoU of those two is the usual accuracy of monocular depth.
+    """
+    out, measured = net(batch["features"], batch["intrinsics"]), batch["depth"] > 0
+    error = (batch["depth"].clamp(min=0.05).log() - out.log_depth).abs()
+    laplace = error.detach() * (-out.uncertainty).exp() + out.uncertainty
+    loss = ((error + 0.1 * laplace) * measured).sum() / measured.sum().clamp(min=1)
+    loss += 0.3 * (out.log_focal - batch["intrinsics"][:, 0].log()).abs().mean()
+    means = functional.dropout(batch["mean_features"], 0.3, net.training)
+    loss += 0.3 * functional.cross_entropy(net.turns(means), batch["turns"])
+    close = (error < _CLOSE)[measured].long()
+    return loss, torch.ones_like(close), close
