@@ -87,3 +87,19 @@ CATEGORIES = (
 )
 CATEGORY_INDEX = {category.name: index for index, category in enumerate(CATEGORIES)}
 NO_CATEGORY = 255  # in an image or a grid of indices: nothing is there, or nobody labelled it
+# For each class, from empty on, the category that stands in where no head tells them apart.
+_USUAL = (
+    "other",
+    "ceiling",
+    "floor",
+    "wall",
+    "window",
+    "chair",
+    "bed",
+    "sofa",
+    "table",
+    "tv",
+    "cabinet",
+    "other",
+)
+USUAL_CATEGORY = tuple(CATEGORY_INDEX[name] for name in _USUAL)

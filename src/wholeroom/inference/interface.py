@@ -18,6 +18,15 @@ class PixelOutputs(NamedTuple):
     log_scale: np.ndarray  # (B,): the log of how much too large the depth is
 
 
+class PhotoOutputs(NamedTuple):
+    """The photo head's outputs for a batch of pictures. Images have one value for each patch."""
+
+    log_depth: np.ndarray  # (B, h, w), of metres
+    uncertainty: np.ndarray  # (B, h, w): the log of its expected error
+    log_focal: np.ndarray  # (B,), of the focal length in patches, judged from the picture alone
+    turns: np.ndarray  # (B, 4): logits of the quarter turns, as by `np.rot90`, that stand the picture up
+
+
 class PixelHead(Protocol):
     def __call__(
         self,
@@ -53,6 +62,14 @@ class Networks(Protocol):
 
     def image_features(self, pictures: np.ndarray) -> np.ndarray:
         """The backbone's features (B, h, w, 768) of uint8 RGB pictures (B, 14 h, 14 w, 3)."""
+
+    def photo(self, features: np.ndarray, intrinsics: np.ndarray) -> PhotoOutputs | None:
+        """From the backbone's features, and fx, fy, cx and cy (B, 4) in patches. None without that head."""
+
+    def category_logits(
+        self, depth: np.ndarray, camera: Pinhole, rotations: np.ndarray, features: np.ndarray | None
+    ) -> np.ndarray | None:
+        """(B, h, w, categories), from the arguments of `pixel_head`. None without that head."""
 
     def voxel_logits(self, features: np.ndarray, ftsdf: np.ndarray | None) -> np.ndarray:
         """Logits (X, Y, Z, 12), from features (X, Y, Z, 32) and the F-TSDF (2, 4 X, 4 Y, 4 Z)."""

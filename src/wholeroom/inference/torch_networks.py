@@ -1,7 +1,8 @@
 """The networks on PyTorch."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from functools import wraps
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import torch
@@ -10,7 +11,7 @@ from torch import Tensor, nn
 from wholeroom._runtime.paths import PathLike
 from wholeroom.cameras import Pinhole
 from wholeroom.errors import InputError
-from wholeroom.inference.interface import PixelHead, PixelOutputs
+from wholeroom.inference.interface import PhotoOutputs, PixelHead, PixelOutputs
 from wholeroom.models import PixelNet, choose_device, load_backbone, load_model
 from wholeroom.models.geometric_features import geometric_features
 from wholeroom.models.precision import repeatable, report_fallback
@@ -20,7 +21,26 @@ from wholeroom.models.precision import repeatable, report_fallback
 torch.empty(31 << 20, dtype=torch.uint8, device="cpu")
 
 
-_Result = TypeVar("_Result")
+_Method = TypeVar("_Method", bound=Callable[..., Any])
+
+
+def _on_device(method: _Method) -> _Method:
+    """Run for inference. If the GPU runs out of memory, and nobody asked for it, the CPU takes over."""
+
+    @wraps(method)
+    def run(self: "TorchNetworks", *arguments: Any, **options: Any) -> Any:
+        try:
+            with torch.inference_mode(), repeatable(self._device):
+                return method(self, *arguments, **options)
+        except torch.OutOfMemoryError:
+            if not self._may_move:
+                raise InputError('The GPU is out of memory. Free some, or give `device="cpu"`.') from None
+        report_fallback("it ran out of memory")
+        self._device, self._may_move = torch.device("cpu"), False
+        self._load_model()
+        return run(self, *arguments, **options)
+
+    return cast(_Method, run)
 
 
 class TorchNetworks:
@@ -31,47 +51,49 @@ class TorchNetworks:
     ) -> None:
         self._device, self._backbone = choose_device(device), backbone
         self._folder, self._may_move = model, device is None
-        self._model = self._run(lambda: load_model(model, self._device))
+        self._load_model()
         self.uses_ftsdf = self._model.config.ftsdf
         self.uses_pixel_classes = self._model.config.name.startswith("default")
         self.calibration: Sequence[float] = self._model.config.calibration
         self.pixel_head: PixelHead = self._pixel_head
 
+    @_on_device
     def load_backbone(self) -> None:
-        self._run(lambda: load_backbone(self._backbone, self._device))
+        load_backbone(self._backbone, self._device)
 
+    @_on_device
     def image_features(self, pictures: np.ndarray) -> np.ndarray:
-        return self._run(lambda: self._image_features(pictures))
-
-    def voxel_logits(self, features: np.ndarray, ftsdf: np.ndarray | None) -> np.ndarray:
-        return self._run(lambda: self._voxel_logits(features, ftsdf))
-
-    def _pixel_head(self, *arguments: Any, **options: Any) -> PixelOutputs:
-        return self._run(lambda: run_pixel_net(self._model.pixels, *arguments, **options))
-
-    def _run(self, step: Callable[[], _Result]) -> _Result:
-        """If the GPU runs out of memory, and nobody asked for it, the CPU takes over from this step on."""
-        try:
-            return step()
-        except torch.OutOfMemoryError:
-            if not self._may_move:
-                raise InputError('The GPU is out of memory. Free some, or give `device="cpu"`.') from None
-        report_fallback("it ran out of memory")
-        self._device, self._may_move = torch.device("cpu"), False
-        self._model = load_model(self._folder, self._device)
-        return step()
-
-    @torch.inference_mode()
-    def _image_features(self, pictures: np.ndarray) -> np.ndarray:
         backbone = load_backbone(self._backbone, self._device)
         return _array(backbone(torch.from_numpy(pictures).to(self._device)).movedim(1, -1))
 
-    @torch.inference_mode()
-    def _voxel_logits(self, features: np.ndarray, ftsdf: np.ndarray | None) -> np.ndarray:
+    @_on_device
+    def photo(self, features: np.ndarray, intrinsics: np.ndarray) -> PhotoOutputs | None:
+        if (net := self._model.photo) is None:
+            return None
+        out = net(_input_of(net, features).movedim(-1, 1), torch.from_numpy(intrinsics).to(self._device))
+        return PhotoOutputs(*map(_array, out))
+
+    @_on_device
+    def category_logits(
+        self, depth: np.ndarray, camera: Pinhole, rotations: np.ndarray, features: np.ndarray | None
+    ) -> np.ndarray | None:
+        if (net := self._model.categories) is None:
+            return None
+        return _array(net(*_head_inputs(net, depth, camera, rotations, features)).movedim(1, -1))
+
+    @_on_device
+    def voxel_logits(self, features: np.ndarray, ftsdf: np.ndarray | None) -> np.ndarray:
         net = self._model.voxels
         fine = None if ftsdf is None else _input_of(net, ftsdf[None])
-        with repeatable(self._device):
-            return _array(net(_input_of(net, features[None]).movedim(-1, 1), fine)[0].movedim(0, -1))
+        return _array(net(_input_of(net, features[None]).movedim(-1, 1), fine)[0].movedim(0, -1))
+
+    @_on_device
+    def _pixel_head(self, *arguments: Any, **options: Any) -> PixelOutputs:
+        return run_pixel_net(self._model.pixels, *arguments, **options)
+
+    @_on_device
+    def _load_model(self) -> None:
+        self._model = load_model(self._folder, self._device)
 
 
 @torch.inference_mode()
@@ -84,16 +106,21 @@ def run_pixel_net(
     mirror: bool,
 ) -> PixelOutputs:
     """With `net` bound, this is a `PixelHead`."""
-    weight = net.stem.weight
+    geometry, colour = _head_inputs(net, depth, camera, rotations, features)
+    out = net(geometry, colour)
+    if mirror:  # no geometric feature tells left from right, so they can be flipped as they are
+        flipped = net(geometry.flip(3), None if colour is None else colour.flip(3))
+        out = out._replace(logits=(out.logits + flipped.logits.flip(3)) / 2)
+    return PixelOutputs(*map(_array, out))
+
+
+def _head_inputs(
+    net: nn.Module, depth: np.ndarray, camera: Pinhole, rotations: np.ndarray, features: np.ndarray | None
+) -> tuple[Tensor, Tensor | None]:
+    weight = next(net.parameters())
     depths, turns = (torch.from_numpy(array).to(weight.device, torch.float32) for array in (depth, rotations))
     geometry = geometric_features(depths, camera, turns).to(weight.dtype, memory_format=torch.channels_last)
-    colour = None if features is None else _input_of(net, features).movedim(-1, 1)
-    with repeatable(weight.device):
-        out = net(geometry, colour)
-        if mirror:  # no geometric feature tells left from right, so they can be flipped as they are
-            flipped = net(geometry.flip(3), None if colour is None else colour.flip(3))
-            out = out._replace(logits=(out.logits + flipped.logits.flip(3)) / 2)
-    return PixelOutputs(*map(_array, out))
+    return geometry, None if features is None else _input_of(net, features).movedim(-1, 1)
 
 
 def _input_of(net: nn.Module, array: np.ndarray) -> Tensor:

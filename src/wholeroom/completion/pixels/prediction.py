@@ -28,6 +28,8 @@ class PixelPrediction:
     camera_height: float  # metres, estimated from what is seen, with or without a floor
     upright: float  # the logit that the rotation that it was given is level
     log_scale: float  # the log of how much too large the depth looks
+    crops: Sequence[Crop] = ()  # what it was predicted from, for the other heads
+    features: Features = ()
 
     @property
     def rows(self) -> np.ndarray:
@@ -97,6 +99,8 @@ def predict_crops(
         float(camera_height),
         float(np.mean(upright)),
         float(np.median(log_scale)),
+        crops,
+        features,
     )
 
 
@@ -120,17 +124,18 @@ def _softmax(logits: np.ndarray) -> np.ndarray:
     return scores / scores.sum(0)
 
 
+def coverage(crop: Crop) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each of a panorama's cells: its column and row in the crop, and a weight, 0 at the border."""
+    u, v, z = crop.camera.project(cv2.transform(pixel_rays(_PANORAMA_CELLS), crop.frame_from_crop.T))
+    x, y = (2 * u + 1) / crop.camera.width - 1, (2 * v + 1) / crop.camera.height - 1
+    return u, v, (np.maximum(1 - x * x, 0) * np.maximum(1 - y * y, 0)) ** 2 * (z > 0) * crop.camera.fx**2
+
+
 def _blended(crops: Sequence[Crop], logits: Sequence[np.ndarray]) -> np.ndarray:
-    """Logits (11, h, w) of the panorama. A crop's weight falls to nothing at its border, so no seam shows."""
-    rays = pixel_rays(_PANORAMA_CELLS)
-    total, weights = (
-        np.zeros((len(logits[0]), *rays.shape[:2]), np.float32),
-        np.zeros(rays.shape[:2], np.float32),
-    )
-    for crop, own in zip(crops, logits, strict=True):
-        u, v, z = crop.camera.project(cv2.transform(rays, crop.frame_from_crop.T))
-        x, y = (2 * u + 1) / crop.camera.width - 1, (2 * v + 1) / crop.camera.height - 1
-        weight = (np.maximum(1 - x * x, 0) * np.maximum(1 - y * y, 0)) ** 2 * (z > 0) * crop.camera.fx**2
+    """Logits (11, h, w) of the panorama, with no seams."""
+    weights = np.zeros((_PANORAMA_CELLS.height, _PANORAMA_CELLS.width), np.float32)
+    total = np.zeros((len(logits[0]), *weights.shape), np.float32)
+    for (u, v, weight), own in zip(map(coverage, crops), logits, strict=True):
         left, top, width, height = cv2.boundingRect((weight > 0).view(np.uint8))
         box = np.s_[top : top + height, left : left + width]
         for channel, image in zip(total, own, strict=True):
