@@ -7,6 +7,7 @@ from . import synth as synth
 from .api import complete as complete
 from .api import complete_batch as complete_batch
 from .batch import complete_many as complete_many
+from .categories import CATEGORIES as CATEGORIES
 from .classes import CLASSES as CLASSES
 from .errors import InputError as InputError
 from .mapping import Mapper as Mapper

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from wholeroom import export
 from wholeroom._runtime.paths import PathLike
 from wholeroom.analysis import navigation
+from wholeroom.categories import USUAL_CATEGORY
 from wholeroom.classes import EMPTY
 from wholeroom.errors import InputError
 from wholeroom.scene.parts import Box, Size, Wall
@@ -77,6 +78,15 @@ class Room(Reconstruction):
     def pixel_labels(self) -> np.ndarray | None:
         """uint8 (H, W): the class, 1 to 11, of each pixel of the first view's depth image."""
         return self.views[0].pixel_labels if self.views else None
+
+    @property
+    def pixel_categories(self) -> np.ndarray | None:
+        """uint8 (H, W): each pixel's index into `CATEGORIES`, which always lies within its class."""
+        if not self.views:
+            return None
+        view = self.views[0]
+        stored = view.pixel_categories
+        return np.array(USUAL_CATEGORY, np.uint8)[view.pixel_labels] if stored is None else stored
 
     @property
     def objects(self) -> list[Box]:

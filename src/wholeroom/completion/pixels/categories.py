@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from wholeroom.cameras import Pinhole
+from wholeroom.cameras import Pinhole, back_project, transform
 from wholeroom.categories import CATEGORIES, USUAL_CATEGORY
 from wholeroom.classes import CLASSES
 from wholeroom.completion.pixels.crops import Crop
@@ -38,6 +38,15 @@ def predict_categories(
             table[better, 1:] = own[v[better].round().astype(int), u[better].round().astype(int)]
             highest = np.maximum(highest, weight)
     return table.reshape(-1, len(CLASSES))
+
+
+def categorised_points(
+    prediction: PixelPrediction, table: np.ndarray, world_from_frame: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The measured cells' points (N, 3) in the world, and their categories (N,) from `predict_categories`."""
+    measured = np.flatnonzero(prediction.depth)
+    points = back_project(prediction.depth, prediction.camera).reshape(-1, 3)[measured]
+    return transform(world_from_frame, points), table[measured, prediction.rows[measured].argmax(1) + 1]
 
 
 def _best_in_each_class(logits: np.ndarray, crop: Crop) -> np.ndarray:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import ndimage
 
+from wholeroom.categories import CATEGORIES, USUAL_CATEGORY
 from wholeroom.classes import BED, CHAIR, FURNITURE, OBJECTS, SOFA, TABLE, TV, WINDOW
 from wholeroom.scene.extraction.columns import EIGHT_WAY, layer_heights
 from wholeroom.scene.parts import Box, Instances, Structure, Voxels
@@ -51,7 +52,8 @@ def find_instances(voxels: Voxels, structure: Structure) -> Instances:
         for part in sorted(parts, key=len, reverse=True):
             where = tuple(part.T)
             mean_confidence = float((confidence[where] * (labels[where] == label)).mean())
-            box = _box(part, label, grid, mean_confidence, float((visibility[where] == SEEN_SURFACE).mean()))
+            seen = float((visibility[where] == SEEN_SURFACE).mean())
+            box = _box(part, label, grid, mean_confidence, seen, _category(voxels, where, label))
             glimpsed = box.seen < 0.02 or in_room[where[:2]].mean() < 0.5
             # Clutter that runs along walls and over furniture is no one thing, and its box is nearly all air.
             scattered = label == OBJECTS and len(part) * grid.voxel_size**3 < 0.15 * np.prod(box.size)
@@ -60,6 +62,14 @@ def find_instances(voxels: Voxels, structure: Structure) -> Instances:
                 boxes.append(box)
                 ids[where] = len(boxes)
     return Instances(tuple(boxes), ids)
+
+
+def _category(voxels: Voxels, where: tuple[np.ndarray, ...], label: int) -> str:
+    """The commonest of its class among an object's measured voxels. A mixed heap of things is "other"."""
+    own = np.zeros(0, int) if voxels.categories is None else voxels.categories[where]
+    counts = np.bincount(own, minlength=256)[: len(CATEGORIES)] * [c.label == label for c in CATEGORIES]
+    is_clear = counts.max() > (counts.sum() / 2 if label == OBJECTS else 0)
+    return CATEGORIES[counts.argmax() if is_clear else USUAL_CATEGORY[label]].name
 
 
 def _components(mask: np.ndarray, by_corners: bool = True) -> Iterator[np.ndarray]:
@@ -214,7 +224,7 @@ def _clusters(cells: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
     return cluster
 
 
-def _box(voxels: np.ndarray, label: int, grid: Grid, confidence: float, seen: float) -> Box:
+def _box(voxels: np.ndarray, label: int, grid: Grid, confidence: float, seen: float, category: str) -> Box:
     # A voxel counts as occupied when little of it is, so an object ends near its outer voxels' centres.
     margin, step = 0.4, grid.voxel_size
     cells, counts = np.unique(voxels[:, :2], axis=0, return_counts=True)
@@ -229,7 +239,9 @@ def _box(voxels: np.ndarray, label: int, grid: Grid, confidence: float, seen: fl
     dx, dy, dz = (
         float(max(side, step)) for side in ((length + margin) * step, (width + margin) * step, top - bottom)
     )
-    return Box(label, (float(x), float(y), float(bottom + top) / 2), (dx, dy, dz), yaw, confidence, seen)
+    return Box(
+        label, (float(x), float(y), float(bottom + top) / 2), (dx, dy, dz), yaw, confidence, seen, category
+    )
 
 
 def _enclosing_rectangle(cells: np.ndarray, square: float = 0.93) -> tuple[np.ndarray, float, float, float]:

@@ -18,6 +18,7 @@ class Box:
         yaw: The length's direction, in radians anticlockwise from x: -pi/2 to pi/2.
         confidence: The mean of its voxels', lowered by those that were given another class.
         seen: The fraction of its voxels that hold a measured point.
+        category: A name in `CATEGORIES`, such as "desk", which lies within its class.
     """
 
     label: int
@@ -26,6 +27,7 @@ class Box:
     yaw: float
     confidence: float
     seen: float
+    category: str
 
     @property
     def name(self) -> str:

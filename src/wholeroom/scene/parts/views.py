@@ -17,6 +17,7 @@ class View:
     world_from_camera: np.ndarray  # (4, 4), from the axes of the user's depth image
     pixel_labels: np.ndarray  # uint8, the size of that image; 1 to 11
     frame: Frame | None = None  # a `thumbnail` of what it saw, stood upright
+    pixel_categories: np.ndarray | None = None  # uint8, as `pixel_labels`: indices into CATEGORIES
 
     @property
     def world_from_frame(self) -> np.ndarray:

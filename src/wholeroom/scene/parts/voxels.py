@@ -13,3 +13,4 @@ class Voxels:
     confidence: np.ndarray  # float32 (X, Y, Z), 0 to 1; exactly 0 where nothing was predicted
     visibility: np.ndarray  # uint8 (X, Y, Z): SEEN_FREE, SEEN_SURFACE, HIDDEN or OUT_OF_VIEW
     grid: Grid
+    categories: np.ndarray | None = None  # uint8 (X, Y, Z): of the points in a voxel, else NO_CATEGORY

@@ -16,6 +16,7 @@ from wholeroom.cameras import Camera, Panorama, Pinhole
 from wholeroom.capture.formats.arrays import read_npz
 from wholeroom.capture.frame import Frame
 from wholeroom.capture.pose import are_rigid
+from wholeroom.categories import CATEGORIES, CATEGORY_INDEX
 from wholeroom.classes import CLASSES
 from wholeroom.errors import InputError
 from wholeroom.scene.parts import (
@@ -48,6 +49,8 @@ def room_npz(room: Reconstruction) -> bytes:
         "labels": voxels.labels,
         "confidence": voxels.confidence,
         "visibility": voxels.visibility,
+        "category_names": [category.name for category in CATEGORIES],
+        "categories": voxels.categories,
         "origin": voxels.grid.origin,
         "voxel_size": voxels.grid.voxel_size,
         "floor_seen": room.floor_seen,
@@ -61,7 +64,7 @@ def room_npz(room: Reconstruction) -> bytes:
         "ceiling": np.array(structure.ceiling, float),
         "mapped_floor_area": structure.mapped_area,
         "floor_area": np.array(structure.floor_area, float),
-        "boxes": np.reshape([np.hstack(astuple(box)) for box in room.instances.boxes], (-1, 10)),
+        "boxes": np.reshape([_row(box) for box in room.instances.boxes], (-1, 11)),
         "instance_ids": room.instances.ids,
     }
     for index, view in enumerate(room.views):
@@ -125,12 +128,17 @@ def _migrated(arrays: Arrays, file: Path) -> Reconstruction:
     return room
 
 
+def _row(box: Box) -> np.ndarray:
+    return np.hstack([*astuple(box)[:-1], CATEGORY_INDEX[box.category]])
+
+
 def _of_view(name: str, index: int) -> str:
     return f"{name}_{index}" if index else name
 
 
 def _view_arrays(view: View) -> dict[str, Any]:
     arrays: dict[str, Any] = {"world_from_camera": view.world_from_camera, "pixel_labels": view.pixel_labels}
+    arrays["pixel_categories"] = view.pixel_categories
     if (frame := view.frame) is not None:
         arrays |= {
             "frame_depth": frame.depth,
@@ -155,6 +163,7 @@ def _unmeasured(arrays: Arrays) -> Reconstruction:
         checked(arrays, "confidence", np.float32, labels.shape, 0, 1.001),
         checked(arrays, "visibility", np.uint8, labels.shape, 0, OUT_OF_VIEW),
         Grid(tuple(origin.tolist()), labels.shape, float(voxel_size)),
+        checked(arrays, "categories", np.uint8, labels.shape, 0, 255) if "categories" in arrays else None,
     )
     views: list[View] = []
     while _of_view("world_from_camera", len(views)) in arrays:
@@ -179,8 +188,13 @@ def _view(arrays: Arrays) -> View:
     labels = checked(arrays, "pixel_labels", np.uint8, (None, None), 0, _LAST_CLASS)
     require(are_rigid(pose[None])[0], "world_from_camera")
     require(labels.size, "pixel_labels")
-    if "frame_depth" not in arrays:
-        return View(pose, labels)
+    categories = None
+    if "pixel_categories" in arrays:
+        categories = checked(arrays, "pixel_categories", np.uint8, labels.shape, 0, len(CATEGORIES) - 1)
+    return View(pose, labels, _frame(arrays) if "frame_depth" in arrays else None, categories)
+
+
+def _frame(arrays: Arrays) -> Frame:
     depth = checked(arrays, "frame_depth", np.float32, (None, None), 0, 1e6)
     rgb = checked(arrays, "frame_rgb", np.uint8, (None, None, 3), 0, 255) if "frame_rgb" in arrays else None
     require(depth.size and (rgb is None or rgb.size), "frame_depth")
@@ -195,7 +209,7 @@ def _view(arrays: Arrays) -> View:
         bool(checked(arrays, "unit_stated", bool, (), 0, 1)),
     )
     turns = int(checked(arrays, "quarter_turns", int, (), 0, 3))
-    return View(pose, labels, Frame(depth, rgb, camera, unit, stated, quarter_turns=turns))
+    return Frame(depth, rgb, camera, unit, stated, quarter_turns=turns)
 
 
 def _surface(arrays: Arrays) -> LabelledMesh:
@@ -224,9 +238,21 @@ def _with_measurements(room: Reconstruction, arrays: Arrays) -> Reconstruction:
         numbers = checked(arrays, name, float, shape, allow_nan=True)
         return np.where(np.isnan(numbers), np.array(None), numbers).tolist()
 
-    shape, rows = room.grid.shape, checked(arrays, "boxes", float, (None, 10))
+    shape, rows = room.grid.shape, checked(arrays, "boxes", float, (None, 11))
     require(np.isin(rows[:, 0], range(1, len(CLASSES))).all() and (rows[:, 4:7] > 0).all(), "boxes")
-    boxes = (Box(int(row[0]), tuple(row[1:4]), tuple(row[4:7]), *row[7:]) for row in rows.tolist())
+    require(np.isin(rows[:, 10], range(len(CATEGORIES))).all(), "boxes")
+    boxes = (
+        Box(
+            int(row[0]),
+            tuple(row[1:4]),
+            tuple(row[4:7]),
+            row[7],
+            row[8],
+            row[9],
+            CATEGORIES[int(row[10])].name,
+        )
+        for row in rows.tolist()
+    )
     walls = tuple(
         Wall(tuple(row[:2]), tuple(row[2:4]), *row[4:])
         for row in checked(arrays, "walls", float, (None, 6)).tolist()

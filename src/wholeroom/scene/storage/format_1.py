@@ -13,6 +13,7 @@ from scipy.spatial.transform import Rotation
 
 from wholeroom.capture.formats.text import MAX_LIST_BYTES, read_plain
 from wholeroom.capture.sources.trajectories import LOST
+from wholeroom.categories import USUAL_CATEGORY
 from wholeroom.classes import CLASSES
 from wholeroom.scene.reconstruction import Reconstruction
 from wholeroom.scene.storage.checks import require
@@ -56,12 +57,7 @@ def reported_arrays(file: Path, room: Reconstruction) -> dict[str, np.ndarray]:
     for axis, (length, span) in enumerate(zip(report["wall_to_wall"].values(), found.spans, strict=True)):
         if length is not None:  # room.json does not say where it starts
             spans[axis] = np.add(span[0] if span else outline[:, axis].min(), (0, length))
-    boxes = [
-        np.hstack(
-            [CLASSES.index(box["class"]), *map(box.get, ("centre", "size", "yaw", "confidence", "seen"))]
-        )
-        for box in report["objects"] + report["windows"]
-    ]
+    boxes = [_row(box) for box in report["objects"] + report["windows"]]
     walls = [[*wall["start"], *wall["end"], wall["height"], wall["seen"]] for wall in report["walls"]]
     return {
         "corrections": np.array([], str),
@@ -72,9 +68,17 @@ def reported_arrays(file: Path, room: Reconstruction) -> dict[str, np.ndarray]:
         "size": np.array([report["size"][side] for side in ("length", "width", "height")], float),
         "ceiling": np.array(found.ceiling, float),
         **{name: np.array(report[name], float) for name in ("mapped_floor_area", "floor_area")},
-        "boxes": np.reshape(boxes, (-1, 10)),
+        "boxes": np.reshape(boxes, (-1, 11)),
         "instance_ids": _voxels_in(boxes, room),
     }
+
+
+def _row(box: dict[str, Any]) -> np.ndarray:
+    label, numbers = (
+        CLASSES.index(box["class"]),
+        map(box.get, ("centre", "size", "yaw", "confidence", "seen")),
+    )
+    return np.hstack([label, *numbers, USUAL_CATEGORY[label]])
 
 
 def _voxels_in(rows: list[np.ndarray], room: Reconstruction) -> np.ndarray:
