@@ -17,7 +17,7 @@ function describe(room, index) {
   const here = VISIBILITY[room.visibility[index]];
   if (!box) return `${room.classes[room.labels[index]]}\nconfidence ${room.confidence[index]}%\n${here}`;
   const size = box.size.map((side) => side.toFixed(2)).join(" × ");
-  return `${box.class}\n${size} m\nconfidence ${Math.round(100 * box.confidence)}%\nthis part: ${here}`;
+  return `${box.category}\n${size} m\nconfidence ${Math.round(100 * box.confidence)}%\nthis part: ${here}`;
 }
 
 class Viewer {

@@ -5,7 +5,9 @@ from typing import Literal, get_args
 
 from wholeroom.cameras import Panorama
 from wholeroom.capture import Frame
+from wholeroom.completion.pixels.categories import categorised_points, predict_categories
 from wholeroom.completion.pixels.upsampling import label_pixels
+from wholeroom.completion.plausibility import check_room
 from wholeroom.completion.pose.placement import place_camera
 from wholeroom.completion.pose.priors import Priors
 from wholeroom.completion.repair import repair_frame
@@ -13,6 +15,7 @@ from wholeroom.completion.voxels.eight_views import eight_views
 from wholeroom.completion.voxels.extent import fit_grid
 from wholeroom.completion.voxels.features import LabelledDepth, lift
 from wholeroom.completion.voxels.prediction import one_pass, predict_voxels
+from wholeroom.completion.voxels.votes import with_categories
 from wholeroom.errors import InputError
 from wholeroom.inference import Networks
 from wholeroom.scene.parts.views import View, thumbnail
@@ -37,19 +40,24 @@ def reconstruct(
     frame, prediction, pose = placed.frame, placed.prediction, placed.world_from_frame
 
     pixel_labels, cells = label_pixels(prediction, frame.depth)
+    captured_cells, table = cells, predict_categories(networks, prediction, pose)
     if placed.captured.depth.shape != frame.depth.shape:
-        pixel_labels, _ = label_pixels(prediction, placed.captured.depth)
+        pixel_labels, captured_cells = label_pixels(prediction, placed.captured.depth)
+    pixel_categories = table.ravel().take(captured_cells * table.shape[1] + pixel_labels)
 
     edges = find_edges(frame.rgb, frame.camera) if networks.uses_ftsdf and frame.rgb is not None else None
     labelled = LabelledDepth(frame.depth, frame.camera, pose, prediction.rows, cells, edges)
     grid = priors.grid or fit_grid(prediction, pose)
     run = one_pass if method == "one-pass" else partial(eight_views, centre=pose[:3, 3])
     voxels = predict_voxels(networks, partial(lift, labelled), grid, run)
+    voxels = with_categories(voxels, *categorised_points(prediction, table, pose))
 
-    view = View(
-        pose @ frame.camera_from_captured, placed.captured.as_captured(pixel_labels), thumbnail(frame)
-    )
-    return Reconstruction(voxels, (view,), placed.floor_seen, corrections=frame.corrections)
+    labels, categories = map(placed.captured.as_captured, (pixel_labels, pixel_categories))
+    view = View(pose @ frame.camera_from_captured, labels, thumbnail(frame), categories)
+    room = Reconstruction(voxels, (view,), placed.floor_seen, corrections=frame.corrections)
+    if not priors.trusted:
+        check_room(room)
+    return room
 
 
 def check_method(method: str) -> None:

@@ -187,7 +187,7 @@ def _draw_object(sheet: _Sheet, box: Box) -> None:
     paint = {"fill": _hex(0.3 * colour + 0.7 * 255), "fill-opacity": 0.8, "stroke": _hex(0.85 * colour)}
     shape = sheet.path([box.footprint], f"object {box.name}", closed=True, **paint)
     size = " × ".join(f"{side:.2f}" for side in box.size)
-    ElementTree.SubElement(shape, "title").text = f"{box.name}, {size} m, confidence {box.confidence:.0%}"
+    ElementTree.SubElement(shape, "title").text = f"{box.category}, {size} m, confidence {box.confidence:.0%}"
 
 
 def _label_objects(sheet: _Sheet, boxes: list[Box]) -> None:
@@ -195,18 +195,18 @@ def _label_objects(sheet: _Sheet, boxes: list[Box]) -> None:
     taken: list[np.ndarray] = []
     for box in sorted(boxes, key=lambda box: -box.size[0] * box.size[1]):
         centre, (length, width, _) = np.array(box.centre[:2]), box.size
-        fits = length > 0.062 * len(box.name) and box.label != OBJECTS
+        fits = length > 0.062 * len(box.category) and box.category != "other"
         if not fits or any(np.linalg.norm(centre - other) < 0.36 for other in taken):
             continue
         taken.append(centre)
         if length > 0.8 and width > 0.36:
             up = np.array([-np.sin(box.yaw), np.cos(box.yaw)]) * (0.08 if box.yaw > -1.56 else -0.08)
-            sheet.label(box.name, centre + up, box.yaw)
+            sheet.label(box.category, centre + up, box.yaw)
             sheet.label(f"{length:.2f} × {width:.2f}", centre - up, box.yaw, "small")
         else:
             across = [-np.sin(box.yaw), np.cos(box.yaw)]
             aside = np.copysign(0.14, -centre @ across) * np.array(across) * (box.label == TV)
-            sheet.label(box.name, centre + aside, box.yaw if length > 1.3 * width else 0, "small")
+            sheet.label(box.category, centre + aside, box.yaw if length > 1.3 * width else 0, "small")
 
 
 def _dimension(sheet: _Sheet, ends: np.ndarray, outwards: np.ndarray, text: str, kind: str = "") -> None:

@@ -9,16 +9,23 @@ import numpy as np
 
 from wholeroom._runtime.ownership import JSON_SEAL, sealed
 from wholeroom._runtime.paths import name_as_text
-from wholeroom.classes import FURNITURE, OBJECTS, TV
 from wholeroom.export.privacy import shareable
 from wholeroom.scene.parts import Box
 from wholeroom.scene.reconstruction import Reconstruction
 
 FORMAT_VERSION = 1
+# The singular and the plural, where they are not a category's name and that with an s.
 _NOUNS = {
-    TV: ("TV", "TVs"),
-    FURNITURE: ("other piece of furniture", "other pieces of furniture"),
-    OBJECTS: ("other object", "other objects"),
+    "tv": ("TV", "TVs"),
+    "other": ("other object", "other objects"),
+    "person": ("person", "people"),
+    "bookshelf": ("bookshelf", "bookshelves"),
+    "bench": ("bench", "benches"),
+    "box": ("box", "boxes"),
+    "shelves": ("set of shelves", "sets of shelves"),
+    "stairs": ("staircase", "staircases"),
+    "books": ("pile of books", "piles of books"),
+    "clothes": ("heap of clothes", "heaps of clothes"),
 }
 
 
@@ -90,8 +97,8 @@ def facts(room: Reconstruction) -> dict[str, str]:
         known.append(f"{names} not in view")
     partly = " mapped (not the whole room)" if room.structure.floor_area is None else ""
     estimate = "" if room.floor_seen else " (an estimate: no floor was seen)"
-    counts = Counter((box.label, box.name) for box in (*room.instances.objects, *room.instances.windows))
-    found = [f"{n} {_NOUNS.get(label, (name, name + 's'))[n > 1]}" for (label, name), n in counts.items()]
+    counts = Counter(box.category for box in (*room.instances.objects, *room.instances.windows))
+    found = [f"{n} {_NOUNS.get(name, (name, name + 's'))[n > 1]}" for name, n in counts.items()]
     lines = {"Size": ", ".join(known), "Floor": f"{room.structure.mapped_area:.1f} square metres{partly}"}
     if room.views:
         lines["Camera"] = f"{room.views[0].world_from_camera[2, 3]:.2f} m above the floor{estimate}"

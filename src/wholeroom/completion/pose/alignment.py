@@ -10,7 +10,6 @@ from wholeroom.capture import Frame
 from wholeroom.completion.pixels.prediction import (
     PixelPrediction,
     Predictor,
-    depth_predictor,
     pixel_predictor,
 )
 from wholeroom.completion.pose.floor import find_floor
@@ -59,23 +58,6 @@ def stood_upright(frame: Frame, up: np.ndarray | None) -> Frame:
     x, y, _ = frame.camera_from_captured[:3, :3] @ up
     turns = round(np.arctan2(x, -y) / (np.pi / 2)) % 4
     return frame.turned(turns) if turns and np.hypot(x, y) >= 0.3 else frame
-
-
-def turns_to_upright(networks: Networks, prediction: PixelPrediction, world_from_frame: np.ndarray) -> int:
-    """The quarter turns that stand up a sideways pinhole frame, as phones record them; 0 if it is unclear."""
-    small = Frame(prediction.depth, None, prediction.camera)
-    upright = depth_predictor(networks, small)(world_from_frame[:3, :3]).upright
-    if upright > CONFIDENT:
-        return 0
-    scores = [max(upright + CLEAR_LEAD, CONFIDENT)]
-    for turned in map(small.turned, (1, 2, 3)):
-        # Any wall can pass for a floor seen from straight above, so steep rotations do not count here.
-        level = [
-            rotation for rotation in room_axes(turned.depth, turned.camera) if rotation[2] @ UPRIGHT > 0.4
-        ]
-        scores.append(most_upright(level, depth_predictor(networks, turned))[1].upright if level else -np.inf)
-    scores[2] -= CONFIDENT  # cameras are seldom upside down
-    return int(np.argmax(scores))
 
 
 def most_upright(candidates: Sequence[np.ndarray], predict: Predictor) -> tuple[np.ndarray, PixelPrediction]:

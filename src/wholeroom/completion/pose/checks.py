@@ -2,17 +2,21 @@
 
 import numpy as np
 
-from wholeroom.cameras import back_project
+from wholeroom.cameras import Pinhole, back_project
 from wholeroom.capture import Frame
+from wholeroom.completion.pixels.photo import PhotoEvidence
 from wholeroom.completion.pixels.prediction import PixelPrediction, depth_predictor
 from wholeroom.completion.pose.alignment import CLEAR_LEAD, CONFIDENT, most_upright
 from wholeroom.completion.pose.floor import find_floor
+from wholeroom.completion.pose.orientation import by_colour
 from wholeroom.completion.pose.priors import Priors, pose_error
 from wholeroom.errors import InputError
 from wholeroom.inference import Networks
 from wholeroom.volume.axes import clear_tilt, room_axes
 
 _STEEP = np.radians(30)
+_CERTAIN_BY_COLOUR = 12.0  # a lead in the sum of four log-probabilities
+_MIN_RELIEF, _MIN_CORRELATION, _MAX_LOG_FOCAL = 0.15, 0.4, 0.25
 
 
 def check_upright(prediction: PixelPrediction, world_from_frame: np.ndarray) -> None:
@@ -25,21 +29,53 @@ def check_upright(prediction: PixelPrediction, world_from_frame: np.ndarray) -> 
 
 
 def check_given_up(
-    networks: Networks, as_read: Frame, priors: Priors, frame: Frame, world_from_frame: np.ndarray
+    networks: Networks,
+    as_read: Frame,
+    priors: Priors,
+    frame: Frame,
+    world_from_frame: np.ndarray,
+    photo: PhotoEvidence | None,
 ) -> None:
     """Refuse a gravity or pose if the frame `as_read`, before they turned it, clearly stands another way."""
-    given, up = depth_predictor(networks, frame)(world_from_frame[:3, :3]).upright, priors.up_in(as_read)
+    lies, up = None, priors.up_in(as_read)
+    given = depth_predictor(networks, frame)(world_from_frame[:3, :3]).upright
     if given > CONFIDENT or up is None:
         return
-    candidates = room_axes(as_read.depth, as_read.camera)
-    own, better = most_upright(candidates, depth_predictor(networks, as_read))
+    own, better = most_upright(room_axes(as_read.depth, as_read.camera), depth_predictor(networks, as_read))
     if own[2] @ up < 0.5 and better.upright > max(given + 0.8 * CLEAR_LEAD, CONFIDENT):
         lies = "upside down" if own[2] @ up < -0.5 else "on its side"
-        if priors.world_from_camera is not None:
-            raise pose_error(f"it puts the room {lies}")
+    elif photo is not None and isinstance(frame.camera, Pinhole) and abs(up[2]) < np.sin(2 * _STEEP):
+        scores = by_colour(networks, frame, photo)
+        if scores.max() > scores[0] + _CERTAIN_BY_COLOUR:
+            lies = "upside down" if scores.argmax() == 2 else "on its side"
+    if lies and priors.world_from_camera is not None:
+        raise pose_error(f"it puts the room {lies}")
+    if lies:
         raise InputError(
             f"With that gravity the room is {lies}. It must point down in the camera's axes (x right, "
-            "y down, z forward): 0,1,0 for a level camera. An accelerometer at rest gives the opposite."
+            "y down, z forward): 0,1,0 for a level camera. An accelerometer at rest gives the opposite. "
+            "If it is right, pass `check=False`."
+        )
+
+
+def check_photo(frame: Frame, photo: PhotoEvidence | None) -> None:
+    """Refuse depth whose shape, or a lens whose focal length, the frame's own colour contradicts."""
+    if photo is None:
+        return
+    if photo.relief > _MIN_RELIEF and photo.correlation < _MIN_CORRELATION:
+        cause = "The colour image may be another frame's: give this one's, or leave out `rgb`."
+        if photo.correlation < -_MIN_CORRELATION:
+            cause = "It may be disparity or inverse depth: convert it to metres."
+        raise InputError(
+            f"What is near in the colour image is not near in the depth. {cause} If both are right, pass "
+            "`check=False`."
+        )
+    if isinstance(frame.camera, Pinhole) and abs(photo.log_focal) > _MAX_LOG_FOCAL:
+        given = frame.camera.fx
+        raise InputError(
+            f"The colour image looks as if its focal length were about {given / np.exp(photo.log_focal):.0f} "
+            f"pixels, not {given:.0f}. Give the `camera` of this image at this size. If that one is right, "
+            "pass `check=False`."
         )
 
 

@@ -8,11 +8,14 @@ import numpy as np
 from wholeroom.cameras import Panorama, back_project
 from wholeroom.capture import Frame, units
 from wholeroom.classes import CEILING, FLOOR
-from wholeroom.completion.pixels.prediction import PixelPrediction, pixel_predictor
+from wholeroom.completion.pixels.crops import crops_of
+from wholeroom.completion.pixels.photo import PhotoEvidence, judge_photo
+from wholeroom.completion.pixels.prediction import PixelPrediction, predict_crops
 from wholeroom.errors import InputError
 from wholeroom.inference import Networks
 
 _MEDIAN_RANGE = (0.15, 30.0)  # metres
+_PHOTO_ERRORS = 3.0  # times the photo head's own expected error, within which it has no complaint
 
 
 class _Limits(NamedTuple):
@@ -20,10 +23,11 @@ class _Limits(NamedTuple):
     span: float  # from the lowest to the highest
     ceiling: float  # the least height of a room whose floor and ceiling are both seen
     factor: float  # how many times too large or small the 2D head may find it
+    photo: float  # and how many times the photograph's own depth
 
 
 # A unit that was only assumed is believed up to the size of a large room; a stated one, up to that of a hall.
-_ASSUMED, _STATED = _Limits(3.2, 6.5, 1.75, 2.2), _Limits(6.5, 12.0, 1.2, 3.2)
+_ASSUMED, _STATED = _Limits(3.2, 6.5, 1.75, 2.2, 1.53), _Limits(6.5, 12.0, 1.2, 3.2, 3.0)
 
 
 def check_range(frame: Frame) -> None:
@@ -42,6 +46,7 @@ def check_scale(
     frame: Frame,
     prediction: PixelPrediction,
     world_from_frame: np.ndarray,
+    photo: PhotoEvidence | None = None,
     *,
     height_given: bool,
 ) -> None:
@@ -49,28 +54,33 @@ def check_scale(
 
     The head can be wrong about a place unlike a room. A user who gives both unit and height overrules it.
     """
-    up, overruled = world_from_frame[2, :3], _STATED._replace(ceiling=0, factor=np.inf)
+    up, overruled = world_from_frame[2, :3], _STATED._replace(ceiling=0, factor=np.inf, photo=np.inf)
     limits = _ASSUMED if not frame.unit_stated else overruled if height_given else _STATED
-    if not (fault := _fault(prediction, up, limits)):
+    if not (fault := _fault(prediction, photo, up, limits)):
         return
     ranked = []
     for rank, (unit, depth) in enumerate(units.other_readings(frame).items()):
-        other = pixel_predictor(networks, replace(frame, depth=depth))(world_from_frame)
-        if not _fault(other, up, _ASSUMED):
+        rescaled = replace(frame, depth=depth, rgb=None)  # its colour is encoded already
+        crops = crops_of(rescaled, world_from_frame)
+        other = predict_crops(networks.pixel_head, rescaled, crops, prediction.features, world_from_frame)
+        judged = judge_photo(networks, other.crops, other.features)
+        if not _fault(other, judged, up, _ASSUMED):
             # Neighbouring units look alike, so the commoner one wins unless the other looks clearly better.
-            ranked.append((abs(other.log_scale) + 0.08 * rank, unit))
+            ranked.append((abs((judged or other).log_scale) + 0.08 * rank, unit))
     likely = [unit for cost, unit in sorted(ranked)[:2] if cost < min(ranked)[0] + 0.15]
     confirm = ""
-    if not _fault(prediction, up, _STATED):
+    if not _fault(prediction, photo, up, _STATED):
         confirm = f" If it really is '{frame.depth_unit}', say so with `depth_unit`."
-    elif not _fault(prediction, up, overruled):
+    elif not _fault(prediction, photo, up, overruled):
         confirm = f" If it really is '{frame.depth_unit}', say so, and give `camera_height` too."
     if not isinstance(frame.camera, Panorama):
         confirm += " A wrong `camera` can cause this too."
     raise _refusal(frame, fault, likely, confirm)
 
 
-def _fault(prediction: PixelPrediction, up: np.ndarray, limits: _Limits) -> str | None:
+def _fault(
+    prediction: PixelPrediction, photo: PhotoEvidence | None, up: np.ndarray, limits: _Limits
+) -> str | None:
     measured = prediction.depth > 0
     if not measured.any():
         return None
@@ -88,6 +98,9 @@ def _fault(prediction: PixelPrediction, up: np.ndarray, limits: _Limits) -> str 
     ]
     if min(fractions) > 0.04 and high - low < limits.ceiling:
         return f"the room is only {high - low:.1f} m high"
+    if photo and abs(photo.log_scale) > max(np.log(limits.photo), _PHOTO_ERRORS * photo.uncertainty):
+        factor, way = np.exp(abs(photo.log_scale)), "large" if photo.log_scale > 0 else "small"
+        return f"things are about {factor:.1f} times too {way} for what the colour image shows"
     large = prediction.log_scale > 0
     implausible = abs(prediction.log_scale) > np.log(limits.factor)
     if implausible and (median > 3.2 if large else median < 1.2 and _has_relief(points)):
