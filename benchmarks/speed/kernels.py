@@ -14,7 +14,7 @@ from benchmarks.harness.report import Targets
 from benchmarks.harness.timing import compare
 from wholeroom import geometry
 from wholeroom.models import SegmenterConfig, new_segmenter
-from wholeroom.models.patch_net import SIDE
+from wholeroom.models.segmenters.patch_net import SIDE
 from wholeroom.volume.distance import TRUNCATION, squared_distance
 from wholeroom.volume.grid import BENCHMARK_SHAPE, FINE
 

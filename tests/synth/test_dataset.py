@@ -13,7 +13,7 @@ from wholeroom.capture import read_frame
 from wholeroom.capture.sources import example_at
 from wholeroom.learning.data.examples import read_example
 from wholeroom.synth import Settings, generate
-from wholeroom.synth.dataset import write_room
+from wholeroom.synth.dataset import frames, write_room
 from wholeroom.synth.dataset.inputs import read_inputs
 
 SMALL = {"size": (128, 96), "room_types": ("bedroom",)}
@@ -131,3 +131,9 @@ def test_a_plan_file_reads_the_same_however_it_was_saved(tmp_path):
         plan.write_text(f"0 0\n{odd}\n4 3\n0 3\n")
         with pytest.raises(InputError, match="not two numbers"):
             read_inputs(Settings(plan=str(plan)))
+
+
+def test_a_still_that_its_sensor_cannot_measure_still_has_depth(tmp_path, monkeypatch):
+    monkeypatch.setattr(frames, "degraded", lambda depth, rng: 0 * depth)
+    write_room(tmp_path, Settings(views=1, size=(64, 48), room_types=("bedroom",), sensors=("kinect",)), 0)
+    assert np.mean(np.array(Image.open(tmp_path / "room00000_view000" / "depth.png")) > 0) > 0.5

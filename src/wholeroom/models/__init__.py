@@ -5,7 +5,7 @@ from wholeroom.models.backbone import Backbone, load_backbone
 from wholeroom.models.model import ARCHITECTURES, SHIPPED, Config, Model, load_model, read_model, save_model
 from wholeroom.models.pixel_net import PixelNet, PixelOutput
 from wholeroom.models.precision import choose_device, fastest_dtype
-from wholeroom.models.segmenter import (
+from wholeroom.models.segmenters.folder import (
     SEGMENTERS,
     Segmenter,
     SegmenterConfig,

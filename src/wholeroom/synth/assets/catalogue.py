@@ -16,7 +16,7 @@ from wholeroom.synth.assets.finishes import CHINA, Finishes
 from wholeroom.synth.assets.importing import UNPAINTED, stretch
 from wholeroom.synth.assets.keywords import THIN
 from wholeroom.synth.assets.mesh import Asset, Material, Part
-from wholeroom.synth.assets.parametric.storage import stocked
+from wholeroom.synth.assets.parametric.furniture.storage import stocked
 from wholeroom.synth.kinds import KINDS, Size
 from wholeroom.synth.statistics import sample_size
 

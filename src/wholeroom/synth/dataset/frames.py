@@ -31,6 +31,7 @@ from wholeroom.synth.tum import write_tum
 
 DEFAULT_SIZE = (448, 336)
 _ASPECTS = {4 / 3: 0.62, 16 / 9: 0.13, 3 / 2: 0.08, 3 / 4: 0.12, 9 / 16: 0.05}  # and their probabilities
+_MIN_MEASURED = 0.02  # of a still's pixels; with fewer, training would refuse the data set
 _SUB_FRAMES = (0, -1 / 3, 1 / 3)  # of the shutter time, from its middle
 
 
@@ -124,6 +125,8 @@ class FrameWriter:
         colour = colour.metered(light) if colour.gain is None else colour
         rgb = colour.expose([light, *(self._irradiance(camera, other) for other in poses[1:])], rng)
         depth, quality = self._depth(view, rgb, devices, room_from_camera), 92
+        if not settings.fps and np.mean(depth > 0) < _MIN_MEASURED:  # too near or too dark for that sensor
+            depth = self._depth(view, rgb, devices._replace(sensor="clean"), room_from_camera)
         if not (settings.fps or settings.baseline or "camera" in settings.without):
             rgb = (blemished_panorama if isinstance(camera, Panorama) else blemished_photograph)(rgb, rng)
             quality = round(rng.triangular(55, 92, 95))

@@ -10,5 +10,5 @@ from wholeroom.synth.assets.parametric.kit import build
 
 __all__ = ["build"]
 
-for _module in pkgutil.iter_modules(__path__):  # importing a module registers its recipes
-    import_module(f"{__name__}.{_module.name}")
+for _module in pkgutil.walk_packages(__path__, f"{__name__}."):  # importing a module registers its recipes
+    import_module(_module.name)

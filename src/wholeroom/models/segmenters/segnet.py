@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from wholeroom.models.layers import Pointwise
-from wholeroom.models.unet import normed_pair
+from wholeroom.models.segmenters.unet import normed_pair
 
 _WIDTHS = (16, 32, 64, 96, 128)
 _FIRST_DROPPED = 2  # dropout follows this level and those below it, on the way down and up

@@ -13,12 +13,12 @@ from torch import nn
 
 from wholeroom._runtime.atomic import staged
 from wholeroom.errors import InputError
-from wholeroom.models.dino_head import DinoHead
 from wholeroom.models.model import CONFIG, WEIGHTS, read_config
-from wholeroom.models.patch_net import PatchNet
 from wholeroom.models.pixel_net import CELLS
-from wholeroom.models.segnet import SegNet
-from wholeroom.models.unet import UNet
+from wholeroom.models.segmenters.dino_head import DinoHead
+from wholeroom.models.segmenters.patch_net import PatchNet
+from wholeroom.models.segmenters.segnet import SegNet
+from wholeroom.models.segmenters.unet import UNet
 
 FORMAT_VERSION = 1
 INPUTS = ("colour", "dha")

@@ -1,9 +1,9 @@
 """Bathroom fittings."""
 
 from wholeroom.synth.assets.finishes import BLACK, CHINA, CHROME, GLASS, WHITE
+from wholeroom.synth.assets.parametric.furniture.kitchen import base_units, tap, worktop
 from wholeroom.synth.assets.parametric.joinery import legs
 from wholeroom.synth.assets.parametric.kit import Kit, Span, around, divide, ends, inset, recipe
-from wholeroom.synth.assets.parametric.kitchen import base_units, tap, worktop
 
 
 @recipe

@@ -1,0 +1,1 @@
+"""Recipes for furniture and fitted units."""
