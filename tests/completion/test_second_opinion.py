@@ -1,0 +1,74 @@
+"""Mistakes that only the networks can notice, made on the bundled capture, which no training run has seen."""
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import wholeroom
+from wholeroom import InputError
+from wholeroom.cameras import Pinhole
+from wholeroom.capture import Frame
+from wholeroom.sample import FOLDER
+
+pytestmark = pytest.mark.usefixtures("dinov2")
+DEPTH, RGB = (np.array(Image.open(FOLDER / name)) for name in ("depth.png", "rgb.jpg"))
+(FX, _, CX), (_, FY, CY), _ = np.loadtxt(FOLDER / "camera.txt")
+CAMERA = Pinhole(FX, FY, CX, CY, *DEPTH.shape[::-1])
+
+
+@pytest.fixture(scope="module")
+def room(dinov2):
+    return wholeroom.complete(DEPTH, RGB, camera=CAMERA)
+
+
+def test_the_clean_capture_needs_no_correction(room):
+    assert room.corrections == () and room.floor_seen
+
+
+@pytest.mark.parametrize(("turns", "words"), [(1, "on its side"), (2, "upside down"), (3, "on its side")])
+@pytest.mark.parametrize("colour", [True, False])
+def test_a_turned_capture_is_stood_up_and_the_room_says_so(room, turns, words, colour):
+    turned = Frame(DEPTH, RGB, CAMERA).turned(turns)
+    found = wholeroom.complete(turned.depth, turned.rgb if colour else None, camera=turned.camera)
+    upright = room if colour else wholeroom.complete(DEPTH, camera=CAMERA)
+    np.testing.assert_array_equal(found.labels, upright.labels)
+    np.testing.assert_array_equal(found.pixel_categories, np.rot90(upright.pixel_categories, turns))
+    assert len(found.corrections) == 1 and words in found.corrections[0]
+
+
+def test_a_true_gravity_is_taken_and_its_opposite_refused(room):
+    down = -room.world_from_camera[2, :3]
+    found = wholeroom.complete(DEPTH, RGB, camera=CAMERA, gravity=down)
+    assert found.camera_height == pytest.approx(room.camera_height, abs=0.02)
+    with pytest.raises(InputError, match="upside down"):
+        wholeroom.complete(DEPTH, RGB, camera=CAMERA, gravity=-down)
+
+
+@pytest.mark.parametrize("factor", [0.5, 0.55, 1.8, 2])
+def test_a_unit_that_is_off_by_two_is_refused_unless_it_is_stated(factor):
+    depth = (DEPTH * factor).astype(np.uint16)
+    with pytest.raises(InputError, match="depth_unit"):
+        wholeroom.complete(depth, RGB, camera=CAMERA)
+    insisted = wholeroom.complete(depth, RGB, camera=CAMERA, depth_unit="mm", check=False)
+    assert insisted.views[0].frame.depth.max() == pytest.approx(depth.max() / 1000, rel=0.05)
+
+
+def test_a_patch_of_wrong_far_depth_leaves_the_floor_where_it_is(room):
+    """Time of flight gives such patches on a dark carpet."""
+    rows, columns = np.nonzero(room.pixel_labels == wholeroom.CLASSES.index("floor"))
+    v, u = np.indices(DEPTH.shape)
+    patch = np.hypot(v - rows[-len(rows) // 4], u - columns[-len(rows) // 4]) < 0.04 * DEPTH.shape[1]
+    found = wholeroom.complete(np.where(patch, 3 * DEPTH, DEPTH), RGB, camera=CAMERA)
+    assert found.floor_seen and found.camera_height == pytest.approx(room.camera_height, abs=0.03)
+
+
+def test_categories_lie_within_their_classes(room, tmp_path):
+    label_of = {category.name: category.label for category in wholeroom.CATEGORIES}
+    np.testing.assert_array_equal(np.array([*label_of.values()])[room.pixel_categories], room.pixel_labels)
+    assert all(label_of[box.category] == box.label for box in room.objects + room.windows)
+    assert len(np.unique(room.pixel_categories)) > len(np.unique(room.pixel_labels))
+    loaded = wholeroom.load(room.save(tmp_path))
+    np.testing.assert_array_equal(loaded.pixel_categories, room.pixel_categories)
+    assert [box["category"] for box in wholeroom.export.describe(loaded)["objects"]] == [
+        box.category for box in room.objects
+    ]
