@@ -10,10 +10,13 @@ from numpy.typing import ArrayLike
 from wholeroom._runtime.paths import PathLike
 from wholeroom.cameras import Pinhole, back_project, transform
 from wholeroom.capture import CameraSource, Frame, ImageSource, read_calibration, read_frame, read_pose
+from wholeroom.completion.pixels.categories import categorised_points, predict_categories
 from wholeroom.completion.pixels.upsampling import label_pixels
+from wholeroom.completion.plausibility import check_room
 from wholeroom.completion.pose.priors import read_priors
 from wholeroom.completion.preprocessing import densified
 from wholeroom.completion.voxels.features import LabelledDepth
+from wholeroom.completion.voxels.votes import with_categories
 from wholeroom.errors import InputError
 from wholeroom.inference import Device, load_networks
 from wholeroom.mapping.checks import check_pose_scale, check_unit
@@ -43,6 +46,8 @@ class _Viewpoint:
     camera: Pinhole
     map_from_camera: np.ndarray
     predicted_height: float
+    points: np.ndarray  # (N, 3), a sample of what it saw, in the map
+    categories: np.ndarray  # (N,)
 
 
 class Mapper:
@@ -181,7 +186,7 @@ class Mapper:
             found = self._classify(frame, map_from_camera)
             frame, map_from_frame, prediction = found.frame, found.map_from_frame, found.prediction
             self._first, self._classified_from, self._unclassified = self._first or found, map_from_camera, 0
-            self._remember(_Viewpoint(pinhole_of(frame), map_from_frame, prediction.camera_height))
+            self._remember(found)
         small = finest_level(frame.depth, None, pinhole_of(frame))
         self._tsdf.integrate(small.depth, small.camera, map_from_frame, prediction)
         return pose
@@ -210,15 +215,20 @@ class Mapper:
             return (rendered(self._tsdf, view.camera, view.map_from_camera, world_from_map) for view in views)
 
         voxels = complete_map(self._networks, seen, surface, transform(world_from_map, eyes))
-        view = View(world_from_map, self._pixel_labels(first))
-        return Room(
+        points = transform(world_from_map, np.concatenate([view.points for view in views]))
+        voxels = with_categories(voxels, points, np.concatenate([view.categories for view in views]))
+        turned = ["The frames were not upright, and were stood up."] * (self._classify.turns.best > 0)
+        room = Room(
             voxels,
-            (view,),
+            (self._view(first, world_from_map),),
             floor_seen,
             surface,
             world_from_poses=world_from_map @ self._map_from_poses,
-            corrections=(*self._corrections, *self._monitor.corrections),
+            corrections=(*self._corrections, *turned, *self._monitor.corrections),
         )
+        if self._check:
+            check_room(room)
+        return room
 
     def _labels(self, points_in_map: np.ndarray) -> np.ndarray:
         probabilities, evidence = self._tsdf.probabilities(points_in_map.reshape(-1, 3))
@@ -228,17 +238,26 @@ class Mapper:
             .reshape(points_in_map.shape[:-1])
         )
 
-    def _pixel_labels(self, first: Classified) -> np.ndarray:
-        """The map's classes, and the frame's own where it has no depth."""
+    def _view(self, first: Classified, world_from_map: np.ndarray) -> View:
+        """Its pixels have the map's classes, and the frame's own where it has no depth."""
         frame = first.frame
         fused = self._labels(transform(first.map_from_frame, back_project(frame.depth, frame.camera)))
-        own = label_pixels(first.prediction, frame.depth)[0]
-        return frame.as_captured(np.where((fused > 0) & (frame.depth > 0), fused, own))
+        own, cells = label_pixels(first.prediction, frame.depth)
+        labels = np.where((fused > 0) & (frame.depth > 0), fused, own)
+        categories = predict_categories(self._networks, first.prediction, first.level_from_frame)[
+            cells, labels
+        ]
+        return View(world_from_map, frame.as_captured(labels), None, frame.as_captured(categories))
 
-    def _remember(self, new: _Viewpoint) -> None:
-        poses = np.array([view.map_from_camera for view in (*self._viewpoints, new)])
+    def _remember(self, new: Classified) -> None:
+        poses = np.array([*(view.map_from_camera for view in self._viewpoints), new.map_from_frame])
         if (separation(poses[:-1], poses[-1]) > _VIEWPOINTS_APART).all():
-            self._viewpoints.append(new)
+            table = predict_categories(self._networks, new.prediction, new.level_from_frame)
+            sample = (
+                own[::3].copy() for own in categorised_points(new.prediction, table, new.map_from_frame)
+            )
+            camera, height = pinhole_of(new.frame), new.prediction.camera_height
+            self._viewpoints.append(_Viewpoint(camera, new.map_from_frame, height, *sample))
             if len(poses) > MAX_VIEWPOINTS:
                 del self._viewpoints[most_redundant(poses)]
 

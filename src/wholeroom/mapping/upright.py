@@ -5,7 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from wholeroom.capture import Frame
-from wholeroom.completion.pixels.prediction import PixelPrediction, depth_predictor, pixel_predictor
+from wholeroom.completion.pixels.crops import crops_of
+from wholeroom.completion.pixels.photo import judge_photo
+from wholeroom.completion.pixels.prediction import (
+    PixelPrediction,
+    depth_predictor,
+    image_features,
+    pixel_predictor,
+)
 from wholeroom.completion.pose.alignment import align, align_unaided, stood_upright
 from wholeroom.completion.pose.priors import Priors
 from wholeroom.inference import Networks
@@ -14,6 +21,7 @@ from wholeroom.volume.axes import room_axes
 # Logits. A bare wall looks upright any way round, so being surer than this counts for nothing.
 _CONFIDENT, _HEAD_START, _TURNING, _CLEAR_LEAD = 2.5, 16.0, 40.0, 24.0
 _MAX_FRAMES = 8
+_COLOUR_WEIGHT, _SURELY_NOT = 2.0, -6.0  # of the photo head's log-probabilities, and the least that counts
 _IMAGE_UP = np.array([[0.0, -1, 0], [1, 0, 0]])  # if no quarter turn is needed, and if one is
 _SETTLED, _MAX_VOTES = 3.5, 24
 _AGREE = np.cos(np.radians(10))
@@ -24,12 +32,14 @@ class Classified:
     frame: Frame  # stood upright
     map_from_frame: np.ndarray
     prediction: PixelPrediction
+    level_from_frame: np.ndarray  # (3, 3), the rotation that it was predicted under
 
 
 class QuarterTurns:
     """Phones save frames as the sensor lies. This weighs the four ways to stand a sequence's frames upright.
 
-    The 2D head is often unsure. But people turn about the vertical and look a little down, which poses show.
+    Without colour the networks are often unsure. But people turn about the vertical and look a little down,
+    which poses show.
     """
 
     def __init__(self, networks: Networks) -> None:
@@ -47,6 +57,9 @@ class QuarterTurns:
             for turns, turned in enumerate(map(frame.turned, range(4))):
                 found = align(turned, Priors(), depth_predictor(self._networks, turned))
                 self._logits[turns] += min(found.prediction.upright, _CONFIDENT)
+            crops = crops_of(frame, np.eye(3))
+            if photo := judge_photo(self._networks, crops, image_features(self._networks, crops)):
+                self._logits += _COLOUR_WEIGHT * photo.turns.clip(_SURELY_NOT)
             self._count += 1
 
     def follow(self, world_from_frame: np.ndarray) -> None:
@@ -96,7 +109,7 @@ class Classifier:
         frame = stood_upright(frame, up)
         rotation = room_axes(frame.depth, frame.camera, Priors(up).up_in(frame))[0]
         prediction = pixel_predictor(self._networks, frame)(rotation)
-        return Classified(frame, map_from_camera @ frame.camera_from_captured.T, prediction)
+        return Classified(frame, map_from_camera @ frame.camera_from_captured.T, prediction, rotation)
 
     def _vote(self, frame: Frame, map_from_camera: np.ndarray) -> None:
         found = align_unaided(self._networks, frame)

@@ -56,7 +56,8 @@ def track(
     height_given = read_priors(camera_height=camera_height).camera_height is not None
     video = Video(listed.entries, check)
     if check:
-        check_unit(video.samples, load_networks(device="cpu"), height_given=height_given)
+        samples = [replace(frame, rgb=None) for frame in video.samples]  # colour would need the backbone
+        check_unit(samples, load_networks(device="cpu"), height_given=height_given)
     return video.follow(lambda index, frame: tracker.track(frame, listed.entries[index].time), progress)
 
 

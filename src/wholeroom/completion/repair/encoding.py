@@ -126,7 +126,7 @@ def _regularity(depth: np.ndarray, small: Frame) -> np.ndarray:
         normals, areas = main_directions(patches)
         parallel = np.linalg.norm(areas) / (patches.areas.sum() + 0.02)
         scores.append([right_angles(normals, areas) + 0.05, parallel + 0.02])
-    return np.log(np.divide(*scores))
+    return np.log(scores[0]) - np.log(scores[1])
 
 
 def _bends(values: np.ndarray) -> np.ndarray:

@@ -44,7 +44,7 @@ class ByShape:
         return patches_of(example.camera)
 
     def draw(self, count: int, rng: np.random.Generator) -> list[Prepared]:
-        group = self._groups[self.shape_of(self._examples[rng.integers(len(self._examples))])]
+        group = self._groups[self.shape_of(self._examples[int(rng.integers(len(self._examples)))])]
         return [group[index] for index in rng.integers(len(group), size=count)]
 
     def transposed(self, example: Prepared, rng: np.random.Generator) -> Prepared:

@@ -74,10 +74,8 @@ def reported_arrays(file: Path, room: Reconstruction) -> dict[str, np.ndarray]:
 
 
 def _row(box: dict[str, Any]) -> np.ndarray:
-    label, numbers = (
-        CLASSES.index(box["class"]),
-        map(box.get, ("centre", "size", "yaw", "confidence", "seen")),
-    )
+    label = CLASSES.index(box["class"])
+    numbers = [box[key] for key in ("centre", "size", "yaw", "confidence", "seen")]
     return np.hstack([label, *numbers, USUAL_CATEGORY[label]])
 
 
