@@ -67,7 +67,7 @@ def test_drift_is_the_error_gained_in_a_second(benchmarks):
 
 def test_boxes_match_one_to_one_and_an_unseen_object_is_not_required(benchmarks):
     def chair(x, seen=1):
-        return Box(CHAIR, (x, 0, 0.5), (1, 1, 1), 0, 1, seen)
+        return Box(CHAIR, (x, 0, 0.5), (1, 1, 1), 0, 1, seen, "chair")
 
     objects = benchmarks.accuracy.objects
     assert objects.box_iou(chair(0), chair(0.5)) == pytest.approx(1 / 3)

@@ -54,7 +54,15 @@ def objects(
         )
         found = [_transformed(box, true_from_found) for box in room.objects]
         true = [
-            Box(wholeroom.CLASSES.index(o["class"]), o["centre"], o["size"], o["yaw"], 1, o["pixels"] > 0)
+            Box(
+                wholeroom.CLASSES.index(o["class"]),
+                o["centre"],
+                o["size"],
+                o["yaw"],
+                1,
+                o["pixels"] > 0,
+                o["category"],
+            )
             for o in annotation["objects"]
         ]
         counts += [

@@ -212,6 +212,13 @@ def test_far_outliers_do_not_grow_the_grid(room):
     )
 
 
+def test_depths_that_wrapped_round_to_under_the_floor_do_not_grow_the_grid(room):
+    depth = DEPTH.copy()
+    depth[-30:, 100:160] += 5
+    shape = wholeroom.complete(depth, camera=CAMERA, check=False).labels.shape
+    assert np.abs(np.subtract(shape, room.labels.shape)).max() <= 8
+
+
 def test_tiles_give_the_answer_of_one_pass(room, monkeypatch):
     monkeypatch.setattr(prediction, "_TILE_VOXELS", 120_000)
     assert len(list(tiles(room.grid, 120_000))) >= 4

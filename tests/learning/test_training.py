@@ -170,10 +170,8 @@ def test_augmented_views_keep_labels_and_heights_together(prepared):
 def test_every_network_overfits_one_small_crop(prepared, name):
     batches = VoxelBatches(prepared, load_model(None, CPU).pixels, size=1, ftsdf=True, side=8, augment=False)
     crops = (batches.draw(np.random.default_rng(seed)) for seed in range(50))
-    crop = next(
-        crop for crop in crops if len(crop["labels"][..., :8].unique()) > 2 and crop["weights"][..., :8].all()
-    )
-    crop = {key: value[..., : 32 if key == "ftsdf" else 8] for key, value in crop.items()}
+    crops = ({key: part[..., : 32 if key == "ftsdf" else 8] for key, part in crop.items()} for crop in crops)
+    crop = next(crop for crop in crops if len(crop["labels"][crop["weights"] > 0.7].unique()) > 2)
     torch.manual_seed(0)
     net = ARCHITECTURES[name](Config())
     optimiser = torch.optim.Adam(net.parameters(), 3e-3)

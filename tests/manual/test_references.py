@@ -89,8 +89,9 @@ def test_the_results_page_gives_a_valid_command_for_every_benchmark(monkeypatch)
     ],
 )
 def test_options_are_the_python_keywords(name, call):
-    keywords = {word[2:].replace("-", "_") for word in options_of(name) if word.startswith("--")}
-    assert keywords - {"output", "pose", "no_enhance"} <= set(inspect.signature(call).parameters)
+    options = (word[2:].removeprefix("no-") for word in options_of(name) if word.startswith("--"))
+    keywords = {option.replace("-", "_") for option in options}
+    assert keywords - {"output", "pose", "enhance"} <= set(inspect.signature(call).parameters)
 
 
 def test_commands_list_shared_options_in_one_order():

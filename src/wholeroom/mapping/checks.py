@@ -58,7 +58,9 @@ def check_pose_scale(frames: Sequence[Frame], networks: Networks, scale: float) 
     # Two opinions on the log of how many times too large the depth is.
     opinions = np.median([(p.log_scale, np.log(p.camera_height / _USUAL_HEIGHT)) for p in predictions], 0)
     photos = (judge_photo(networks, prediction.crops, prediction.features) for prediction in predictions)
-    if by_colour := [photo.log_scale for photo in photos if photo]:  # which is the better judge
+    if by_colour := [
+        photo.log_scale for photo in photos if photo and photo.understood
+    ]:  # which is the better judge
         opinions = np.median(by_colour, keepdims=True)
     if any(abs(opinion) > max(_SCALE_ERROR, abs(opinion - np.log(scale))) for opinion in opinions):
         raise InputError(

@@ -12,6 +12,7 @@ from wholeroom.inference import Networks
 from wholeroom.volume.surface import resample_depth
 
 _MIN_PATCHES = 50  # with depth, to compare
+_MAX_UNCERTAINTY = 0.25  # photographs of rooms give about half of this, and abstract textures more
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +23,11 @@ class PhotoEvidence:
     correlation: float  # of the two logs of depth
     relief: float  # the lesser of their standard deviations; with little, `correlation` is noise
     log_focal: float  # the log of the camera's focal length over the one that the photograph shows
+
+    @property
+    def understood(self) -> bool:
+        """Whether the head is sure enough of the picture for its depth and focal length to count."""
+        return self.uncertainty < _MAX_UNCERTAINTY
 
 
 def judge_photo(networks: Networks, crops: Sequence[Crop], features: Features) -> PhotoEvidence | None:

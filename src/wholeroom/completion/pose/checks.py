@@ -60,7 +60,7 @@ def check_given_up(
 
 def check_photo(frame: Frame, photo: PhotoEvidence | None) -> None:
     """Refuse depth whose shape, or a lens whose focal length, the frame's own colour contradicts."""
-    if photo is None:
+    if photo is None or not photo.understood:
         return
     if photo.relief > _MIN_RELIEF and photo.correlation < _MIN_CORRELATION:
         cause = "The colour image may be another frame's: give this one's, or leave out `rgb`."

@@ -15,7 +15,7 @@ from wholeroom.errors import InputError
 from wholeroom.inference import Networks
 
 _MEDIAN_RANGE = (0.15, 30.0)  # metres
-_PHOTO_ERRORS = 3.0  # times the photo head's own expected error, within which it has no complaint
+_PHOTO_ERRORS = 3.5  # times the photo head's own expected error, within which it has no complaint
 
 
 class _Limits(NamedTuple):
@@ -27,7 +27,7 @@ class _Limits(NamedTuple):
 
 
 # A unit that was only assumed is believed up to the size of a large room; a stated one, up to that of a hall.
-_ASSUMED, _STATED = _Limits(3.2, 6.5, 1.75, 2.2, 1.53), _Limits(6.5, 12.0, 1.2, 3.2, 3.0)
+_ASSUMED, _STATED = _Limits(3.2, 6.5, 1.75, 2.2, 1.53), _Limits(6.5, 12.0, 1.2, 2.5, 3.0)
 
 
 def check_range(frame: Frame) -> None:
@@ -98,6 +98,7 @@ def _fault(
     ]
     if min(fractions) > 0.04 and high - low < limits.ceiling:
         return f"the room is only {high - low:.1f} m high"
+    photo = photo if photo and photo.understood else None
     if photo and abs(photo.log_scale) > max(np.log(limits.photo), _PHOTO_ERRORS * photo.uncertainty):
         factor, way = np.exp(abs(photo.log_scale)), "large" if photo.log_scale > 0 else "small"
         return f"things are about {factor:.1f} times too {way} for what the colour image shows"

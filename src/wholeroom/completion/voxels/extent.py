@@ -12,6 +12,7 @@ FRAME_SIDE, PANORAMA_SIDE = 12.8, 25.6  # metres
 BACKLESS = (CEILING, WALL, WINDOW)  # nothing of the room is behind these
 _MIN_HEIGHT, _MAX_HEIGHT = BENCHMARK_SHAPE[2] * VOXEL_SIZE, 6.4
 MARGIN = 0.3  # round what is seen
+_FAR_UNDER = 1.0  # metres under the floor, where a time-of-flight camera puts depths that wrapped round
 
 
 def fit_grid(prediction: PixelPrediction, world_from_camera: np.ndarray) -> Grid:
@@ -28,6 +29,7 @@ def fit_grid(prediction: PixelPrediction, world_from_camera: np.ndarray) -> Grid
         low, high, side = eye[:2] + low, eye[:2] + high, PANORAMA_SIDE
     else:
         kept = measured & (ranges < 3 * np.median(ranges[measured]) + 2) if measured.any() else measured
+        kept = kept & (points[..., 2] > -_FAR_UNDER)
         spots = np.vstack([points[kept][:, :2], backs[kept], eye[:2]])
         low, high = np.quantile(spots, (0.002, 0.998), axis=0)
         low, high, side = np.minimum(low, eye[:2]), np.maximum(high, eye[:2]), FRAME_SIDE
