@@ -16,7 +16,8 @@ from wholeroom.volume.axes import clear_tilt, room_axes
 
 _STEEP = np.radians(30)
 _CERTAIN_BY_COLOUR = 12.0  # a lead in the sum of four log-probabilities
-_MIN_RELIEF, _MIN_CORRELATION, _MAX_LOG_FOCAL = 0.15, 0.4, 0.25
+_MIN_RELIEF, _MIN_CORRELATION = 0.15, 0.4
+_LOG_FOCAL = (-0.25, 0.33)  # what passes; the head takes a cropped photograph's lens for a wider one
 
 
 def check_upright(prediction: PixelPrediction, world_from_frame: np.ndarray) -> None:
@@ -70,7 +71,7 @@ def check_photo(frame: Frame, photo: PhotoEvidence | None) -> None:
             f"What is near in the colour image is not near in the depth. {cause} If both are right, pass "
             "`check=False`."
         )
-    if isinstance(frame.camera, Pinhole) and abs(photo.log_focal) > _MAX_LOG_FOCAL:
+    if isinstance(frame.camera, Pinhole) and not _LOG_FOCAL[0] < photo.log_focal < _LOG_FOCAL[1]:
         given = frame.camera.fx
         raise InputError(
             f"The colour image looks as if its focal length were about {given / np.exp(photo.log_focal):.0f} "

@@ -15,6 +15,7 @@ from wholeroom.completion.repair.planes import coarse, flat_patches, inverse, ma
 from wholeroom.errors import InputError
 
 _SUSPECT, _CLEAR = 0.125, 0.5  # logs of a ratio of evidence
+_SUSPECT_RANGE, _CLEAR_RANGE = 0.7, 1.0  # a right frame that is cropped or has large holes can reach 0.66
 _RUN = 9  # samples along a straight run of cells
 _STRAIGHT = 0.004  # the largest RMS residual of a run that lies on a plane, as a fraction of its depth
 
@@ -51,12 +52,12 @@ def find_encoding(frame: Frame) -> Encoding | None:
             "Convert it first: depth is the focal length times the baseline, divided by the disparity. "
             "If it really is depth, pass `check=False`."
         )
-    if _SUSPECT < as_range <= _CLEAR:
+    if _SUSPECT_RANGE < as_range <= _CLEAR_RANGE:
         raise InputError(
             "The depth image seems to hold range along each ray, and not z: its planes bulge. Convert it to "
             "z first. If it really is z, check the focal length of `camera`, or pass `check=False`."
         )
-    return _RANGE if as_range > _CLEAR else None
+    return _RANGE if as_range > _CLEAR_RANGE else None
 
 
 def has_raw_kinect_holes(frame: Frame) -> bool:
