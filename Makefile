@@ -22,23 +22,22 @@ test: .venv/all
 test-lowest: .venv/all
 	$(BIN)/python scripts/lowest_versions.py build/lowest
 
-# Trains the shipped model into $(WORK)/model, and scores it on furniture that it never met. A stopped run resumes.
+# Trains a model like the shipped one into $(WORK)/model, and scores it on furniture that it never met. A stopped run resumes.
 # SWEET_HOME holds the files of Debian's sweethome3d and sweethome3d-furniture.
 SWEET_HOME ?= /usr/share/sweethome3d
 WORK ?= build/weights
 SEEN := --assets "$(SWEET_HOME)/furniture"
 UNSEEN := --assets "$(WORK)/unseen.sh3f" --library-share 1
 PANORAMAS := --views 1 --camera panorama --sensor clean --sensor inpainted --sensor kinect
+SENSORS := $(addprefix --sensor ,kinect kinect inpainted inpainted inpainted tof tof lidar stereo clean)
 weights: .venv/all $(WORK)/unseen.sh3f
-	$(BIN)/wholeroom synth --rooms 2000 --views 4 --seed 1 $(SEEN) -o "$(WORK)/frames"
+	$(BIN)/wholeroom synth --rooms 2000 --views 4 --seed 1 --mixed-aspects $(SENSORS) $(SEEN) -o "$(WORK)/frames"
 	$(BIN)/wholeroom synth --rooms 200 --seed 2 $(PANORAMAS) $(SEEN) -o "$(WORK)/panoramas"
 	$(BIN)/wholeroom synth --rooms 40 --views 4 --seed 3 $(UNSEEN) -o "$(WORK)/unseen"
-	$(BIN)/wholeroom synth --rooms 40 --views 4 --seed 5 --assets "$(WORK)/unseen.sh3f" -o "$(WORK)/mixed"
 	$(BIN)/wholeroom synth --rooms 20 --seed 4 $(PANORAMAS) $(UNSEEN) -o "$(WORK)/unseen_panoramas"
-	$(BIN)/wholeroom train "$(WORK)/frames" "$(WORK)/panoramas" --pixel-steps 3000 --voxel-steps 5000 \
-		--cache "$(WORK)/cache" --workers 1 -o "$(WORK)/model"
+	$(BIN)/wholeroom train "$(WORK)/frames" "$(WORK)/panoramas" --pixel-steps 5000 --voxel-steps 12000 \
+		--photo-steps 2600 --category-steps 1500 --cache "$(WORK)/cache" --workers 1 -o "$(WORK)/model"
 	$(BIN)/wholeroom evaluate "$(WORK)/unseen" --model "$(WORK)/model"
-	$(BIN)/wholeroom evaluate "$(WORK)/mixed" --model "$(WORK)/model"
 	$(BIN)/wholeroom evaluate "$(WORK)/unseen_panoramas" --model "$(WORK)/model"
 
 $(WORK)/unseen.sh3f: | .venv/all
