@@ -8,14 +8,13 @@ from wholeroom.completion.pixels.photo import PhotoEvidence
 from wholeroom.completion.pixels.prediction import PixelPrediction, depth_predictor
 from wholeroom.completion.pose.alignment import CLEAR_LEAD, CONFIDENT, most_upright
 from wholeroom.completion.pose.floor import find_floor
-from wholeroom.completion.pose.orientation import by_colour
+from wholeroom.completion.pose.orientation import CLEAR_BY_COLOUR, by_colour
 from wholeroom.completion.pose.priors import Priors, pose_error
 from wholeroom.errors import InputError
 from wholeroom.inference import Networks
 from wholeroom.volume.axes import clear_tilt, room_axes
 
 _STEEP = np.radians(30)
-_CERTAIN_BY_COLOUR = 12.0  # a lead in the sum of four log-probabilities
 _MIN_RELIEF, _MIN_CORRELATION = 0.15, 0.4
 _LOG_FOCAL = (-0.25, 0.33)  # what passes; the head takes a cropped photograph's lens for a wider one
 
@@ -47,7 +46,7 @@ def check_given_up(
         lies = "upside down" if own[2] @ up < -0.5 else "on its side"
     elif photo is not None and isinstance(frame.camera, Pinhole) and abs(up[2]) < np.sin(2 * _STEEP):
         scores = by_colour(networks, frame, photo)
-        if scores.max() > scores[0] + _CERTAIN_BY_COLOUR:
+        if scores.max() > scores[0] + CLEAR_BY_COLOUR:
             lies = "upside down" if scores.argmax() == 2 else "on its side"
     if lies and priors.world_from_camera is not None:
         raise pose_error(f"it puts the room {lies}")

@@ -11,7 +11,7 @@ from wholeroom.inference import Networks
 from wholeroom.volume.axes import UPRIGHT, room_axes
 
 _PLAINLY_UPRIGHT = np.log(0.9)
-_CLEAR_BY_COLOUR = 3.0  # a lead in the sum of four log-probabilities
+CLEAR_BY_COLOUR = 12.0  # a lead in the sum of four log-probabilities; a turned room's is about 40
 _MAX_DEPTH_SAY = 3.0  # logits, either way, beside the colour's
 _LAY = "", "lay on its side", "was upside down", "lay on its side"
 
@@ -39,7 +39,7 @@ def turns_to_upright(
         by_depth[0] = max(own + CLEAR_LEAD, CONFIDENT)
         return int(by_depth.argmax())
     scores = by_colour(networks, frame, photo) + by_depth.clip(-_MAX_DEPTH_SAY, _MAX_DEPTH_SAY)
-    scores[0] += _CLEAR_BY_COLOUR
+    scores[0] += CLEAR_BY_COLOUR
     return int(scores.argmax())
 
 
