@@ -8,6 +8,7 @@ import wholeroom
 from wholeroom import InputError
 from wholeroom.cameras import Pinhole
 from wholeroom.capture import Frame
+from wholeroom.completion.pose import orientation
 from wholeroom.sample import FOLDER
 
 pytestmark = pytest.mark.usefixtures("dinov2")
@@ -34,6 +35,14 @@ def test_a_turned_capture_is_stood_up_and_the_room_says_so(room, turns, words, c
     np.testing.assert_array_equal(found.labels, upright.labels)
     np.testing.assert_array_equal(found.pixel_categories, np.rot90(upright.pixel_categories, turns))
     assert len(found.corrections) == 1 and words in found.corrections[0]
+
+
+def test_a_picture_that_looks_upright_no_way_round_is_left_as_it_is(room, monkeypatch):
+    monkeypatch.setattr(orientation, "looks_upright", lambda photo: False)
+    monkeypatch.setattr(orientation, "by_colour", lambda *_: np.array([-21.0, -10, -28, -22]))
+    found = wholeroom.complete(DEPTH, RGB, camera=CAMERA)
+    assert found.corrections == ()
+    np.testing.assert_array_equal(found.labels, room.labels)
 
 
 def test_a_true_gravity_is_taken_and_its_opposite_refused(room):
