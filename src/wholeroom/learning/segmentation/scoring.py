@@ -17,8 +17,6 @@ from wholeroom.learning.segmentation.prediction import Labeller, write_png
 from wholeroom.learning.segmentation.samples import check_entries, mask_of, mask_options
 from wholeroom.models import SegmenterConfig
 
-MEASURES = ("iou", "precision", "recall", "f1")
-
 
 def evaluate_segmenter(
     data: Paths,
