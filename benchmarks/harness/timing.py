@@ -57,7 +57,8 @@ def peak_megabytes() -> float:
 
 
 def in_child(function: Callable, *arguments: Any, **options: Any) -> tuple[Any, float]:
-    """A call's result and peak megabytes, in a new process that imports only the function's module."""
+    """A call's result and peak megabytes, in a new process that imports only its module and this one."""
     # On Linux, a spawned process would start with its parent's peak.
-    with ProcessPoolExecutor(1, get_context("forkserver")) as child:
+    # The initializer imports this module before the call, so that every peak includes it alike.
+    with ProcessPoolExecutor(1, get_context("forkserver"), initializer=peak_megabytes) as child:
         return child.submit(function, *arguments, **options).result(), child.submit(peak_megabytes).result()
