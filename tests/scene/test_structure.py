@@ -261,8 +261,11 @@ def test_a_door_beside_a_window_is_a_hole_of_its_own(panorama):
     assert [hole.size[0] for hole in room.doors + room.windows] == approx([0.8, 0.7], abs=0.08)
 
 
-@pytest.mark.parametrize(("pixels", "count"), [("picture", 0), ("cabinet", 0), ("door", 1), ("wall", 1)])
-def test_a_poster_or_a_cupboard_is_no_door(panorama, pixels, count):
+@pytest.mark.parametrize(
+    ("pixels", "count"),
+    [("picture", 0), ("cabinet", 0), ("curtain", 0), ("clothes", 0), ("door", 1), ("wall", 1)],
+)
+def test_a_poster_a_cupboard_or_a_curtain_is_no_door(panorama, pixels, count):
     room = with_columns(panorama, [ROOM], [("door", [(1, SOUTH), (1.9, SOUTH)], 0, 2)])
     room = with_categories(room, pixels, shapely.box(1, SOUTH - 0.2, 1.9, SOUTH + 0.2))
     assert len(changed(room, coloured=True).doors) == count
@@ -275,6 +278,14 @@ def test_part_of_a_room_has_a_type_only_if_it_is_likelier_than_not(room, probabi
     columns = replace(room.voxels.columns, room_type=np.tile(np.log(odds), (*room.grid.shape[:2], 1)))
     whole, glimpsed = changed(room, columns=columns).spaces
     assert (whole.room_type, glimpsed.room_type) == ("bathroom", name)
+
+
+@pytest.mark.parametrize(("pixels", "name"), [("toilet", "bathroom"), ("printer", None)])
+def test_part_of_a_room_is_a_bathroom_only_if_a_fitting_shows(room, pixels, name):
+    logits = 6.0 * (np.array(ROOM_TYPES) == "bathroom")
+    columns = replace(room.voxels.columns, room_type=np.tile(logits, (*room.grid.shape[:2], 1)))
+    fitted = with_categories(changed(room, columns=columns), pixels, shapely.box(-9, -9, 9, 9))
+    assert [space.room_type for space in fitted.spaces] == ["bathroom", name]
 
 
 @pytest.mark.parametrize(("edge", "count"), [(0.8, 0), (1.2, 0), (1.5, 1)])

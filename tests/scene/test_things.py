@@ -20,7 +20,7 @@ from wholeroom.export import describe
 from wholeroom.scene.extraction.refitting import refitted
 from wholeroom.scene.extraction.things import find_things
 from wholeroom.scene.parts import Box, LabelledMesh
-from wholeroom.scene.parts.predictions import encode_shapes
+from wholeroom.scene.parts.predictions import Surfaces, encode_shapes
 from wholeroom.volume.grid import OUT_OF_VIEW, SEEN_SURFACE
 
 
@@ -126,6 +126,42 @@ def test_floating_specks_go_but_a_measured_one_still_stops_a_robot(built):
     for predicted in False, True:
         assert occupancy(built, 0.8, predicted)[cell] == FREE
         assert occupancy(room, 0.8, predicted)[cell] == OCCUPIED
+
+
+def test_a_faint_trail_behind_a_thing_goes_with_what_is_left_of_it(built):
+    labels, visibility = built.labels.copy(), built.visibility.copy()
+    x, y, z = built.grid.locate(np.array([0.0, 0.0, 1.6]))[0]
+    trail = np.s_[x : x + 9, y : y + 3, z : z + 3]
+    labels[trail], visibility[trail] = c.SOFA, SEEN_SURFACE
+    room = voted(changed(built, labels=labels, visibility=visibility), FURNITURE)
+    seen = np.argwhere(visibility == SEEN_SURFACE)
+    firm = (seen[:, 0] >= x + 4) & (seen[:, 0] < x + 7) & (labels[*seen.T] == c.SOFA) & (seen[:, 2] >= z)
+    unfaint, faint = (
+        decoded(changed(room, surfaces=Surfaces(seen, None, own))) for own in (firm & False, ~firm)
+    )
+    assert unfaint.labels[trail].all()
+    assert not faint.labels[trail].any() and not faint.confidence[trail].any()
+    assert np.array_equal(faint.labels, built.labels)  # floors, walls and listed things are faint here too
+
+
+@pytest.mark.parametrize(
+    ("quality", "probability", "listed"),
+    [(0.3, 0.9, ["lamp"]), (0.28, 0.5, []), (0.33, 0.5, ["other"]), (0.8, 0.5, ["lamp"])],
+)
+def test_an_unsure_object_loses_its_name_and_then_its_place(built, quality, probability, listed):
+    room = voted(built, FURNITURE, outliers=0)
+    votes, lamp = room.voxels.votes, CATEGORY_INDEX["lamp"]
+    own = votes.categories.argmax(1) == lamp
+    odds = np.full(votes.categories.shape[1], 1e-9)
+    odds[[lamp, CATEGORY_INDEX["plant"], CATEGORY_INDEX["bag"]]] = probability, *[(1 - probability) / 2] * 2
+    seen = np.count_nonzero(room.visibility[*votes.voxel[own].T] == SEEN_SURFACE)
+    votes = replace(
+        votes,
+        categories=np.where(own[:, None], np.log(odds), votes.categories),
+        quality=np.where(own, quality * (seen + 20) / seen, votes.quality),
+    )
+    boxes = decoded(changed(room, votes=votes, categories=None)).objects
+    assert [box.category for box in boxes if box.label == c.OBJECTS] == listed
 
 
 def test_a_small_listed_thing_keeps_its_body_and_loses_its_crumbs(built):

@@ -11,7 +11,7 @@ from wholeroom.completion.voxels.confidence import calibrated
 from wholeroom.completion.voxels.features import HIDDEN_REACH, VoxelInput, within_reach
 from wholeroom.completion.voxels.heads import TileHeads, joined_columns, joined_votes
 from wholeroom.completion.voxels.tiles import needed_part, tiles
-from wholeroom.dimensions import OFFSET
+from wholeroom.dimensions import COVER, OFFSET
 from wholeroom.inference import Networks
 from wholeroom.scene.parts import Voxels
 from wholeroom.scene.parts.predictions import Surfaces
@@ -58,18 +58,19 @@ def predict_voxels(
             outputs = networks.voxel_outputs(lifted.features, lifted.ftsdf)
             heads += [TileHeads(*outputs.heads, in_tile, in_grid)] if outputs.heads else []
         scores = run(networks, lifted) if run else _scores(outputs.logits)
+        seen = np.argwhere(visibility[in_grid] == SEEN_SURFACE)
+        own, cover = scores[in_tile][*seen.T], (lifted.features[in_tile][*seen.T, COVER] / 2) ** 2
         own_labels, own_confidence = decided(scores, lifted)
         labels[in_grid], confidence[in_grid] = own_labels[in_tile], own_confidence[in_tile]
-        seen = np.argwhere(visibility[in_grid] == SEEN_SURFACE)
-        surfaces.append(
-            (seen + np.array([in_grid[0].start, in_grid[1].start, 0]), scores[in_tile][*seen.T, 1:])
-        )
+        corner, faint = np.array([in_grid[0].start, in_grid[1].start, 0]), cover * own.sum(1) < own[:, EMPTY]
+        surfaces.append((seen + corner, scores[in_tile][*seen.T, 1:], faint))
         del lifted  # or two tiles' features would be in memory at once
     reached = within_reach(visibility, behind)
     voxels = Voxels(labels * reached, confidence * reached, visibility.copy(), grid)
     if networks.uses_pixel_classes:
-        seen, scores = map(np.concatenate, zip(*surfaces, strict=True))
-        voxels = replace(voxels, surfaces=Surfaces(seen, scores / scores.sum(1, keepdims=True).clip(1e-30)))
+        seen, scores, faint = map(np.concatenate, zip(*surfaces, strict=True))
+        probabilities = scores / scores.sum(1, keepdims=True).clip(1e-30)
+        voxels = replace(voxels, surfaces=Surfaces(seen, probabilities, faint))
     if heads:
         voxels = replace(voxels, votes=joined_votes(heads, grid), columns=joined_columns(heads, grid))
     return calibrated(voxels, networks.calibration)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from wholeroom.categories import CATEGORY_INDEX, HOLES
+from wholeroom.categories import CATEGORIES, CATEGORY_INDEX, HOLES
 from wholeroom.classes import EMPTY, OBJECTS, WINDOW
 from wholeroom.scene.extraction.evidence import sample
 from wholeroom.scene.extraction.leaves import door_columns, open_leaves
@@ -29,6 +29,7 @@ _LOOKALIKES = [
     CATEGORY_INDEX[name]
     for name in ("picture", "whiteboard", "mirror", "tv", "cabinet", "wardrobe", "fridge")
 ]
+_NOT_DOORS = [index for index, own in enumerate(CATEGORIES) if own.label >= WINDOW and own.name != "door"]
 _AREA = np.stack(np.meshgrid(*[np.linspace(-0.5, 0.5, 8)] * 2), -1).reshape(-1, 2)
 
 
@@ -112,7 +113,8 @@ def _in_wall(wall: Wall, voxels: Voxels, columns: Columns) -> Iterator[Box]:
 def is_lookalike(box: Box, voxels: Voxels) -> bool:
     """Whether the pixels show a poster or a cupboard over much of it, and less of a door or a window.
 
-    By depth alone a shut door is as flat as a poster, so only colour can tell.
+    A door, with its frame, must also show more than all other things in it do. By depth alone a shut door is
+    as flat as a poster, so only colour can tell.
     """
     if voxels.categories is None or not voxels.coloured:
         return False
@@ -121,8 +123,13 @@ def is_lookalike(box: Box, voxels: Voxels) -> bool:
     local = np.stack(np.meshgrid(across, _DEPTHS, up), -1)
     index, inside = voxels.grid.locate(local @ box.axes.T + box.centre)
     found = voxels.categories[tuple(np.moveaxis(index * inside[..., None], -1, 0))]
-    lookalike, filling = ((np.isin(found, own) & inside).any(0).mean() for own in (_LOOKALIKES, _FILLINGS))
-    return bool(lookalike > max(filling, MAX_COVERED))
+
+    def covered(categories: list[int]) -> float:
+        return float((np.isin(found, categories) & inside).any(0).mean())
+
+    if box.category == "door" and covered(_NOT_DOORS) > covered([CATEGORY_INDEX["door"]]):
+        return True
+    return covered(_LOOKALIKES) > max(covered(_FILLINGS), MAX_COVERED)
 
 
 def _runs(probabilities: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:

@@ -6,15 +6,15 @@ from dataclasses import replace
 import cv2
 import numpy as np
 from scipy import ndimage
-from scipy.special import softmax
 
-from wholeroom.categories import CATEGORY_INDEX, NO_CATEGORY, ROOM_TYPES
+from wholeroom.categories import CATEGORY_INDEX, NO_CATEGORY
 from wholeroom.scene.extraction.columns import layer_heights, plain_columns, wall_columns
 from wholeroom.scene.extraction.evidence import Evidence, centres, gather, is_tour, sample, under_own_ceiling
 from wholeroom.scene.extraction.holes import as_toured, find_holes
 from wholeroom.scene.extraction.lintels import closed_under_lintels
 from wholeroom.scene.extraction.outline import filled, numbered_outlines, rotation, signed_area
 from wholeroom.scene.extraction.parting import parted
+from wholeroom.scene.extraction.room_types import room_type
 from wholeroom.scene.extraction.walls import find_walls
 from wholeroom.scene.extraction.windows import (
     by_x,
@@ -61,7 +61,7 @@ def find_structure(
         outline, walls, yaw, is_rough = find_walls(region, evidence)
 
     spans = _spans(outline, walls, yaw, grid)
-    spaces = [_space(region, outline, walls, None not in spans, evidence)]
+    spaces = [_space(region, outline, walls, None not in spans, evidence, voxels)]
     taken = _grown(region | filled(outline, grid), 1)
     if not is_toured:  # the points of the camera's walls must not draw those walls' other faces on to them
         evidence = replace(
@@ -204,7 +204,7 @@ def _other_spaces(indoor: np.ndarray, yaw: float, voxels: Voxels, evidence: Evid
                 own = replace(own, columns=columns, walled=walled)
                 outline, walls, *_ = find_walls(_smoothed(piece), own, yaw)
         measured = visited and None not in _spans(outline, walls, yaw, near.grid)
-        spaces.append(_space(piece, outline, walls, measured, own))
+        spaces.append(_space(piece, outline, walls, measured, own, near))
     return sorted((space for space in spaces if space.area >= MIN_AREA), key=lambda space: -space.area)
 
 
@@ -225,21 +225,19 @@ def _grown(mask: np.ndarray, columns: int) -> np.ndarray:
 
 
 def _space(
-    region: np.ndarray, outline: np.ndarray, walls: tuple[Wall, ...], measured: bool, evidence: Evidence
+    region: np.ndarray,
+    outline: np.ndarray,
+    walls: tuple[Wall, ...],
+    measured: bool,
+    evidence: Evidence,
+    voxels: Voxels,
 ) -> Space:
     """It is `measured` if seen walls bound it on all four sides."""
     perimeter = np.linalg.norm(outline - np.roll(outline, 1, 0), axis=1).sum()
     walled = sum(wall.length for wall in walls if not wall.partition)
     seen = sum(wall.length * wall.seen for wall in walls if not wall.partition)
-    closed = walled > 0.9 * perimeter and (measured or seen > 0.85 * perimeter)
-    return Space(outline, walls, signed_area(outline), bool(closed), _room_type(region, evidence, closed))
-
-
-def _room_type(region: np.ndarray, evidence: Evidence, closed: bool) -> str | None:
-    """The likeliest, by the columns with seen air. For part of a room it must be likelier than not."""
-    air = evidence.air[region]
-    logits = air @ evidence.columns.room_type[region] / max(air.sum(), 1)
-    return ROOM_TYPES[logits.argmax()] if logits.any() and (closed or softmax(logits).max() > 0.5) else None
+    closed = bool(walled > 0.9 * perimeter and (measured or seen > 0.85 * perimeter))
+    return Space(outline, walls, signed_area(outline), closed, room_type(region, evidence, voxels, closed))
 
 
 def _body(outline: np.ndarray, grid: Grid) -> np.ndarray:

@@ -15,8 +15,10 @@ LARGEST_MEASURED_SPECK = 16
 TOUCHING = np.ones((3, 3, 3), bool)
 
 
-def without_specks(voxels: Voxels, ids: np.ndarray) -> Voxels:
+def without_specks(voxels: Voxels, ids: np.ndarray, faint: np.ndarray) -> Voxels:
     """`ids` (X, Y, Z) numbers the voxels of things, each of which keeps at least its largest piece.
+
+    `faint` is from `faint_voxels`.
 
     A measured speck is a flying pixel, a false match, or a glint of something thin. It loses its label and
     gets a confidence of 0, but remains a seen surface, so a robot still takes it for an obstacle.
@@ -24,7 +26,11 @@ def without_specks(voxels: Voxels, ids: np.ndarray) -> Voxels:
     labels, listed, seen = voxels.labels, ids > 0, voxels.visibility == SEEN_SURFACE
     # An unlisted door or window is still a part of its wall, and would leave a hole.
     in_wall = (np.count_nonzero(labels == WALL, 2) >= 3)[..., None]
-    unlisted, count = ndimage.label((labels >= WINDOW) & ~listed, TOUCHING)
+    trails = faint & (labels >= WALL) & ~listed & ~in_wall
+    voxels, seen = cleared(voxels, trails), seen & ~trails
+    voxels.confidence[trails] = 0
+
+    unlisted, count = ndimage.label((voxels.labels >= WINDOW) & ~listed, TOUCHING)
     loose = np.ones(count + 1, bool)
     loose[0] = loose[unlisted[seen]] = False
     voxels = cleared(voxels, loose[unlisted] & ~in_wall)
@@ -33,13 +39,28 @@ def without_specks(voxels: Voxels, ids: np.ndarray) -> Voxels:
     sizes = np.bincount(pieces[pieces > 0], minlength=count + 1)
     loose = sizes <= LARGEST_SPECK
     loose[pieces[listed | seen]] = False
-    loose |= sizes <= LARGEST_MEASURED_SPECK
+    loose |= sizes <= LARGEST_MEASURED_SPECK + _touching(trails, pieces, count)
     loose[pieces[..., 0][seen[..., 0]]] = False  # measured at the floor's level, so it does not float
     loose[0] = loose[_largest_pieces(pieces[listed], ids[listed], count)] = False
     specks = loose[pieces]
     voxels = cleared(voxels, specks)
     voxels.confidence[specks & seen] = 0
     return voxels
+
+
+def faint_voxels(voxels: Voxels) -> np.ndarray:
+    """(X, Y, Z). Depth that was blended across an outline lies edge on, and so covers little."""
+    faint = np.zeros(voxels.grid.shape, bool)
+    if voxels.surfaces is not None:
+        faint[*voxels.surfaces.voxel.T] = voxels.surfaces.faint
+    return faint
+
+
+def _touching(trails: np.ndarray, pieces: np.ndarray, count: int) -> np.ndarray:
+    """How many voxels of `trails` touch each piece. A piece with fewer of its own is the rest of a trail."""
+    around = np.argwhere(trails)[:, None] + np.argwhere(TOUCHING) - 1
+    beside = pieces.take(np.ravel_multi_index(tuple(around.T), pieces.shape, mode="clip"))
+    return np.bincount(beside.max(0), minlength=count + 1)
 
 
 def cleared(voxels: Voxels, mask: np.ndarray) -> Voxels:

@@ -16,7 +16,7 @@ from wholeroom.scene.extraction.grouping import averaging, group_votes, selected
 from wholeroom.scene.extraction.holes import is_lookalike
 from wholeroom.scene.extraction.refitting import refitted
 from wholeroom.scene.extraction.separation import neighbours, separated
-from wholeroom.scene.extraction.specks import without_specks
+from wholeroom.scene.extraction.specks import faint_voxels, without_specks
 from wholeroom.scene.parts import Box, Instances, Structure, Votes, Voxels
 from wholeroom.scene.parts.instances import LISTING_ORDER
 from wholeroom.scene.parts.predictions import decode_shapes
@@ -26,7 +26,9 @@ MIN_CONFIDENCE = 0.5
 MIN_TABLE_CONFIDENCE = 0.45  # a plain table's box is unsure, as it may be several that were pushed together
 MIN_SEEN_VOXELS = 6
 MAX_NAMELESS_SIDE = 1.5  # metres: a longer "other" is clutter, or a misread part of the building
-MIN_NAMED = 0.45  # the probability of a category of objects, within its class
+MIN_NAMELESS_CONFIDENCE = 0.55  # only its shape speaks for it
+# A category's probability within the class, and that times its confidence. Most names below are wrong.
+MIN_NAMED, MIN_SURELY_NAMED = 0.45, 0.3
 MIN_FACING = 0.5  # the length of the expected direction, along the side that it points to
 # Seen voxels with which a thing's quality counts half. A flat thing on a wall hides less, so fewer show it.
 GLIMPSE, FLAT_GLIMPSE, FLAT = 20, 8, 0.15
@@ -56,19 +58,20 @@ def find_things(voxels: Voxels, structure: Structure | None = None) -> tuple[Vox
     candidates = _candidates(voxels, votes, groups)
     if structure and structure.is_rough and not voxels.coloured:  # its blotches look like nameless things
         candidates = {group: box for group, box in candidates.items() if box.category != "other"}
-    listed = _listed(voxels, votes, groups, candidates)
-    listed = _refitted(voxels, listed)
+    listed = _refitted(voxels, _listed(voxels, votes, groups, candidates))
     leaves = {box for box, _ in listed if structure and _is_leaf(box, structure.holes)}
     listed = _in_place(voxels, listed, leaves, structure)
     listed.sort(
         key=lambda pair: (pair[0] in leaves, LISTING_ORDER.index(pair[0].label), -math.prod(pair[0].size))
     )
     boxes = [replace(box, id=number) for number, (box, _) in enumerate(listed, 1)]
-    ids = np.zeros(voxels.grid.shape, np.uint16)
-    for number, (_, own) in enumerate(listed, 1):
-        ids[tuple(own.T)] = number
+    grid, faint = voxels.grid, faint_voxels(voxels)
+    ids = np.zeros(grid.shape, np.uint16)
+    for number, (box, own) in enumerate(listed, 1):
+        is_trail = faint[*own.T] & ~box.contains(grid.centres_of(own), grid.voxel_size)
+        ids[*own[~is_trail | is_trail.all()].T] = number
     _add_strays(voxels, boxes, ids)
-    voxels = without_specks(_relabelled(voxels, boxes, ids), ids)
+    voxels = without_specks(_relabelled(voxels, boxes, ids), ids, faint)
     boxes = boxes[: len(boxes) - len(leaves)]  # those were sorted last
     ids[(ids > len(boxes)) | (voxels.labels < WINDOW)] = 0
 
@@ -99,10 +102,7 @@ def _listed(
     for rank, ((group, box), close) in enumerate(
         zip(ranked, neighbours([box for _, box in ranked]), strict=True)
     ):
-        least = MIN_TABLE_CONFIDENCE if box.label == TABLE else MIN_CONFIDENCE
-        if box.confidence < least or (box.category == "other" and max(box.size) > MAX_NAMELESS_SIDE):
-            continue
-        if box.category == "door" and is_lookalike(box, voxels):
+        if _is_doubtful(box) or (box.category == "door" and is_lookalike(box, voxels)):
             continue
         own, margin = votes.voxel[members[group]], voxels.grid.voxel_size
         points, seen = voxels.grid.centres_of(own), voxels.visibility[tuple(own.T)] == SEEN_SURFACE
@@ -111,6 +111,12 @@ def _listed(
         if np.count_nonzero(inside & seen) >= MIN_SEEN_VOXELS and not is_repeat:
             listed[rank] = box, own[inside | seen & (voxels.labels[tuple(own.T)] == box.label)]
     return list(listed.values())
+
+
+def _is_doubtful(box: Box) -> bool:
+    if box.category == "other":
+        return box.confidence < MIN_NAMELESS_CONFIDENCE or max(box.size) > MAX_NAMELESS_SIDE
+    return box.confidence < (MIN_TABLE_CONFIDENCE if box.label == TABLE else MIN_CONFIDENCE)
 
 
 def _refitted(voxels: Voxels, listed: list[tuple[Box, np.ndarray]]) -> list[tuple[Box, np.ndarray]]:
@@ -229,18 +235,19 @@ def _candidates(voxels: Voxels, votes: Votes, groups: np.ndarray) -> dict[int, B
     quality = quality * seen_counts / (seen_counts + glimpse)
     for k in np.flatnonzero(seen_counts >= MIN_SEEN_VOXELS).tolist():
         label = int(classes[k].argmax())
-        category = _category(categories[k], label)
         confidence = float(np.sqrt(quality[k] * classes[k, label]))
+        category = _category(categories[k], label, confidence)
         box = Box(label, *_placed(centre[k], size[k], yaw[k], SUPPORTS[support[k]]), confidence, 0, category)
         front = None if category in FRONTLESS else _front(facing[k], box.yaw)
         boxes[k] = replace(box, facing=front, support=SUPPORTS[support[k]])
     return boxes
 
 
-def _category(probabilities: np.ndarray, label: int) -> str:
+def _category(probabilities: np.ndarray, label: int, confidence: float) -> str:
     """The likeliest of a class. Those of "objects" have little in common, so a doubtful one is "other"."""
     own = np.where(label == _LABELS, probabilities, -1)
-    doubtful = label == OBJECTS and own.max() < MIN_NAMED * own[label == _LABELS].sum()
+    least = max(MIN_NAMED, MIN_SURELY_NAMED / max(confidence, 1e-6))
+    doubtful = label == OBJECTS and own.max() < least * own[label == _LABELS].sum()
     return "other" if doubtful else CATEGORIES[own.argmax()].name
 
 

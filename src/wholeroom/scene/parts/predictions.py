@@ -13,6 +13,7 @@ class Surfaces:
 
     voxel: np.ndarray  # int (N, 3), its index in the grid
     probabilities: np.ndarray  # (N, 11), of classes 1 to 11
+    faint: np.ndarray  # bool (N,): its points cover less of its face than the probability that it is empty
 
 
 @dataclass(frozen=True, eq=False)
