@@ -7,12 +7,12 @@ from scipy.optimize import linear_sum_assignment
 
 import wholeroom
 from benchmarks.accuracy.objects import MIN_IOU, box_iou
+from benchmarks.harness.changed_rooms import true_box
 from benchmarks.harness.command import quick
 from benchmarks.harness.generated import SEED, generated_frames
 from benchmarks.harness.report import Targets, table
 from wholeroom.scene.parts import Box
 from wholeroom.synth import Scene, Settings, generate_room
-from wholeroom.synth.spatial.boxes import BOTTOM, HALF_DEPTH, HALF_WIDTH, TOP, YAW, X, Y, box_of
 
 FELL, NEAR = 0.05, 0.05  # metres
 
@@ -47,10 +47,8 @@ def falling(work: Path, rooms: int = 30, seed: int = SEED) -> Targets:
 
 def _paired(listed: list[Box], scene: Scene) -> dict[int, int]:
     """From ids to indices into the scene's instances."""
-    things, true = [i for i, one in enumerate(scene.instances) if one.mount != "building"], []
-    for box in (box_of(scene.instances[i]) for i in things):
-        size = 2 * box[HALF_WIDTH], 2 * box[HALF_DEPTH], box[TOP] - box[BOTTOM]
-        true.append(Box(0, (box[X], box[Y], (box[BOTTOM] + box[TOP]) / 2), size, box[YAW], 1, 1, ""))
+    things = [i for i, one in enumerate(scene.instances) if one.mount != "building"]
+    true = [true_box(scene.instances[i]) for i in things]
     overlaps = np.reshape([box_iou(a, b) for a in listed for b in true], (len(listed), len(true)))
     pairs = zip(*linear_sum_assignment(overlaps, maximize=True), strict=True)
     return {listed[i].id: things[j] for i, j in pairs if overlaps[i, j] >= MIN_IOU}

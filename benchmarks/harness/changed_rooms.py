@@ -84,7 +84,7 @@ def changed_pair(seed: list[int], panoramas: bool) -> tuple[Capture, Capture, li
     truth = [
         TrueChange(
             "moved" if all(pair) else "removed" if pair[0] else "added",
-            [_box(one) for one in pair if one],
+            [true_box(one) for one in pair if one],
             (pair[0] or pair[1]) in chosen and all(one in evident for one in pair if one),
         )
         for pair in _with_swaps_as_moves(changes)
@@ -164,12 +164,12 @@ def _is_loose(thing: Instance) -> bool:
 
 
 def _with_riders(thing: Instance, scene: Scene) -> list[Instance]:
-    box = _box(thing)
+    box = true_box(thing)
     over = replace(
         box, centre=(*box.centre[:2], box.centre[2] + 0.3), size=(*box.size[:2], box.size[2] + 0.6)
     )
     riders = (one for one in scene.instances if one.mount == "furniture" and one is not thing)
-    return [thing, *(one for one in riders if over.contains(np.array(_box(one).centre)))]
+    return [thing, *(one for one in riders if over.contains(np.array(true_box(one).centre)))]
 
 
 def _step(thing: Instance, scene: Scene, others: np.ndarray, rng: np.random.Generator) -> np.ndarray | None:
@@ -182,7 +182,7 @@ def _step(thing: Instance, scene: Scene, others: np.ndarray, rng: np.random.Gene
     return None
 
 
-def _box(thing: Instance) -> Box:
+def true_box(thing: Instance) -> Box:
     own = box_of(thing)
     size = 2 * own[HALF_WIDTH], 2 * own[HALF_DEPTH], own[TOP] - own[BOTTOM]
     return Box(0, (own[X], own[Y], (own[BOTTOM] + own[TOP]) / 2), size, own[YAW], 1, 1, thing.asset.category)

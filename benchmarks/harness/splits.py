@@ -7,8 +7,7 @@ import numpy as np
 
 from wholeroom.capture.sources import FileEntry, list_examples, list_pictures
 
-# The last NYU frame number of each room in our 23 frames, grouped by eye (model-labelled).
-NYU_ROOMS = (2, 9, 21, 32, 38, 47, 57, 79, 119)
+ROOM_GAP = 20  # NYU numbers a room's frames in a row, so a longer gap is taken to part two rooms
 
 Split = tuple[list[FileEntry], list[FileEntry]]  # to train on, and to score
 
@@ -24,8 +23,8 @@ def random_split(data: Path, limit: int | None) -> Split:
 def room_folds(data: Path, count: int, limit: int | None) -> list[Split]:
     """Cross-validation over the first `limit` folders named nyuNNNN. Rooms go to the folds in turn."""
     entries, folds = list_pictures(data)[:limit], [([], []) for _ in range(count)]
-    for entry in entries:
-        room = np.searchsorted(NYU_ROOMS, int(entry.name.removeprefix("nyu")))
+    numbers = [int(entry.name.removeprefix("nyu")) for entry in entries]
+    for entry, room in zip(entries, np.cumsum(np.diff(numbers, prepend=numbers[0]) > ROOM_GAP), strict=True):
         for index, (training, test) in enumerate(folds):
             (test if room % count == index else training).append(entry)
     return folds

@@ -280,3 +280,11 @@ def test_edgenets_second_stage_trains_only_its_trunk(data, tmp_path, monkeypatch
     assert {"voxels.encoder.2", "voxels.out.0"} <= changed
     assert all(name.startswith("voxels") for name in changed)
     assert not {"voxels.encoder.0", "voxels.encoder.1"} & changed
+
+
+def test_a_trained_model_as_the_recipes_model_is_one_to_start_from(tmp_path):
+    assert Recipe(str(SHIPPED)) == Recipe(start_from=str(SHIPPED))
+    with pytest.raises(InputError, match="weights of its own"):
+        Recipe(str(SHIPPED), "default")
+    with pytest.raises(InputError, match="There is no model"):
+        Recipe(str(tmp_path))

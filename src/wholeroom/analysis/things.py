@@ -10,7 +10,7 @@ from wholeroom.analysis.patches import is_part, unlisted_patches
 from wholeroom.cameras import pixel_rays
 from wholeroom.categories import CATEGORIES, CATEGORY_INDEX
 from wholeroom.classes import OBJECTS, WINDOW
-from wholeroom.scene.extraction.masks import instances_at
+from wholeroom.scene.extraction.masks import crossing, instances_at
 from wholeroom.scene.parts import Box, Hole, View
 from wholeroom.scene.reconstruction import Reconstruction
 
@@ -100,15 +100,7 @@ def pixels_of(things: Sequence[Box], view: View) -> np.ndarray:
         else:
             alike = view.pixel_categories == CATEGORY_INDEX.get(box.category, -1)
         own = np.flatnonzero(alike.ravel() & free)
-        distance = _distance_to(box, view.world_from_camera[:3, 3], rays[own])
+        distance, _ = crossing(box, view.world_from_camera[:3, 3], rays[own])
         closer = distance < nearest[own]
         shown.ravel()[own[closer]], nearest[own[closer]] = number, distance[closer]
     return shown
-
-
-def _distance_to(box: Box, eye: np.ndarray, rays: np.ndarray) -> np.ndarray:
-    """In lengths of each of the rays (N, 3). It is infinite for one that misses."""
-    start, half = (eye - box.centre) @ box.axes, np.divide(box.size, 2)
-    ends = np.stack([-half - start, half - start])[:, None] / (rays @ box.axes + 1e-12)
-    enter, leave = ends.min(0).max(1), ends.max(0).min(1)
-    return np.where((enter <= leave) & (leave > 0), enter, np.inf)

@@ -78,17 +78,11 @@ def train(
     os.environ.setdefault("TORCH_CPP_LOG_LEVEL", "ERROR")  # DDP advises on settings that users cannot reach
     from wholeroom.learning import training
     from wholeroom.learning.engine import launching
+    from wholeroom.learning.engine.runs import model_and_start
     from wholeroom.learning.segmentation.training import SegmenterRecipe, train_segmenter
     from wholeroom.models import ARCHITECTURES, SEGMENTERS, is_segmenter
-    from wholeroom.weights.folder import CONFIG, model_folder
 
-    if model and model not in (names := ARCHITECTURES | SEGMENTERS):
-        if not (model_folder(model) / CONFIG).exists():
-            raise InputError(f"There is no model '{model}'. Give a folder, or one of {', '.join(names)}.")
-        if start_from:
-            raise InputError(f"{model} has weights of its own. Leave out `start_from`.")
-        model, start_from = None, model
-        context.params.update(model=model, start_from=start_from)
+    model, start_from = model_and_start(model, start_from, ARCHITECTURES | SEGMENTERS)
     is_2d = model in SEGMENTERS if model else start_from is not None and is_segmenter(Path(start_from))
     if not is_2d and (data[0] / "masks").is_dir() and not any(data[0].rglob("depth.png")):
         raise InputError(f"{data[0]} holds masks, so it is for a 2D model. Add --model dino, or another.")

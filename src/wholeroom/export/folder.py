@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -78,12 +78,13 @@ def stamp_in(folder: Path) -> list[str]:
 
 
 def _room_files(room: Reconstruction, title: str) -> dict[str, bytes]:
-    cut = cut_bits(room)
+    _ = room.instances, room.structure  # found once, before the threads ask for them
+    cut = cache(partial(cut_bits, room))  # the page has it by the time that the preview starts
     writers: dict[str, Callable[[], bytes]] = {
-        "room.html": partial(room_html, room, title, cut),
-        "preview.png": partial(preview_png, room, cut),
+        "room.html": lambda: room_html(room, title, cut()),
         "room.npz": partial(room_npz, room),
         "plan.svg": partial(floor_plan, room),
+        "preview.png": lambda: preview_png(room, cut()),
         "room.glb": partial(room_glb, room, Y_UP_FROM_Z_UP),
         "clean.glb": lambda: clean_glb(clean_model(room), Y_UP_FROM_Z_UP),
         "room.json": partial(room_json, room),

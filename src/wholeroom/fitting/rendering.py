@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from wholeroom.fitting.designs import Design
+from wholeroom.scene.extraction.masks import crossing
 from wholeroom.scene.parts import Box
 from wholeroom.scene.reconstruction import Reconstruction
 
@@ -32,7 +33,8 @@ class Rays(NamedTuple):
         else:
             clouds = [view.points() for view in room.views]
             places = np.reshape([view.world_from_camera[:3, 3] for view in room.views], (-1, 3))
-            points, eyes = room.points, np.repeat(places, list(map(len, clouds)), 0).astype(np.float32)
+            points = np.concatenate([np.zeros((0, 3), np.float32), *clouds])
+            eyes = np.repeat(places, list(map(len, clouds)), 0).astype(np.float32)
         index, inside = room.grid.locate(points)
         where = tuple(index.T * inside)
         ids, labels = (own[where] * inside for own in (room.instances.ids, room.voxels.labels))
@@ -43,11 +45,8 @@ class Evidence:
     """The rays that pass near one object. Those that end on it should meet the model, and no other may."""
 
     def __init__(self, rays: Rays, box: Box) -> None:
-        half = np.divide(box.size, 2) + _MARGIN
-        start, end = ((own - box.centre) @ box.axes for own in (rays.eyes, rays.points))
-        ends = np.stack([-half - start, half - start]) / (end - start + 1e-9)
-        enter, leave = ends.min(0).max(1), ends.max(0).min(1)
-        near = (enter <= leave) & (enter < 1) & (leave > 0)
+        enter, leave = crossing(box, rays.eyes, rays.points - rays.eyes, _MARGIN)
+        near = enter < 1
         own = near & ((rays.ids == box.id) | (rays.ids == 0) & (rays.labels == box.label) & (leave > 1))
         rng, parts = np.random.default_rng(0), [np.flatnonzero(own), np.flatnonzero(near & ~own)]
         chosen = [rng.choice(part, min(len(part), _RAYS // 2), replace=False) for part in parts]

@@ -31,7 +31,7 @@ from wholeroom.weights.int8 import levels_here
 
 _LEVELS = "own", "neighbours", "half", "quarter"
 _VOTES_AT_ONCE = 2048  # which stay in the cache
-_REMEMBERED_PICTURES = 8  # of 2.4 MB each
+_REMEMBERED_PICTURES, _REMEMBERED_VIEWS = 8, 12  # of 2.4 MB and 0.8 MB each
 
 
 class OnnxNetworks:
@@ -44,6 +44,7 @@ class OnnxNetworks:
         self._model, self._shared = load(scans), load(False)  # the weights for scans share the backbone
         # A walk's first frames are checked before they are fused. This lasts for one call, or one `Mapper`.
         self._encode = lru_cache(_REMEMBERED_PICTURES)(partial(_encode, self._shared))
+        self._geometry = lru_cache(_REMEMBERED_VIEWS)(partial(_geometry, self._shared))  # two heads take it
         self._config = config = replace(self._model.parts.config, **changes)
         self.uses_ftsdf, self.uses_pixel_classes = config.ftsdf, config.uses_pixel_classes
         self.has_heads, self.detail = config.has_heads, config.detail
@@ -111,8 +112,8 @@ class OnnxNetworks:
         self, depth: np.ndarray, camera: Pinhole, rotations: np.ndarray, features: np.ndarray | None
     ) -> tuple[np.ndarray, np.ndarray]:
         count, rows, columns = depth.shape
-        matrices = np.tile(camera.matrix, (count, 1, 1))
-        (geometry,) = self._model.run("geometry", depth=depth, camera=matrices, rotations=rotations)
+        views = zip(depth.astype(np.float32), rotations.astype(np.float32), strict=True)
+        geometry = np.stack([self._geometry(own.tobytes(), camera, turn.tobytes()) for own, turn in views])
         if features is None:
             features = np.zeros((count, rows // CELLS, columns // CELLS, len(TAPS) * WIDTH), np.float32)
         return geometry, features
@@ -153,6 +154,15 @@ class _Loaded:
 
 def _encode(model: _Loaded, picture: bytes, shape: tuple[int, ...]) -> np.ndarray:
     return model.run("backbone", pictures=np.frombuffer(picture, np.uint8).reshape(1, *shape))[0]
+
+
+def _geometry(model: _Loaded, depth: bytes, camera: Pinhole, rotation: bytes) -> np.ndarray:
+    return model.run(
+        "geometry",
+        depth=np.frombuffer(depth, np.float32).reshape(1, camera.height, camera.width),
+        camera=camera.matrix[None],
+        rotations=np.frombuffer(rotation, np.float32).reshape(1, 3, 3),
+    )[0][0]
 
 
 @lru_cache(maxsize=4)

@@ -33,7 +33,7 @@ from wholeroom.learning.engine.launching import launch
 from wholeroom.learning.engine.loop import Stage, fit
 from wholeroom.learning.engine.optimisers import constant, one_cycle, sgd
 from wholeroom.learning.engine.process_group import try_each
-from wholeroom.learning.engine.runs import Record, Run, check_settings
+from wholeroom.learning.engine.runs import Record, Run, check_settings, model_and_start
 from wholeroom.learning.quantising import quantise
 from wholeroom.models import (
     ARCHITECTURES,
@@ -63,6 +63,7 @@ class Recipe:
 
     Attributes:
         model: the 3D network, such as "default" or "sscnet". None is that of `start_from`, or "default".
+            A trained model's folder here is the same as `start_from`.
         start_from: the model to fine-tune: a folder, or a shipped one such as "default".
         pixel_steps: steps of the 2D head, of 12 frames each.
         voxel_steps: steps of the 3D network, of 2 crops each, or 3 for the thesis's networks.
@@ -87,8 +88,8 @@ class Recipe:
 
     def __post_init__(self) -> None:
         check_settings(self.rate, self.seed, self.held_out)
-        if self.model and self.model not in ARCHITECTURES:
-            raise InputError(f"There is no model '{self.model}'. Choose from {', '.join(ARCHITECTURES)}.")
+        model, start_from = model_and_start(self.model, self.start_from, ARCHITECTURES)
+        vars(self).update(model=model, start_from=start_from)
         if min(self.pixel_steps, self.voxel_steps, self.photo_steps, self.category_steps) < 0:
             raise InputError("`pixel_steps`, `voxel_steps` and the other steps must be at least 0.")
         if self.crop % STRIDE or not 0 < self.crop <= 128:

@@ -40,11 +40,9 @@ def align(before: Observed, after: Observed) -> np.ndarray:
     best, *others = sorted(fits, key=lambda fit: -fit.score)
     if best.score < MIN_SCORE or best.shared < MIN_SHARED or best.crossed > MAX_CROSSED:
         raise InputError(f"The two captures have too little in common to be of one room. {_FIX}")
-    for other in others:
-        apart = transform(other.after_from_before, before.points) - transform(
-            best.after_from_before, before.points
-        )
-        if other.score > MAX_RIVAL * best.score and np.linalg.norm(apart, axis=1).mean() > 0.3:
+    placed = transform(best.after_from_before, before.points)
+    for rival in (other for other in others if other.score > MAX_RIVAL * best.score):
+        if np.linalg.norm(transform(rival.after_from_before, before.points) - placed, axis=1).mean() > 0.3:
             raise InputError(f"The two captures fit together in more than one way. {_FIX}")
     return best.after_from_before
 

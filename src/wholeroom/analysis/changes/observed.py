@@ -17,7 +17,7 @@ NEAR = 0.12  # metres within which two captures' surfaces are one
 MIN_POINTS = 50
 MIN_COSINE = 0.2
 MIN_KNOWN = 0.65  # of the voxels round a free one, for it to be trusted
-_NEIGHBOURS = 12
+_NEIGHBOURS, _EYES = 12, 32
 _STEPS = -0.3, -0.2, -0.1, 0.1, 0.2, 0.3  # metres along a normal
 
 
@@ -29,7 +29,7 @@ class Observed:
     ids: np.ndarray
     clear: np.ndarray  # bool (X, Y, Z): seen to be free, and not at the edge of what was seen
     grid: Grid
-    eyes: np.ndarray  # (views, 3)
+    eyes: np.ndarray  # (views, 3), or places along a walk
 
     @classmethod
     def of(cls, room: Reconstruction) -> "Observed":
@@ -51,7 +51,12 @@ class Observed:
             (voxels.visibility <= SEEN_SURFACE).astype(np.float32), mode="constant"
         )
         clear = (voxels.visibility == SEEN_FREE) & (known > MIN_KNOWN)
-        eyes = np.reshape([view.world_from_camera[:3, 3] for view in room.views], (-1, 3))
+        poses = (
+            room.trajectory.world_from_camera
+            if room.trajectory
+            else [own.world_from_camera for own in room.views]
+        )
+        eyes = np.reshape(poses, (-1, 4, 4))[:: len(poses) // _EYES + 1, :3, 3]
         return cls(points, labels, categories, room.instances.ids.ravel()[flat], clear, grid, eyes)
 
     @cached_property

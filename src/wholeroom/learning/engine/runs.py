@@ -3,7 +3,7 @@
 import hashlib
 import json
 import shutil
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -17,6 +17,7 @@ from wholeroom._runtime.progress import Progress, silent
 from wholeroom.capture.sources import Entry
 from wholeroom.errors import InputError
 from wholeroom.learning.engine.process_group import SINGLE_PROCESS, ProcessGroup
+from wholeroom.weights.folder import CONFIG, model_folder
 
 Record = Mapping[str, Any]  # a run's settings and the digest of its data, which recipe.json stores
 _CPU = torch.device("cpu")
@@ -119,3 +120,16 @@ def digest(text: str) -> str:
 
 def _as_json(record: Record) -> bytes:
     return (json.dumps(record, indent=1, default=str) + "\n").encode()
+
+
+def model_and_start(
+    model: str | None, start_from: str | None, networks: Collection[str]
+) -> tuple[str | None, str | None]:
+    """A recipe's `model` names one of the `networks`. A trained model in its place is one to start from."""
+    if not model or model in networks:
+        return model, start_from
+    if not (model_folder(model) / CONFIG).exists():
+        raise InputError(f"There is no model '{model}'. Give a folder, or one of {', '.join(networks)}.")
+    if start_from:
+        raise InputError(f"{model} has weights of its own. Leave out `start_from`.")
+    return None, str(model)

@@ -15,7 +15,7 @@ from wholeroom.learning.data.examples import is_held_out
 from wholeroom.learning.engine.launching import launch
 from wholeroom.learning.engine.loop import Stage, fit
 from wholeroom.learning.engine.process_group import try_each
-from wholeroom.learning.engine.runs import Run, check_settings, record_of
+from wholeroom.learning.engine.runs import Run, check_settings, model_and_start, record_of
 from wholeroom.learning.segmentation.batches import HSV, LOSSES, Batches, segment_loss
 from wholeroom.learning.segmentation.inputs import Encoder
 from wholeroom.learning.segmentation.legend import outputs_of, with_classes
@@ -40,7 +40,8 @@ class SegmenterRecipe:
     """What `train_segmenter` trains, and how. A run resumes only with the same recipe.
 
     Attributes:
-        model: "dino", "unet", "patch" or "segnet". None is that of `start_from`, or "dino".
+        model: "dino", "unet", "patch" or "segnet". None is that of `start_from`, or "dino". A trained model's
+            folder here is the same as `start_from`.
         start_from: a 2D model's folder to fine-tune. Its output layer is new if the classes differ.
         steps: steps of 8 images. None is 1000 for dino and 2000 for the others.
         size: the pixels of an image's longer side. None is 448 for dino and 256 for the others.
@@ -71,6 +72,8 @@ class SegmenterRecipe:
 
     def __post_init__(self) -> None:
         check_settings(self.rate, self.seed, self.held_out)
+        model, start_from = model_and_start(self.model, self.start_from, SEGMENTERS)
+        vars(self).update(model=model, start_from=start_from)
         if self.loss not in LOSSES:
             raise InputError(f"There is no loss '{self.loss}'. Choose from {', '.join(LOSSES)}.")
         if self.steps is not None and self.steps < 1:

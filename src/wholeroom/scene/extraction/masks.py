@@ -3,7 +3,7 @@
 import numpy as np
 
 from wholeroom.classes import EMPTY, OBJECTS, WINDOW
-from wholeroom.scene.parts import Instances
+from wholeroom.scene.parts import Box, Instances
 from wholeroom.volume.grid import Grid
 
 
@@ -33,9 +33,20 @@ def instances_along(
     ids, nearest = np.zeros(len(rays), np.uint16), np.full(len(rays), np.inf)
     for box in instances.boxes:
         alike = np.flatnonzero(labels == box.label)
-        start, half = (eye - box.centre) @ box.axes, np.divide(box.size, 2)
-        ends = np.stack([-half - start, half - start])[:, None] / (rays[alike] @ box.axes + 1e-12)
-        enter, leave = ends.min(0).max(1), ends.max(0).min(1)
-        hit = (enter <= leave) & (leave > 0) & (enter < nearest[alike])
+        enter, _ = crossing(box, eye, rays[alike])
+        hit = enter < nearest[alike]
         ids[alike[hit]], nearest[alike[hit]] = box.id, enter[hit]
     return ids
+
+
+def crossing(
+    box: Box, eyes: np.ndarray, rays: np.ndarray, margin: float = 0.0
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where rays (N, 3) from `eyes` (3,) or (N, 3) enter and leave a box, in lengths of each ray.
+
+    One that misses it enters at infinity.
+    """
+    start, half = np.atleast_2d(eyes - box.centre) @ box.axes, np.divide(box.size, 2) + margin
+    ends = np.stack([-half - start, half - start]) / (rays @ box.axes + 1e-12)
+    enter, leave = ends.min(0).max(1), ends.max(0).min(1)
+    return np.where((enter <= leave) & (leave > 0), enter, np.inf), leave
