@@ -180,7 +180,7 @@ def bare(model: onnx.ModelProto, graph: Graph, outputs: tuple[Tensor, ...]) -> o
     ):
         step(model)
     for number, node in enumerate(model.graph):
-        node.name = None
+        node.name = str(number)  # older runtimes name their own nodes after these, and refuse two alike
         for index, value in enumerate(node.outputs):
             value.name = value.name if value.is_graph_output() else f"{number}:{index}"
     model = ir.to_proto(model)
