@@ -27,8 +27,10 @@ from typer.testing import CliRunner
 import wholeroom
 from wholeroom import InputError
 from wholeroom import classes as c
+from wholeroom.analysis.changes.observed import Observed
 from wholeroom.cameras import transform
 from wholeroom.cli import app
+from wholeroom.scene.parts import Trajectory
 
 CRATE = between(c.OBJECTS, (2.2, 2.7), (-1.4, -0.9), (0, 0.6))
 FROM, TO = (0.9, -0.7), (-1.3, 0.5)
@@ -159,3 +161,11 @@ def test_the_viewer_draws_each_change_in_its_colour_and_keeps_a_title_as_text(
             assert (np.abs(picture[..., :3].astype(int) - colour).max(-1) < 12).sum() > 50
         assert page.locator("#things .row b").all_text_contents()[1] == f"{title}, removed"
         assert "Input depth" in page.locator("#input").text_content()
+
+
+def test_a_walk_faces_what_its_first_frame_saw_edge_on():
+    room = seen_in(BEFORE, np.eye(4), eye=(0.4, 2.1))
+    poses = np.stack([room.views[0].world_from_camera, pose(0.3)])
+    alone, walked = Observed.of(room), Observed.of(replace(room, trajectory=Trajectory(np.arange(2), poses)))
+    on_the_near_wall = (alone.labels == c.WALL) & (alone.points[:, 1] > 2.1) & (alone.points[:, 0] > 2.2)
+    assert alone.edge_on[on_the_near_wall].mean() > 0.3 > 0.05 > walked.edge_on[on_the_near_wall].mean()
