@@ -76,12 +76,17 @@ def diff(
     """
     given = None if after_from_before is None else read_pose(after_from_before)
     rooms = _room(before), _room(after)
-    old, new = _observed(rooms[0], "before"), _observed(rooms[1], "after")
+    old, new = _observed(rooms[0], "earlier"), _observed(rooms[1], "later")
     pose = align(old, new) if given is None else given
     back = np.linalg.inv(pose)
+    compared = old.compared_with(new, pose), new.compared_with(old, back)
+    if not any(compared):
+        raise InputError(
+            "Under `after_from_before`, the two captures saw nothing in common. Check that pose."
+        )
     removed = [box.moved(pose) for box in vanished(old, rooms[0].objects, new, pose)]
     changes = paired(removed, vanished(new, rooms[1].objects, old, back))
-    return Comparison(*rooms, pose, changes, (old.compared_with(new, pose), new.compared_with(old, back)))
+    return Comparison(*rooms, pose, changes, compared)
 
 
 def _room(source: Room | PathLike) -> Room:
@@ -93,14 +98,17 @@ def _room(source: Room | PathLike) -> Room:
     try:
         return complete(path)
     except InputError as error:
+        cause = "" if path.is_dir() else f" {error}"
         raise InputError(
-            f"{path} is not a saved room. Make one with `wholeroom complete`, which says: {error}"
+            f"{path} is not a saved room. Make one with `wholeroom complete` or `wholeroom fuse`.{cause}"
         ) from error
 
 
 def _observed(room: Room, name: str) -> Observed:
     if room.scale is not None:
-        raise InputError(f"`{name}` is from a photograph, which measures nothing. Give a capture with depth.")
+        raise InputError(
+            f"The {name} room is from a photograph, which measures nothing. Give one with depth."
+        )
     if len((observed := Observed.of(room)).points) < MIN_POINTS:
-        raise InputError(f"`{name}` has too little measured surface to compare. Capture more of the room.")
+        raise InputError(f"The {name} room has too little measured surface to compare. Capture more of it.")
     return observed

@@ -126,12 +126,14 @@ def test_a_symmetrical_room_is_refused_until_its_pose_is_given():
 def test_bad_input_names_its_cause(before, tmp_path):
     (tmp_path / "notes.txt").write_text("hello")
     for other, message in (
-        (photographed(before), "`after` is from a photograph"),
+        (photographed(before), "later room is from a photograph"),
         (tmp_path / "nowhere", "There is no"),
         (tmp_path / "notes.txt", "not a saved room"),
     ):
         with pytest.raises(InputError, match=message):
             wholeroom.diff(before, other)
+    with pytest.raises(InputError, match="nothing in common"):
+        wholeroom.diff(before, before, after_from_before=world(0, 50, 0))
     with pytest.raises(InputError, match="scales"):
         wholeroom.diff(before, before, after_from_before=np.diag([2, 2, 2, 1]))
 

@@ -54,6 +54,21 @@ def test_a_room_with_only_a_surface_is_fitted_too(room):
     assert inside[0] < 0.85 and inside[1] > 0.92
 
 
+def test_furniture_that_holds_something_keeps_its_height(room):
+    seat, table = (next(box for box in room.objects if box.name == name) for name in ("chair", "table"))
+    tall = replace(table, centre=(*table.centre[:2], 0.42), size=(*table.size[:2], 0.84))
+    for support, height in ("floor", 0.75), (table.id, 0.84):
+        boxes = replace(seat, support=support), tall
+        fits = replace(room, stored_instances=Instances(boxes, room.instances.ids)).fit_furniture()
+        assert fits[1].box.size[2] == approx(height, abs=0.03)
+
+
+def test_like_chairs_share_a_model():
+    places = (-0.9, 1.0, -2.0), (1.2, 1.1, 0.4), (1.5, -0.6, 2.5), (-1.2, -0.5, 1.0)
+    fits = build([*shell(), *(part for place in places for part in chair(*place))]).fit_furniture()
+    assert len(fits) == 4 and len({fit.design for fit in fits}) == 1
+
+
 def test_what_the_user_placed_is_left_alone(room):
     seat = next(box for box in room.objects if box.name == "chair")
     assert [fit.box.name for fit in room.moved(seat, by=(0, -0.3)).fit_furniture()] == ["table"]

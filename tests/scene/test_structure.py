@@ -272,6 +272,23 @@ def test_a_poster_a_cupboard_or_a_curtain_is_no_door(panorama, pixels, count):
     assert len(room.doors) == 1  # depth alone cannot tell
 
 
+def test_a_false_door_that_was_seen_through_is_an_opening(panorama):
+    room = with_columns(panorama, [ROOM], [("door", [(EAST, -1.2), (EAST, -0.3)], 0, 2)])
+    room = changed(
+        with_categories(room, "clothes", shapely.box(EAST - 0.2, -2, EAST + 0.2, 0)), coloured=True
+    )
+    assert [hole.category for hole in room.structure.holes] == ["opening"]
+
+
+@pytest.mark.parametrize(
+    ("pixels", "width", "count"), [("curtain", 0.45, 0), ("blind", 0.45, 1), ("curtain", 1, 1)]
+)
+def test_a_sliver_of_curtain_is_no_window(panorama, pixels, width, count):
+    room = with_columns(panorama, [ROOM], [("window", [(1, SOUTH), (1 + width, SOUTH)], 0.9, 2)])
+    room = with_categories(room, pixels, shapely.box(1, SOUTH - 0.2, 2, SOUTH + 0.2))
+    assert len(changed(room, coloured=True).windows) == count
+
+
 @pytest.mark.parametrize(("probability", "name"), [(0.55, "bathroom"), (0.45, None), (0.1, None)])
 def test_part_of_a_room_has_a_type_only_if_it_is_likelier_than_not(room, probability, name):
     odds = np.where(np.array(ROOM_TYPES) == "bathroom", 13 * probability / (1 - probability), 1)

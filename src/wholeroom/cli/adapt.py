@@ -15,7 +15,9 @@ def adapt(
     context: typer.Context,
     data: Annotated[
         list[str],
-        Argument(help="Your RGB-D frames, or images/ and masks/ for a 2D model. Labels are optional."),
+        Argument(
+            help="Your RGB-D frames or walk, or images/ and masks/ for a 2D model. Labels are optional."
+        ),
     ],
     output: RunFolder,
     model: Annotated[

@@ -34,7 +34,7 @@ def diff(
     for change in found.changes:
         box = change.box
         name, way = f"{box.caption} {box.id or '(not listed)'}", f", by {change.distance:.2f} m"
-        place = "at {:.2f}, {:.2f}, {:.2f}".format(*box.centre)
+        place = "at x {:.2f}, y {:.2f}, z {:.2f} m".format(*box.centre)
         typer.echo(f"{change.kind:<8} {name:<26} {place}{way * (change.kind == 'moved')}")
     typer.echo("No change was seen. " * (not found.changes) + coverage(found.compared))
     if files:

@@ -3,9 +3,11 @@
 import math
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
+from wholeroom.classes import CHAIR
 from wholeroom.errors import InputError
 from wholeroom.fitting.designs import Design, designs_of
 from wholeroom.fitting.rendering import HEIGHT, WIDTH, YAW, Evidence, Rays
@@ -18,6 +20,7 @@ _STEPS = 1, 1, 0.6, 0.6, 0.35, 0.35, 0.2, 0.1  # in spreads
 _SPREADS = np.array([0.08, 0.08, 0.15, 0.12, 0.12, 0.08])  # of a placement, about the predicted box
 _PRIOR = 0.02  # the cost of straying by one spread
 _TURNED = 0.1  # and of facing another way than was predicted
+_UNMATCHED = 0.3  # and of a chair that differs from the others
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,21 +42,51 @@ class Fit:
     error: float
 
 
+class _Found(NamedTuple):
+    box: Box
+    evidence: Evidence
+    design: Design
+    placement: np.ndarray
+
+
 def fit_furniture(room: Reconstruction) -> list[Fit]:
     """For the furniture that was measured, less any that the user has moved or resized."""
     if room.scale is not None:
         raise InputError("A photograph has no measured depth to fit furniture to. Give a room with depth.")
-    rays, fits = Rays.of(room), []
+    rays, found = Rays.of(room), []
     for box in room.instances.objects:
         if (
             not box.placed
             and designs_of(box.category)
             and (evidence := Evidence(rays, box)).count >= MIN_RAYS
         ):
-            design, placement = _best(box, evidence)
-            found = _box_at(box, placement)
-            fits.append(_fit(confined(found, room.structure) or box, design, placement, evidence))
+            found.append(_Found(box, evidence, *_best(box, evidence)))
+    holding, fits = {box.support for box in room.instances.objects}, []
+    for box, evidence, design, placement in _matched(found):
+        if box.id in holding:  # or what stands on it would float
+            placement[HEIGHT] = np.log(box.size[2])
+        fits.append(
+            _fit(confined(_box_at(box, placement), room.structure) or box, design, placement, evidence)
+        )
     return fits
+
+
+def _matched(found: list[_Found]) -> list[_Found]:
+    """Chairs come in sets. Each takes the design that suits all of its category best, if it nearly fits."""
+    found = list(found)
+    for category in {own.box.category for own in found if own.box.label == CHAIR}:
+        places, designs = (
+            [k for k, own in enumerate(found) if own.box.category == category],
+            designs_of(category),
+        )
+        errors = np.array(
+            [[found[k].evidence.errors(own, found[k].placement[None])[0] for own in designs] for k in places]
+        )
+        common = int(errors.sum(0).argmin())
+        for k, own in zip(places, errors, strict=True):
+            if len(places) > 1 and own[common] < own.min() + _UNMATCHED:
+                found[k] = found[k]._replace(design=designs[common])
+    return found
 
 
 def _best(box: Box, evidence: Evidence) -> tuple[Design, np.ndarray]:

@@ -93,6 +93,8 @@ def find_model(model: str | os.PathLike[str] | None) -> tuple[Path, dict[str, An
             f"No weights are shipped for '{model}'. Train it with `wholeroom train`, and give that folder, "
             f"or choose from {', '.join(NAMED_MODELS)}."
         )
+    if str(model).isidentifier() and not Path(model).exists():
+        raise InputError(f"There is no model '{model}'. Give a folder, or one of {', '.join(NAMED_MODELS)}.")
     return user_path(model).absolute(), {}
 
 

@@ -56,6 +56,8 @@ def list_sequence(
     `camera` and `depth_unit` are those of `read_frame`. The first frame's camera file serves for all.
     """
     folder = user_path(folder)
+    if not folder.exists():
+        raise InputError(f"There is no {folder}. Check the path.")
     refuse_video(folder)
     if not folder.is_dir():
         raise InputError(

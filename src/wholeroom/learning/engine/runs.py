@@ -17,7 +17,7 @@ from wholeroom._runtime.progress import Progress, silent
 from wholeroom.capture.sources import Entry
 from wholeroom.errors import InputError
 from wholeroom.learning.engine.process_group import SINGLE_PROCESS, ProcessGroup
-from wholeroom.weights.folder import CONFIG, model_folder
+from wholeroom.weights.folder import CONFIG, NAMED_MODELS
 
 Record = Mapping[str, Any]  # a run's settings and the digest of its data, which recipe.json stores
 _CPU = torch.device("cpu")
@@ -128,7 +128,7 @@ def model_and_start(
     """A recipe's `model` names one of the `networks`. A trained model in its place is one to start from."""
     if not model or model in networks:
         return model, start_from
-    if not (model_folder(model) / CONFIG).exists():
+    if model not in NAMED_MODELS and not (user_path(model) / CONFIG).exists():
         raise InputError(f"There is no model '{model}'. Give a folder, or one of {', '.join(networks)}.")
     if start_from:
         raise InputError(f"{model} has weights of its own. Leave out `start_from`.")

@@ -57,7 +57,8 @@ def gather(
     index, inside = grid.locate(points)
     x, y, z = index.clip(0, np.subtract(grid.shape, 1)).T
     classes, heights, within = labels[x, y, z] * inside, points[:, 2], room[x, y] & inside
-    floor, ceiling = (_level(heights[within], classes[within] == label) for label in (FLOOR, CEILING))
+    overhead = (classes == CEILING) & _broad((surface & (labels == CEILING)).any(2))[x, y]
+    floor, ceiling = (_level(heights[within], own[within]) for own in (classes == FLOOR, overhead))
     flat = _FLAT[classes] & (heights > 0.2) & (heights < (ceiling or np.inf) - 0.15)
 
     is_wall = (labels == WALL) | (labels == WINDOW)
@@ -75,10 +76,15 @@ def gather(
         on_walls=points[flat & inside & ((classes == WALL) | (classes == EMPTY))],
         on_planes=points[flat],
         seen=np.concatenate([points[flat, :2], centres(holes & (air > 3), grid)]),
-        on_ceilings=points[classes == CEILING] - (0, 0, floor or 0),
+        on_ceilings=points[overhead] - (0, 0, floor or 0),
         eyes=eyes,
         ceiling=None if ceiling is None else ceiling - (floor or 0),
     )
+
+
+def _broad(columns: np.ndarray) -> np.ndarray:
+    """The middle of a patch (X, Y). The strip of wall at the top of a picture passes for ceiling."""
+    return cv2.blur(columns.astype(np.float32), (5, 5), borderType=cv2.BORDER_CONSTANT) > 0.7
 
 
 def under_own_ceiling(evidence: Evidence, space: np.ndarray) -> Evidence:

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from wholeroom.categories import CATEGORIES, CATEGORY_INDEX, HOLES
+from wholeroom.categories import CATEGORIES, CATEGORY_INDEX, HOLES, NO_CATEGORY
 from wholeroom.classes import EMPTY, OBJECTS, WINDOW
 from wholeroom.scene.extraction.evidence import sample
 from wholeroom.scene.extraction.leaves import door_columns, open_leaves
 from wholeroom.scene.extraction.outline import numbered_outlines
 from wholeroom.scene.parts import Box, Columns, Hole, Space, Voxels, Wall
-from wholeroom.volume.grid import OUT_OF_VIEW, SEEN_SURFACE
+from wholeroom.volume.grid import OUT_OF_VIEW, SEEN_FREE, SEEN_SURFACE, Grid
 
 THICKNESS = 0.1  # metres; a wall's own cannot be seen from inside
 LABELS = {"door": OBJECTS, "opening": EMPTY, "window": WINDOW}
@@ -25,6 +25,7 @@ _DEPTHS = np.array([-0.16, -0.08, 0, 0.08, 0.16])  # and across it, since the po
 _EDGE_COST = 0.05  # of a hole's edge, in metres of wall that are put in the wrong kind
 _BEYOND = (0.24, 0.4, 0.56)  # metres behind a hole, where the next space is sought
 _FILLINGS = [CATEGORY_INDEX[name] for name in ("door", "window", "curtain", "blind")]
+_GLAZED = [CATEGORY_INDEX[name] for name in ("window", "blind")]
 _LOOKALIKES = [
     CATEGORY_INDEX[name]
     for name in ("picture", "whiteboard", "mirror", "tv", "cabinet", "wardrobe", "fridge")
@@ -49,9 +50,18 @@ def find_holes(voxels: Voxels, columns: Columns, spaces: Sequence[Space]) -> tup
                 is_listed = (
                     behind is not None and behind < own and any(_is_same(box, hole) for hole in holes[behind])
                 )
-                if box.seen >= MIN_SEEN[box.category] and not is_listed and not is_lookalike(box, voxels):
-                    holes[own].append(Hole(**vars(box), space=own, wall=index, leads_to=behind))
+                if box.seen >= MIN_SEEN[box.category] and not is_listed and (kept := _borne_out(box, voxels)):
+                    holes[own].append(Hole(**vars(kept), space=own, wall=index, leads_to=behind))
     return tuple(hole for own in holes for hole in own)
+
+
+def _borne_out(box: Box, voxels: Voxels) -> Box | None:
+    """A false door that was seen through is an opening, or a wall would stand in free space."""
+    if not is_lookalike(box, voxels):
+        return box
+    visibility = _in_face(box, voxels.visibility, voxels.grid, OUT_OF_VIEW)
+    is_open = box.category == "door" and (visibility == SEEN_FREE).all(0).mean() > MIN_SEEN["opening"]
+    return replace(box, category="opening", label=LABELS["opening"]) if is_open else None
 
 
 def _is_same(box: Box, other: Box) -> bool:
@@ -118,18 +128,29 @@ def is_lookalike(box: Box, voxels: Voxels) -> bool:
     """
     if voxels.categories is None or not voxels.coloured:
         return False
-    step = voxels.grid.voxel_size
-    across, up = (np.arange((step - side) / 2, side / 2, step) for side in box.size[::2])
-    local = np.stack(np.meshgrid(across, _DEPTHS, up), -1)
-    index, inside = voxels.grid.locate(local @ box.axes.T + box.centre)
-    found = voxels.categories[tuple(np.moveaxis(index * inside[..., None], -1, 0))]
+    found = _in_face(box, voxels.categories, voxels.grid, NO_CATEGORY)
 
     def covered(categories: list[int]) -> float:
-        return float((np.isin(found, categories) & inside).any(0).mean())
+        return float(np.isin(found, categories).any(0).mean())
 
     if box.category == "door" and covered(_NOT_DOORS) > covered([CATEGORY_INDEX["door"]]):
         return True
+    is_sliver = box.seen < MIN_SEEN["door"] or box.size[0] < MIN_WHOLE_DOOR
+    if (
+        box.category == "window"
+        and is_sliver
+        and covered(_GLAZED) < 0.1 * covered([CATEGORY_INDEX["curtain"]])
+    ):
+        return True  # a striped wall passes for the edge of a curtain
     return covered(_LOOKALIKES) > max(covered(_FILLINGS), MAX_COVERED)
+
+
+def _in_face(box: Box, array: np.ndarray, grid: Grid, outside: int) -> np.ndarray:
+    """The values of an array (X, Y, Z) all over a hole, at each of the `_DEPTHS`: (depths, across, up)."""
+    step = grid.voxel_size
+    across, up = (np.arange((step - side) / 2, side / 2, step) for side in box.size[::2])
+    index, inside = grid.locate(np.stack(np.meshgrid(across, _DEPTHS, up), -1) @ box.axes.T + box.centre)
+    return np.where(inside, array[tuple(np.moveaxis(index * inside[..., None], -1, 0))], outside)
 
 
 def _runs(probabilities: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
