@@ -23,8 +23,7 @@ _CONFLICT = 1.5  # what a surface in the other's free space costs, against the m
 _WALL, _MOVED = 0.3, 0.3  # what a wall that matches gains, and what a thing that is gone costs
 _SAMPLES = 3000  # points that a candidate is refined with
 _REACHES = 0.4, 0.3, 0.2, 0.15, 0.12, 0.1, 0.08, 0.08  # metres, for each step of ICP
-MIN_SCORE, MIN_SHARED, MAX_CROSSED, MAX_RIVAL = 40, 0.25, 0.2, 0.8
-AMPLE_SCORE, MIN_AGREED = 1000, 0.4  # a lower score may be chance, so the things must also agree
+MIN_SCORE, MIN_SHARED, MIN_AGREED, MAX_CROSSED, MAX_RIVAL = 40, 0.25, 0.25, 0.2, 0.8
 _FIX = "Capture more of the same furniture in both, or give `after_from_before`."
 
 
@@ -40,8 +39,8 @@ def align(before: Observed, after: Observed) -> np.ndarray:
     """`after_from_before` (4, 4)."""
     fits = [_judged(before, after, _refined(before, after, pose)) for pose in _candidates(before, after)]
     best, *others = sorted(fits, key=lambda fit: -fit.score)
-    least = MIN_SCORE if best.agreed >= MIN_AGREED else AMPLE_SCORE
-    if best.score < least or best.shared < MIN_SHARED or best.crossed > MAX_CROSSED:
+    is_slight = best.score < MIN_SCORE or best.shared < MIN_SHARED or best.agreed < MIN_AGREED
+    if is_slight or best.crossed > MAX_CROSSED:
         raise InputError(f"The two captures have too little in common to be of one room. {_FIX}")
     placed = transform(best.after_from_before, before.points)
     for rival in (other for other in others if other.score > MAX_RIVAL * best.score):
