@@ -23,7 +23,7 @@ _CONFLICT = 1.5  # what a surface in the other's free space costs, against the m
 _WALL, _MOVED = 0.3, 0.3  # what a wall that matches gains, and what a thing that is gone costs
 _SAMPLES = 3000  # points that a candidate is refined with
 _REACHES = 0.4, 0.3, 0.2, 0.15, 0.12, 0.1, 0.08, 0.08  # metres, for each step of ICP
-MIN_SCORE, MIN_SHARED, MIN_AGREED, MAX_CROSSED, MAX_RIVAL = 40, 0.25, 0.25, 0.2, 0.8
+MIN_SCORE, MIN_SHARED, MAX_CROSSED, MAX_RIVAL = 40, 0.25, 0.2, 0.8
 _FIX = "Capture more of the same furniture in both, or give `after_from_before`."
 
 
@@ -31,7 +31,6 @@ class _Fit(NamedTuple):
     score: float  # in voxels of things that match
     shared: float  # the fraction of one capture's remaining things that the other has too
     crossed: float  # the fraction of the walls through which the other capture saw
-    agreed: float  # the fraction of the things' points, where both looked, that are of one category
     after_from_before: np.ndarray
 
 
@@ -39,8 +38,7 @@ def align(before: Observed, after: Observed) -> np.ndarray:
     """`after_from_before` (4, 4)."""
     fits = [_judged(before, after, _refined(before, after, pose)) for pose in _candidates(before, after)]
     best, *others = sorted(fits, key=lambda fit: -fit.score)
-    is_slight = best.score < MIN_SCORE or best.shared < MIN_SHARED or best.agreed < MIN_AGREED
-    if is_slight or best.crossed > MAX_CROSSED:
+    if best.score < MIN_SCORE or best.shared < MIN_SHARED or best.crossed > MAX_CROSSED:
         raise InputError(f"The two captures have too little in common to be of one room. {_FIX}")
     placed = transform(best.after_from_before, before.points)
     for rival in (other for other in others if other.score > MAX_RIVAL * best.score):
@@ -130,11 +128,11 @@ def _refined(before: Observed, after: Observed, pose: np.ndarray) -> np.ndarray:
 
 def _judged(before: Observed, after: Observed, pose: np.ndarray) -> _Fit:
     ways = _compared(before, after, pose), _compared(after, before, np.linalg.inv(pose))
-    scores, shared, crossed, agreed = zip(*ways, strict=True)
-    return _Fit(sum(scores) / 2, max(shared), sum(crossed) / 2, sum(agreed) / 2, pose)
+    scores, shared, crossed = zip(*ways, strict=True)
+    return _Fit(sum(scores) / 2, max(shared), sum(crossed) / 2, pose)
 
 
-def _compared(own: Observed, other: Observed, other_from_own: np.ndarray) -> tuple[float, ...]:
+def _compared(own: Observed, other: Observed, other_from_own: np.ndarray) -> tuple[float, float, float]:
     """As `_Fit`. Floors match however the rooms lie, and walls in many ways, so things count most."""
     same, gone = other.judge(transform(other_from_own, own.points))
     gone &= ~own.edge_on
@@ -148,7 +146,5 @@ def _compared(own: Observed, other: Observed, other_from_own: np.ndarray) -> tup
     score = (
         weights @ of_class / 2 + weights @ of_category / 2 - gone @ (_CONFLICT * is_wall + _MOVED * is_thing)
     )
-    alike = np.count_nonzero(of_category & is_thing)
-    crossed = np.count_nonzero(gone & is_wall) / max(((gone | met) & is_wall).sum(), MIN_SCORE)
-    compared = (met & (is_thing | is_wall & (other.labels[same] > WALL))).sum() + 2 * (gone & is_thing).sum()
-    return score, alike / max((is_thing & ~gone).sum(), 1), crossed, alike / max(compared, 1)
+    shared = np.count_nonzero(of_category & is_thing) / max((is_thing & ~gone).sum(), 1)
+    return score, shared, np.count_nonzero(gone & is_wall) / max(((gone | met) & is_wall).sum(), MIN_SCORE)
