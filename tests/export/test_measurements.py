@@ -105,14 +105,6 @@ def test_one_corner_gives_no_size(corner):
     assert (north.start[1], north.end[1]) == approx((NORTH, NORTH), abs=0.02)
 
 
-def test_a_strip_of_wall_that_is_taken_for_ceiling_gives_no_height(corner):
-    labels, seen = corner.labels.copy(), corner.visibility == 1
-    top = np.flatnonzero((seen & (labels == c.WALL)).any((0, 1)))[-3:]
-    labels[..., top] = np.where(labels[..., top] == c.WALL, c.CEILING, labels[..., top])
-    assert np.count_nonzero(seen & (labels == c.CEILING)) > 20
-    assert changed(corner, labels=labels).size.height is None
-
-
 def test_a_view_down_the_room_gives_its_width_and_height_only():
     narrow = [(-2.5, -1.2), (4.5, -1.2), (4.5, 1.45), (-2.5, 1.45)]
     room = build(slabs((-2.5, 4.5), (-1.2, 1.45)) + walls_of(narrow), PINHOLE, pose(0.05))

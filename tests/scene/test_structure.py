@@ -272,6 +272,14 @@ def test_a_poster_a_cupboard_or_a_curtain_is_no_door(panorama, pixels, count):
     assert len(room.doors) == 1  # depth alone cannot tell
 
 
+def test_a_strip_of_wall_that_is_taken_for_ceiling_gives_no_height(panorama):
+    room = with_columns(panorama, [ROOM])
+    labels = np.where(room.labels == c.CEILING, c.EMPTY, room.labels).astype(np.uint8)
+    labels[..., 22:25][labels[..., 22:25] == c.WALL] = c.CEILING
+    assert room.size.height == approx(HEIGHT, abs=0.02)
+    assert changed(room, labels=labels).size.height is None
+
+
 def test_a_false_door_that_was_seen_through_is_an_opening(panorama):
     room = with_columns(panorama, [ROOM], [("door", [(EAST, -1.2), (EAST, -0.3)], 0, 2)])
     room = changed(

@@ -94,7 +94,9 @@ def find_model(model: str | os.PathLike[str] | None) -> tuple[Path, dict[str, An
             f"or choose from {', '.join(NAMED_MODELS)}."
         )
     if str(model).isidentifier() and not Path(model).exists():
-        raise InputError(f"There is no model '{model}'. Give a folder, or one of {', '.join(NAMED_MODELS)}.")
+        raise InputError(
+            f"There is no '{model}'. Give `model` a folder, or one of {', '.join(NAMED_MODELS)}."
+        )
     return user_path(model).absolute(), {}
 
 

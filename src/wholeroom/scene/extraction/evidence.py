@@ -57,7 +57,9 @@ def gather(
     index, inside = grid.locate(points)
     x, y, z = index.clip(0, np.subtract(grid.shape, 1)).T
     classes, heights, within = labels[x, y, z] * inside, points[:, 2], room[x, y] & inside
-    overhead = (classes == CEILING) & _broad((surface & (labels == CEILING)).any(2))[x, y]
+    overhead = classes == CEILING
+    if voxels.columns is not None:  # a network without them may label a ceiling only in spots
+        overhead &= _broad((surface & (labels == CEILING)).any(2))[x, y]
     floor, ceiling = (_level(heights[within], own[within]) for own in (classes == FLOOR, overhead))
     flat = _FLAT[classes] & (heights > 0.2) & (heights < (ceiling or np.inf) - 0.15)
 
