@@ -24,9 +24,10 @@ from wholeroom.learning.engine.optimisers import one_cycle, orthogonalised
 from wholeroom.learning.engine.runs import Run
 from wholeroom.learning.evaluation import evaluate
 from wholeroom.learning.training import Recipe, train
-from wholeroom.models import ARCHITECTURES, SHIPPED, Config, load_model
+from wholeroom.models import ARCHITECTURES, SHIPPED, Config, load_model, read_model
 from wholeroom.synth import Settings
 from wholeroom.synth.dataset import write_room
+from wholeroom.weights.folder import model_folder
 
 CPU = torch.device("cpu")
 
@@ -288,3 +289,11 @@ def test_a_trained_model_as_the_recipes_model_is_one_to_start_from(tmp_path):
         Recipe(str(SHIPPED), "default")
     with pytest.raises(InputError, match="There is no model"):
         Recipe(str(tmp_path))
+
+
+def test_an_edgenet_starts_with_the_trunk_of_another(data, tmp_path):
+    train_edgenet(data, tmp_path, model="edgenet-d", start_from="edgenet-mf", whole_steps=0, trunk_steps=0)
+    stem = torch.rand(1, 16, 8, 8, 8)
+    own, source = (read_model(model_folder(name)).voxels.eval() for name in (tmp_path, "edgenet-mf"))
+    assert own.inputs == 1
+    torch.testing.assert_close(own.trunk(stem), source.trunk(stem))

@@ -16,8 +16,9 @@ from wholeroom.learning.edgenet.crops import Batch, StemReplay, draw_crops
 from wholeroom.learning.engine.loop import Stage, fit
 from wholeroom.learning.engine.runs import Run
 from wholeroom.learning.training import Recipe, initial_model
-from wholeroom.models import save_model
+from wholeroom.models import read_model, save_model
 from wholeroom.models.edgenet import EdgeNet
+from wholeroom.weights.folder import model_folder
 
 _NARROW, _WIDE = 16, 40  # voxels of a crop's side
 _HELD_OUT = 0.03  # of the rooms
@@ -43,7 +44,7 @@ def train_edgenet(
         data: folders of generated frames.
         output: the folder for the model and its checkpoints.
         model: which EdgeNet.
-        start_from: a model. Its EdgeNet is trained further if it is `model`; its 2D heads are kept anyway.
+        start_from: a model, whose 2D heads are kept. If it is an EdgeNet, so are the stages that fit `model`.
         whole_steps: of the whole network, on 2 crops of 1.28 m.
         trunk_steps: with the stem frozen, on 3 crops of 3.2 m.
         rate: Muon's learning rate.
@@ -53,6 +54,8 @@ def train_edgenet(
     trained = initial_model(Recipe(model, start_from, seed=seed))[0]
     if not isinstance(net := trained.voxels, EdgeNet):
         raise InputError(f"`model` must be an EdgeNet, and not {model}.")
+    if isinstance(earlier := read_model(model_folder(start_from)).voxels, EdgeNet):
+        _take_stages(net, earlier)
     entries = [entry for entry in list_examples(data) if entry.voxels]
     held_out = [entry for entry in entries if is_held_out(entry.path, _HELD_OUT)]
     training = [entry for entry in entries if not is_held_out(entry.path, _HELD_OUT)]
@@ -72,6 +75,14 @@ def train_edgenet(
         scores["trunk"] = fit(stage, run, seed + 1)
     save_model(trained, run.output)
     return scores
+
+
+def _take_stages(net: EdgeNet, earlier: EdgeNet) -> None:
+    """The fusions differ only in the encoder's first stages, so one starts with the rest of another."""
+    own, theirs = ([*n.encoder, n.centre, n.up, n.decoder, n.out] for n in (net, earlier))
+    for stage, source in zip(own, theirs, strict=True):
+        if [p.shape for p in stage.parameters()] == [p.shape for p in source.parameters()]:
+            stage.load_state_dict(source.state_dict())
 
 
 def _loss(net: EdgeNet, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
