@@ -103,7 +103,8 @@ def test_without_extras_the_core_imports_and_the_rest_names_its_extra(built, tmp
         assert f'pip install "wholeroom[{extra}]"' in message, name
     assert {name for name in refused if not name.startswith("learning.adaptation")} == {
         "learning.engine.launching", "learning.engine.loop", "learning.training",
-        "learning.segmentation.training", "learning.subjects", "learning.edgenet.training", "synth",
+        "learning.segmentation.training", "learning.subjects", "learning.edgenet.training",
+        "learning.distilling.training", "synth",
         "export.cad.ifc", "export.cad.ifc_file", "export.cad.usd", "capture.scans.readers.usd", "physics",
         "fitting", "export.model.furniture",
     }  # fmt: skip

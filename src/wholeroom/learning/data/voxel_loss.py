@@ -58,28 +58,24 @@ def voxel_terms(net: nn.Module, batch: dict[str, Tensor]) -> tuple[dict[str, Ten
     logits = logits.detach()
     if net.things and net.columns:
         annotated = batch["walls"][..., 5].amax(1) > 0
-        is_thing = logits[:, WALL + 1 :].amax(1) > logits[:, : WALL + 1].amax(1) - 1.5
-        box_weights = constant(_BOX_WEIGHTS, labels.device)
-        chosen = _voters(
-            features, ids, weights * box_weights[labels], weights * is_thing, batch["boxes"].shape[1]
-        )
-        _, _, width, height = labels.shape
-        place = torch.stack([chosen // (width * height), chosen // height % width, chosen % height], -1)
-        sample = torch.arange(len(place), device=place.device)[:, None, None].expand(-1, _VOTES, 1)
-        votes = net.things(levels, torch.cat([sample, place], 2).flatten(0, 1))
-        columns = net.columns(levels)
+        index = draw_voters(features, logits, labels, ids, weights, batch["boxes"].shape[1])
+        votes, columns = net.things(levels, index.flatten(0, 1)), net.columns(levels)
         with torch.autocast(labels.device.type, enabled=False):
-            terms |= _vote_terms(votes, batch["boxes"], ids.flatten(1).gather(1, chosen), place, annotated)
+            terms |= _vote_terms(votes, batch["boxes"], ids[index.unbind(2)], index[..., 1:], annotated)
             terms |= _column_terms(columns, batch, annotated)
     return terms, labels, logits, weights
 
 
-def _voters(features: Tensor, ids: Tensor, true: Tensor, predicted: Tensor, things: int) -> Tensor:
-    """Draw flat indices (B, votes): mostly of things that were seen, and some that are taken for things.
+def draw_voters(
+    features: Tensor, logits: Tensor, labels: Tensor, ids: Tensor, weights: Tensor, things: int
+) -> Tensor:
+    """Voxels (B, votes, 4), as `ThingHead` takes them: mostly of seen things, and some taken for things.
 
     A large thing is drawn more often than a small one, but far less than in proportion.
     """
-    ids, true, predicted = ids.flatten(1), true.flatten(1), predicted.flatten(1)
+    is_thing = logits[:, WALL + 1 :].amax(1) > logits[:, : WALL + 1].amax(1) - 1.5
+    true = (weights * constant(_BOX_WEIGHTS, labels.device)[labels]).flatten(1)
+    ids, predicted = ids.flatten(1), (weights * is_thing).flatten(1)
     # Most voxels are in no thing, and a GPU is slow to add into one place, so they are spread over many.
     bins = torch.where(ids > 0, ids, things + torch.arange(ids.shape[1], device=ids.device) % 1024)
     size, seen = (
@@ -91,7 +87,9 @@ def _voters(features: Tensor, ids: Tensor, true: Tensor, predicted: Tensor, thin
     chances = true / true.sum(1, True).clamp(min=1e-6) + 0.25 * false / (false.sum(1, True) + 100) + 1e-9
     bounds = chances.cumsum(1)
     draws = torch.rand(len(ids), _VOTES, device=ids.device) * bounds[:, -1:]
-    return torch.searchsorted(bounds, draws).clamp(max=ids.shape[1] - 1)
+    chosen, (width, height) = torch.searchsorted(bounds, draws).clamp(max=ids.shape[1] - 1), labels.shape[2:]
+    sample = torch.arange(len(chosen), device=chosen.device)[:, None].expand_as(chosen)
+    return torch.stack([sample, chosen // (width * height), chosen // height % width, chosen % height], 2)
 
 
 def _vote_terms(
@@ -120,27 +118,31 @@ def _vote_terms(
     names = functional.cross_entropy(votes.categories, category[:, 0].long(), reduction="none")
     supports = functional.cross_entropy(votes.support, support[:, 0].long(), reduction="none")
     return {
-        "boxes": 0.4 * _mean(box + 0.3 * shape_error[:, 4:].sum(1), real),
-        "box IoU": 0.6 * _mean(1 - iou, real),
-        "facing": 0.15 * _mean((votes.facing - facing).square().sum(1), real),
-        "quality": 0.6 * _mean(quality, counted),
-        "categories": _mean(0.15 * names + 0.08 * supports, real),
+        "boxes": 0.4 * weighted_mean(box + 0.3 * shape_error[:, 4:].sum(1), real),
+        "box IoU": 0.6 * weighted_mean(1 - iou, real),
+        "facing": 0.15 * weighted_mean((votes.facing - facing).square().sum(1), real),
+        "quality": 0.6 * weighted_mean(quality, counted),
+        "categories": weighted_mean(0.15 * names + 0.08 * supports, real),
     }
+
+
+def column_weights(features: Tensor) -> Tensor:
+    """(B, X, Y). Little can be said of the columns far from all that was seen."""
+    return 0.04 + 0.16 * near_known(features, 12) + 0.8 * near_known(features, 3)
 
 
 def _column_terms(columns: ColumnOutput, batch: dict[str, Tensor], annotated: Tensor) -> dict[str, Tensor]:
     features = batch["features"]
     true = column_targets(batch["walls"], batch["holes"], batch["eye"], features.shape[2:4])
-    weights = 0.04 + 0.16 * near_known(features, 12) + 0.8 * near_known(features, 3)
-    weights = weights * annotated[:, None, None]
+    weights = column_weights(features) * annotated[:, None, None]
     at_wall = weights * (true.distance.abs() < 0.3)
 
     def classes(logits: Tensor, labels: Tensor, weights: Tensor, *, with_iou: bool = True) -> Tensor:
         return class_loss(logits.flatten(1, 2).mT, labels.flatten(1), weights.flatten(1), with_iou=with_iou)
 
-    distance = _mean((columns.distance - true.distance).abs(), 0.3 * weights + at_wall)
-    direction = _mean((columns.direction - true.direction).abs().sum(3), at_wall)
-    heights = _mean((columns.heights - true.heights).abs().sum(3), weights * (true.hole > 0))
+    distance = weighted_mean((columns.distance - true.distance).abs(), 0.3 * weights + at_wall)
+    direction = weighted_mean((columns.direction - true.direction).abs().sum(3), at_wall)
+    heights = weighted_mean((columns.heights - true.heights).abs().sum(3), weights * (true.hole > 0))
     types = classes(columns.room_type, true.room_type, weights * (true.space > 0), with_iou=False)
     return {
         "spaces": 0.3 * classes(columns.space, true.space, weights) + 0.03 * types,
@@ -155,5 +157,5 @@ def _volume(sides: Tensor) -> Tensor:
     return x * y * z
 
 
-def _mean(values: Tensor, weights: Tensor) -> Tensor:
+def weighted_mean(values: Tensor, weights: Tensor) -> Tensor:
     return (values * weights).sum() / weights.sum().clamp(min=1)

@@ -72,7 +72,7 @@ class Watcher(Generic[_Room]):
             key=lambda path: path.name,
         )
         self._found.update(records)  # a room's record is written after its frames
-        self._reading += [self.pool.submit(_read_frames, self._read, record) for record in records]
+        self._reading += [self.pool.submit(read_frames, self._read, record) for record in records]
         while self._reading and self._reading[0].done():
             yield from self._reading.pop(0).result()
 
@@ -99,7 +99,7 @@ def read_room(folders: list[Path]) -> Room:
     return Room(views, voxels, origin, annotations)
 
 
-def _read_frames(read: Callable[[list[Path]], _Room], record: Path) -> list[_Room]:
+def read_frames(read: Callable[[list[Path]], _Room], record: Path) -> list[_Room]:
     folders: list[Path] = []
     while (folder := record.with_name(f"{record.stem}_view{len(folders):03d}")).exists():
         folders.append(folder)
