@@ -11,7 +11,7 @@ from wholeroom.errors import InputError
 from wholeroom.inference import Networks
 from wholeroom.volume.axes import UPRIGHT, room_axes
 
-PLAINLY_UPRIGHT = np.log(0.9)
+PLAINLY_UPRIGHT, _LIKELY_UPRIGHT = np.log(0.9), np.log(0.5)  # turned pictures give under 0.1
 # The leads at which a turn is suspected, and is clear. A ceiling passes for a floor, so a view that looks up
 # needs the second pair. The colour's are in a sum of four log-probabilities; a turned room's is about 40.
 _BY_COLOUR, _BY_DEPTH = ((8.0, 12.0), (12.0, 24.0)), ((2.0, 5.0), (2.0, 8.0))
@@ -40,7 +40,7 @@ def turns_to_upright(
     rotation = world_from_frame[:3, :3]
     as_it_lies = depth_predictor(networks, small)(rotation)
     own = upright_score(as_it_lies, rotation)
-    if photo is None and own > CONFIDENT:
+    if own > CONFIDENT and (photo is None or photo.turns[0] > _LIKELY_UPRIGHT):
         return 0
     by_depth = np.array([own, *(_best_level(networks, small.turned(turns)) for turns in (1, 2, 3))])
     if photo is None:
