@@ -39,7 +39,7 @@ def without_specks(voxels: Voxels, ids: np.ndarray, faint: np.ndarray) -> Voxels
     sizes = np.bincount(pieces[pieces > 0], minlength=count + 1)
     loose = sizes <= LARGEST_SPECK
     loose[pieces[listed | seen]] = False
-    loose |= sizes <= LARGEST_MEASURED_SPECK + _touching(trails, pieces, count)
+    loose |= sizes <= (LARGEST_MEASURED_SPECK + _touching(trails, pieces, count)).clip(max=LARGEST_SPECK)
     loose[pieces[..., 0][seen[..., 0]]] = False  # measured at the floor's level, so it does not float
     loose[0] = loose[_largest_pieces(pieces[listed], ids[listed], count)] = False
     specks = loose[pieces]
