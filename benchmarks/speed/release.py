@@ -4,6 +4,8 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +14,7 @@ import wholeroom
 from benchmarks.harness.command import quick
 from benchmarks.harness.generated import SEED, generated_frames
 from benchmarks.harness.report import Targets, table
+from benchmarks.harness.timing import median, timed
 from wholeroom.synth import Settings
 
 # It uses only what every release has. Workers are spawned, so it must be a file with a guard.
@@ -43,23 +46,44 @@ if __name__ == "__main__":
 """
 
 
-@quick(frames=1, rooms=1)
-def release(work: Path, source: Path, frames: int = 10, rooms: int = 60) -> Targets:
-    """A warm frame with its objects, writing its outputs, and generating labelled frames on all cores.
+@quick(frames=1, rooms=1, rounds=1, first=False)
+def release(
+    work: Path, source: Path, frames: int = 10, rooms: int = 60, rounds: int = 5, first: bool = True
+) -> Targets:
+    """A warm frame with its objects, writing its outputs, generating frames on all cores, and a cold command.
 
-    SOURCE is the `src` folder of the earlier release, as from `git archive TAG src`.
+    SOURCE is the `src` folder of the earlier release, as from `git archive TAG src`. `--first` adds the
+    command's first run after an install, which compiles the kernels.
     """
     folders = generated_frames(work, frames, Settings(SEED, 1, size=(640, 480), sensors=("kinect",)))
     (program := work / "release.py").write_text(_PROGRAM)
 
     def times(path: Path) -> np.ndarray:
-        words, env = [sys.executable, program, str(rooms), *folders], os.environ | {"PYTHONPATH": str(path)}
-        return 1000 * np.array(json.loads(subprocess.check_output(words, env=env)))
+        def python(*words: object, **variables: str) -> bytes:
+            environment = os.environ | {"PYTHONPATH": str(path), "CUDA_VISIBLE_DEVICES": ""} | variables
+            return subprocess.check_output([sys.executable, *map(str, words)], env=environment)
+
+        seconds = json.loads(python(program, rooms, *folders))
+        with tempfile.TemporaryDirectory() as scratch:
+            files = folders[0] / "depth.png", "--rgb", folders[0] / "rgb.jpg"
+            options = "--camera", folders[0] / "camera.txt", "-o", Path(scratch, "room")
+            command = partial(python, "-m", "wholeroom", "complete", *files, *options)
+            seconds.append(median(command, rounds).wall)
+            seconds.append(timed(command, NUMBA_CACHE_DIR=scratch)[1].wall if first else np.nan)
+        return 1000 * np.array(seconds)
 
     earlier, now = times(source.absolute()), times(Path(wholeroom.__file__).parents[1])
-    names = "Completing a frame", "Writing its outputs", "Generating a frame"
+    names = (
+        "Completing a frame",
+        "Writing its outputs",
+        "Generating a frame",
+        "A cold command",
+        "Its first run",
+    )
     table(["", "Earlier, ms", "Now, ms", "Speed-up"], zip(names, earlier, now, earlier / now, strict=True))
     return {
         "Writing takes at most half of the earlier time to complete": now[1] <= earlier[0] / 2,
         "The generator is twice as fast": now[2] <= earlier[2] / 2,
+        "A cold command is three times as fast": now[3] <= earlier[3] / 3,
+        **({"Its first run is twice as fast": now[4] <= earlier[4] / 2} if first else {}),
     }
