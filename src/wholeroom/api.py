@@ -64,7 +64,7 @@ def complete(
         world_from_camera: The whole pose (4, 4), with z up and the floor at z = 0. It is used as it is.
         origin: Fixes the grid to the benchmark's 60 x 60 x 36 voxels, with their corner (3,) here.
         check: False takes the input as it is: nothing is corrected or refused for what is seen in it.
-        model: "default", "fast", or a folder from `wholeroom train`.
+        model: "default", "fast", "edgenet-mf", "edgenet-d", or a folder from `wholeroom train`.
         device: "cpu" or "cuda". By default, CUDA where there is a GPU and the `torch` extra.
         backbone: A folder with DINOv2-small, in place of the download.
         method: For a panorama, "one-pass" or the thesis's "eight-views".

@@ -32,7 +32,7 @@ from wholeroom.export.folder import STAMP, saved_room, stamp_in
 from wholeroom.inference import Networks, load_networks
 from wholeroom.scene.reconstruction import Reconstruction
 from wholeroom.weights.dinov2 import FILE, FOLDER_VARIABLE
-from wholeroom.weights.folder import CONFIG, WEIGHTS, find_model, model_folder
+from wholeroom.weights.folder import CONFIG, WEIGHTS, model_folder
 
 _Status = Literal["written", "skipped", "failed"]
 _TASK_BYTES = 1_200_000_000  # of memory; a panorama takes 0.8 GB
@@ -278,8 +278,6 @@ def _stamp(entry: FileEntry, batch: _Batch) -> list[str]:
     settings = f"({entry.depth_unit!r}, {entry.baseline!r}, {priors}, {batch.method!r}, {batch.weights!r})"
     rest = f"({settings}, {_state(entry.rgb)!r}, {_state(entry.camera)!r})"
     rest += " with the photograph" * (batch.photo and entry.rgb is not None)
-    if changes := find_model(batch.model)[1]:
-        rest += f" with {changes!r}"
     if known.ceiling_height is not None:
         rest += f" under a ceiling at {known.ceiling_height!r}"
     if known.known_length is not None:

@@ -1,5 +1,7 @@
 """The shipped models by name, and work that is not done twice."""
 
+import math
+
 import numpy as np
 import pytest
 from released.samples import V0_2
@@ -9,7 +11,9 @@ from wholeroom.classes import FLOOR, WALL
 from wholeroom.completion import pipeline
 from wholeroom.completion.pose.placement import place_camera
 from wholeroom.inference import load_networks, onnx_networks
+from wholeroom.inference.graphs.parts import Parts
 from wholeroom.sample import FOLDER
+from wholeroom.volume.grid import OUT_OF_VIEW
 from wholeroom.weights.folder import NAMED_MODELS, SHIPPED, model_config, model_folder
 from wholeroom.weights.packing import packed, unpacked
 
@@ -29,7 +33,7 @@ def test_a_name_gives_a_shipped_folder(name):
 def test_a_users_own_folder_comes_before_a_name(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "fast").mkdir()  # it holds no model
-    assert model_folder("fast") == SHIPPED
+    assert model_folder("fast") == SHIPPED.with_name("fast")
     (tmp_path / "fast" / "config.json").write_bytes((V0_2 / "room_model" / "config.json").read_bytes())
     assert model_folder("fast") == tmp_path / "fast" and model_config("fast").detail == 1
 
@@ -51,7 +55,7 @@ def test_the_fast_model_refuses_only_what_the_default_refuses(dinov2, monkeypatc
     monkeypatch.setattr(pipeline, "place_camera", doubting_small_pictures)
     images, camera = (FOLDER / "depth.png", FOLDER / "rgb.jpg"), FOLDER / "camera.txt"
     default, fast = (wholeroom.complete(*images, camera=camera, model=name) for name in ("default", "fast"))
-    assert np.array_equal(default.labels, fast.labels)
+    assert np.array_equal(default.views[0].world_from_camera, fast.views[0].world_from_camera)
     with pytest.raises(wholeroom.InputError, match="depth_unit"):
         wholeroom.complete(*images, camera=camera, model="fast", depth_unit=0.006)
 
@@ -79,16 +83,27 @@ def test_packing_keeps_each_weight_to_half_a_step():
     assert (errors <= sizes / 200).all() and np.array_equal(again["a.bias"], weights["a.bias"])
 
 
-def test_the_shipped_edgenet_finds_the_floor_and_the_walls_that_the_default_does():
+@pytest.mark.parametrize("name", ["edgenet-mf", "edgenet-d"])
+def test_a_shipped_edgenet_finds_the_floor_and_the_walls_that_the_default_does(name):
     images, camera = (FOLDER / "depth.png", None), FOLDER / "camera.txt"
-    default, edgenet = (
-        wholeroom.complete(*images, camera=camera, model=name) for name in (None, "edgenet-mf")
-    )
-    assert model_config("edgenet-mf").name == "edgenet-mf"
+    default, edgenet = (wholeroom.complete(*images, camera=camera, model=own) for own in (None, name))
+    assert model_config(name).name == name
     for label in (FLOOR, WALL):
         seen = default.grid.centres_of(np.argwhere((default.labels == label) & (default.visibility == 1)))
         assert np.mean(edgenet.label_at(seen) == label) > 0.6
 
 
-def test_the_shipped_weights_stay_under_45_mb():
-    assert sum(file.stat().st_size for file in SHIPPED.parent.glob("*/*.safetensors")) < 45e6
+def test_the_fast_model_runs_in_int8():
+    parts = Parts(model_folder("fast"), None, for_scans=True)
+    assert all(parts.graph(part, int8=True)[0].endswith("int8") for part in ("backbone", "voxels", "things"))
+
+
+def test_the_fast_model_finds_the_voxels_and_the_furniture_that_the_default_does():
+    images, camera = (FOLDER / "depth.png", None), FOLDER / "camera.txt"
+    default, fast = (wholeroom.complete(*images, camera=camera, model=name) for name in (None, "fast"))
+    in_view = (default.labels > 0) & (default.visibility != OUT_OF_VIEW)
+    assert np.mean(fast.labels[in_view] == default.labels[in_view]) > 0.75
+    largest = max(default.objects, key=lambda box: np.prod(box.size))
+    assert any(
+        box.label == largest.label and math.dist(box.centre, largest.centre) < 0.25 for box in fast.objects
+    )

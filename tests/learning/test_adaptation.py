@@ -294,7 +294,7 @@ def test_unused_files_are_named(source, recording, tmp_path, caplog):
 def test_a_run_of_the_shipped_model_survives_a_reinstall(begun_by, recording, tmp_path, monkeypatch, caplog):
     def install(name):
         shutil.copytree(SHIPPED, tmp_path / name, copy_function=shutil.copy)
-        monkeypatch.setattr(adapting, "folder_to_train", lambda _: tmp_path / name)
+        monkeypatch.setattr(adapting, "model_folder", lambda _: tmp_path / name)
         monkeypatch.setattr(resuming, "SHIPPED", tmp_path / name)
 
     def stop(what, done, _):

@@ -168,7 +168,6 @@ def test_the_commands(data, model, option, tmp_path, capsys):
         (("train", data), "Add --model dino"),
         (("train", data, "--model", "unit"), "unet"),
         (("train", data, "--model", model, "--start-from", model), "Leave out --start-from"),
-        (("adapt", data, "--model", "fast"), "Give 'default'"),
         (("export-model", "--model", "sscnet"), "No weights are shipped for 'sscnet'"),
         (("train", data, "--model", "unet", "--crop", 16), "--crop is only for room models"),
         (("train", data, "--model", "unet", "--dropout", 0.2), "for segnet"),

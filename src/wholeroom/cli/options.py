@@ -25,7 +25,7 @@ Gravity = Annotated[
 ]
 CameraHeight = Annotated[float | None, Option(help="Metres above the floor, at the (first) frame.")]
 TrainedModel = Annotated[
-    Path | None, Option(help="default, fast, edgenet-mf, or a folder from `train` or `adapt`.")
+    Path | None, Option(help="default, fast, edgenet-mf, edgenet-d, or a folder from `train` or `adapt`.")
 ]
 Method = Annotated[str, Option(help="For a panorama: one-pass or eight-views.")]
 Check = Annotated[bool, Option(help="Correct or refuse input that what is seen contradicts.")]

@@ -4,7 +4,6 @@ import re
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -26,7 +25,7 @@ from wholeroom.inference.interface import (
 from wholeroom.inference.sessions import FAULTS, Session
 from wholeroom.inference.things import possible_things
 from wholeroom.weights.dinov2 import backbone_folder
-from wholeroom.weights.folder import SHIPPED, WEIGHTS, find_model, not_its_weights, written_at
+from wholeroom.weights.folder import SHIPPED, WEIGHTS, model_folder, not_its_weights, written_at
 from wholeroom.weights.int8 import levels_here
 
 _LEVELS = "own", "neighbours", "half", "quarter"
@@ -39,13 +38,13 @@ class OnnxNetworks:
 
     def __init__(self, model: PathLike | None, backbone: PathLike | None, scans: bool = False) -> None:
         self._name, self._backbone = model, backbone_folder(backbone)
-        folder, changes = find_model(model)
+        folder = model_folder(model)
         load = partial(_load, folder, written_at(folder), self._backbone)
         self._model, self._shared = load(scans), load(False)  # the weights for scans share the backbone
         # A walk's first frames are checked before they are fused. This lasts for one call, or one `Mapper`.
         self._encode = lru_cache(_REMEMBERED_PICTURES)(partial(_encode, self._shared))
         self._geometry = lru_cache(_REMEMBERED_VIEWS)(partial(_geometry, self._shared))  # two heads take it
-        self._config = config = replace(self._model.parts.config, **changes)
+        self._config = config = self._model.parts.config
         self.uses_ftsdf, self.uses_pixel_classes = config.ftsdf, config.uses_pixel_classes
         self.has_heads, self.detail = config.has_heads, config.detail
         self.calibration: Sequence[float] = config.calibration

@@ -47,7 +47,7 @@ from wholeroom.models import (
 )
 from wholeroom.models.category_net import CategoryNet
 from wholeroom.models.photo_net import PhotoNet
-from wholeroom.weights.folder import UNCALIBRATED, folder_to_train, read_ranges
+from wholeroom.weights.folder import UNCALIBRATED, model_folder, read_ranges
 
 _RATE, _TUNING_RATE = 2e-3, 4e-4
 _PHOTO_WIDTH, _CATEGORY_WIDTH = 128, 256
@@ -302,7 +302,7 @@ def _voxel_stage(
 
 
 def _source(recipe: Recipe) -> Path | None:
-    return folder_to_train(recipe.start_from) if recipe.start_from else None
+    return model_folder(recipe.start_from) if recipe.start_from else None
 
 
 def initial_model(recipe: Recipe) -> tuple[Model, bool]:

@@ -2,7 +2,7 @@
 
 import json
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -24,13 +24,8 @@ UNCALIBRATED = (1.0, 0.0, 1.0, 0.0)
 NETWORK_NAMES = (
     "default", "default-ftsdf", "sscnet", "sscnet-e", "edgenet-d", "edgenet-ef", "edgenet-mf", "edgenet-lf",
 )  # fmt: skip
-# The shipped models by name: each one's folder, and the settings that it changes in that folder's config.
-# A folder beside the default's holds only a packed 3D network, and shares the rest.
-NAMED_MODELS: dict[str, tuple[Path, dict[str, Any]]] = {
-    "default": (SHIPPED, {}),
-    "fast": (SHIPPED, {"detail": 0.56}),
-    "edgenet-mf": (SHIPPED.with_name("edgenet-mf"), {}),
-}
+# Each is a folder beside the default's. The others hold only a packed 3D network, and share the rest.
+NAMED_MODELS = "default", "fast", "edgenet-mf", "edgenet-d"
 SEGMENTER_KIND = "segmentation"
 _FIX = "Give `model` the folder that `wholeroom train` wrote, or leave it out."
 
@@ -79,15 +74,12 @@ class Config:
         return self.uses_pixel_classes and self.head_width > 0
 
 
-def find_model(model: str | os.PathLike[str] | None) -> tuple[Path, dict[str, Any]]:
-    """A `model` argument's entry in `NAMED_MODELS`, or else its own folder with no changes.
-
-    A user's own model comes before a shipped one of its name, but for the string "default".
-    """
+def model_folder(model: str | os.PathLike[str] | None) -> Path:
+    """A user's own model comes before a shipped one of its name, but for the string "default"."""
     if model is None or model == "default":
-        return NAMED_MODELS["default"]
+        return SHIPPED
     if str(model) in NAMED_MODELS and not Path(model, CONFIG).exists():
-        return NAMED_MODELS[str(model)]
+        return SHIPPED.with_name(str(model))
     if str(model) in NETWORK_NAMES and not Path(model).exists():
         raise InputError(
             f"No weights are shipped for '{model}'. Train it with `wholeroom train`, and give that folder, "
@@ -97,23 +89,11 @@ def find_model(model: str | os.PathLike[str] | None) -> tuple[Path, dict[str, An
         raise InputError(
             f"There is no '{model}'. Give `model` a folder, or one of {', '.join(NAMED_MODELS)}."
         )
-    return user_path(model).absolute(), {}
-
-
-def folder_to_train(model: str | os.PathLike[str]) -> Path:
-    folder, changes = find_model(model)
-    if changes:
-        raise InputError(f"'{model}' is the default model with other settings. Give 'default' instead.")
-    return folder
-
-
-def model_folder(model: str | os.PathLike[str] | None) -> Path:
-    return find_model(model)[0]
+    return user_path(model).absolute()
 
 
 def model_config(model: str | os.PathLike[str] | None) -> Config:
-    folder, changes = find_model(model)
-    return replace(read_config(folder), **changes)
+    return read_config(model_folder(model))
 
 
 def written_at(folder: Path) -> tuple[int, ...]:
@@ -166,8 +146,8 @@ def read_weights(folder: Path, *, for_scans: bool = False) -> Arrays:
 
 def read_ranges(folder: Path) -> Arrays:
     """As `wholeroom.weights.int8` describes them. A model that has none runs in float32."""
-    file = (SHIPPED if _shares_the_default(folder) else folder) / RANGES
-    return _read(file) if file.exists() else {}
+    shared = read_ranges(SHIPPED) if _shares_the_default(folder) else {}
+    return shared | _read(folder / RANGES) if (folder / RANGES).exists() else shared
 
 
 def not_a_config(folder: Path) -> InputError:

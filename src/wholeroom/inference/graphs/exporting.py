@@ -10,7 +10,7 @@ from wholeroom.classes import CLASSES
 from wholeroom.inference.graphs import with_weights
 from wholeroom.inference.graphs.parts import PARTS, Parts
 from wholeroom.weights.dinov2 import backbone_folder
-from wholeroom.weights.folder import model_config, model_folder
+from wholeroom.weights.folder import model_folder
 
 
 def export_model(
@@ -38,7 +38,7 @@ def export_model(
     """
     parts = Parts(model_folder(model), backbone_folder(backbone), scans)
     description = {
-        "detail": model_config(model).detail,
+        "detail": parts.config.detail,
         "calibration": parts.config.calibration,
         "classes": CLASSES,
         "categories": [{"name": own.name, "class": CLASSES[own.label]} for own in CATEGORIES],

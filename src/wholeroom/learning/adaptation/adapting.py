@@ -29,7 +29,7 @@ from wholeroom.learning.segmentation.samples import Sample
 from wholeroom.mapping import fuse
 from wholeroom.mapping.video import listed_video
 from wholeroom.models import choose_device, is_segmenter, read_model, save_model
-from wholeroom.weights.folder import folder_to_train
+from wholeroom.weights.folder import model_folder
 
 REPORT = "adaptation.json"
 _MIN_TO_HOLD_OUT, _HELD_OUT, _MAX_HELD_OUT = 8, 0.2, 64  # labelled images; their fraction; images
@@ -137,7 +137,7 @@ def adapt(
     """
     settings, run = settings or Adaptation(), Run.of(output, cache, backbone, workers, progress)
     run = replace(run, device=choose_device(device))
-    source = folder_to_train(settings.model)
+    source = model_folder(settings.model)
     if settings.method == "video":
         return _adapt_to_video(settings, source, data, run)
     task = _task(settings, source, data, run)
