@@ -6,6 +6,7 @@ from typing import Literal, get_args
 
 import numpy as np
 
+from wholeroom._runtime.blas import one_blas_thread
 from wholeroom.cameras import Panorama
 from wholeroom.capture import Frame
 from wholeroom.capture.photo import Photo
@@ -39,6 +40,7 @@ from wholeroom.volume.sight import observe
 Method = Literal["one-pass", "eight-views"]
 
 
+@one_blas_thread()
 def reconstruct(
     capture: Frame | Photo, priors: Priors, networks: Networks, method: Method = "one-pass"
 ) -> Reconstruction:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from wholeroom._runtime.blas import one_blas_thread
 from wholeroom._runtime.ownership import check_replaceable, is_ours, write_files
 from wholeroom._runtime.paths import PathLike, name_as_text, user_path
 from wholeroom._runtime.threads import side_by_side
@@ -77,6 +78,7 @@ def stamp_in(folder: Path) -> list[str]:
     return content.decode().split() if re.fullmatch(rb"(?:[0-9a-f]{64}\s*){3}", content) else []
 
 
+@one_blas_thread()
 def _room_files(room: Reconstruction, title: str) -> dict[str, bytes]:
     _ = room.instances, room.structure  # found once, before the threads ask for them
     cut = cache(partial(cut_bits, room))  # the page has it by the time that the preview starts
