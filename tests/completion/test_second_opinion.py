@@ -54,8 +54,15 @@ def test_a_turned_capture_is_stood_up_and_the_room_says_so(room, turns, words, c
     assert len(found.corrections) == 1 and words in found.corrections[0]
 
 
+def test_a_picture_that_is_likely_upright_is_not_turned_round_if_its_depth_agrees(monkeypatch):
+    monkeypatch.setattr(orientation, "looks_upright", lambda photo: False)
+    monkeypatch.setattr(orientation, "by_colour", lambda *_: pytest.fail("It was encoded four ways up."))
+    assert wholeroom.complete(DEPTH, RGB, camera=CAMERA).corrections == ()
+
+
 def test_an_unclear_picture_is_left_as_it_is_and_a_suspect_one_refused(room, monkeypatch):
     monkeypatch.setattr(orientation, "looks_upright", lambda photo: False)
+    monkeypatch.setattr(orientation, "_LIKELY_UPRIGHT", 0)
     monkeypatch.setattr(orientation, "_MAX_DEPTH_SAY", 0)
     monkeypatch.setattr(orientation, "by_colour", lambda *_: np.array([-15.0, -10, -28, -22]))
     found = wholeroom.complete(DEPTH, RGB, camera=CAMERA)

@@ -20,6 +20,7 @@ NOT_RUN = {
     r"UNSEEN|joined": "it follows that training; tests/learning/ covers joining",
     r"^wholeroom ros ": "it needs ROS 2; tests/ros/ covers all but its binding",
     r"--method video": "it takes minutes; tests/learning/ covers it",
+    r"scripts/distil": "it takes an hour; tests/learning/ covers it",
     r"NYUtest": "we do not hold the NYU benchmark",
 }
 # How long examples are made short, and local.
