@@ -75,16 +75,16 @@ def _matched(found: list[_Found]) -> list[_Found]:
     """Chairs come in sets. Each takes the design that suits all of its category best, if it nearly fits."""
     found = list(found)
     for category in {own.box.category for own in found if own.box.label == CHAIR}:
-        places, designs = (
-            [k for k, own in enumerate(found) if own.box.category == category],
-            designs_of(category),
-        )
+        places = [k for k, own in enumerate(found) if own.box.category == category]
+        if len(places) < 2:
+            continue
+        designs = designs_of(category)
         errors = np.array(
             [[found[k].evidence.errors(own, found[k].placement[None])[0] for own in designs] for k in places]
         )
         common = int(errors.sum(0).argmin())
         for k, own in zip(places, errors, strict=True):
-            if len(places) > 1 and own[common] < own.min() + _UNMATCHED:
+            if own[common] < own.min() + _UNMATCHED:
                 found[k] = found[k]._replace(design=designs[common])
     return found
 

@@ -59,8 +59,10 @@ def _borne_out(box: Box, voxels: Voxels) -> Box | None:
     """A false door that was seen through is an opening, or a wall would stand in free space."""
     if not is_lookalike(box, voxels):
         return box
+    if box.category != "door":
+        return None
     visibility = _in_face(box, voxels.visibility, voxels.grid, OUT_OF_VIEW)
-    is_open = box.category == "door" and (visibility == SEEN_FREE).all(0).mean() > MIN_SEEN["opening"]
+    is_open = (visibility == SEEN_FREE).all(0).mean() > MIN_SEEN["opening"]
     return replace(box, category="opening", label=LABELS["opening"]) if is_open else None
 
 
