@@ -37,7 +37,7 @@ def test_a_frame_is_taught_what_only_later_frames_saw(walk):
 
     # The wardrobe's front, and the air before it, are out of the first frame's view.
     assert label((1.0, 1.42, 0.8)) not in (EMPTY, UNKNOWN) and label((1.0, 1.1, 0.8)) == EMPTY
-    assert label(np.mean(CUPBOARD, 0)) != UNKNOWN
+    assert label(np.mean(CUPBOARD, 0)) == UNKNOWN  # no frame saw inside it
 
     pose = pose.copy()
     pose[:2, 3] += 0.5

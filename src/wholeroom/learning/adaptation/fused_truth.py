@@ -32,16 +32,17 @@ def posed_entries(entries: Sequence[Entry], room: Room) -> list[tuple[Entry, np.
 
 
 def taught(entry: Entry, world_from_camera: np.ndarray, room: Room) -> Example | None:
-    """The frame, with the whole room as its voxels. None if its depth does not lie on the room's surface.
+    """The frame, with all that the walk saw as its voxels. None if its depth is not on the room's surface.
 
     Each pixel takes the class that all views gave its point, so views that overlap are taught to agree.
+    What no view saw is unknown, because the room holds only the network's own prediction there.
     """
     frame = preprocessed(stood_upright(entry.read(), world_from_camera[2, :3]))
     pose, measured = world_from_camera @ frame.camera_from_captured.T, frame.depth > 0
     labels = room.label_at(transform(pose, back_project(frame.depth, frame.camera))) * measured
     if np.count_nonzero(labels) <= _MIN_ON_SURFACE * measured.sum():
         return None
-    voxels = np.where(room.confidence > 0, room.labels, UNKNOWN).astype(np.uint8)
+    voxels = np.where(room.visibility < HIDDEN, room.labels, UNKNOWN).astype(np.uint8)
     return Example(
         replace(frame, quarter_turns=0), pose, labels, GroundTruth(voxels, room.origin, whole=True)
     )
