@@ -1,4 +1,4 @@
-"""Train an EdgeNet on a CPU. The options are `train_edgenet`'s."""
+"""Train an EdgeNet or an SSCNet on a CPU. The options are `train_edgenet`'s."""
 
 import argparse
 

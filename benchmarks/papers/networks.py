@@ -4,103 +4,105 @@ import json
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 
-import wholeroom
 from benchmarks.harness.command import quick
 from benchmarks.harness.report import table
 from benchmarks.harness.splits import evenly_spaced
 from benchmarks.harness.timing import timed
 from wholeroom.capture.sources import list_examples
+from wholeroom.classes import CLASSES
+from wholeroom.learning.edgenet.training import train_edgenet
 from wholeroom.learning.evaluation import evaluate
 from wholeroom.learning.training import Recipe, train
 from wholeroom.models import read_model
 
-MODELS = ["sscnet", "edgenet-d", "edgenet-mf", "default"]
-HEAD_FRACTION = 0.35  # ours pays for its 2D head out of the same budget; the others do not use one
+THESIS = {  # voxel mIoU on SUNCG, from its table 4.1
+    "sscnet": 65.2,
+    "sscnet-e": 65.7,
+    "edgenet-d": 69.5,
+    "edgenet-ef": 70.3,
+    "edgenet-mf": 70.2,
+    "edgenet-lf": 66.8,
+}
+MODELS = tuple(THESIS)
+_OUR_STAGES, _THEIR_STAGES = {"pixels": 0.35, "voxels": 0.65}, {"whole": 0.6, "trunk": 0.4}  # of the budget
 
 
-@quick(minutes=0.01, crop=16, train_on=2, score_on=1, probe=2, models=["sscnet", "default"])
+@quick(minutes=0.01, train_on=2, score_on=1, probe=2, models=["sscnet", "default"])
 def networks(
     work: Path,
     frames: Path,
     unseen: Path,
     minutes: float = 30,
-    crop: int = 24,
-    train_on: int = 2000,
-    score_on: int = 20,
-    probe: int = 5,
+    train_on: int = 3000,
+    score_on: int = 60,
+    probe: int = 8,
     models: list[str] = MODELS,
-    cache: Path | None = None,
+    seed: int = 0,
 ) -> None:
-    """Our network beside SSCNet and EdgeNet, each trained from scratch for `--minutes` of one core.
+    """SSCNet and EdgeNet, with and without edges, each trained from scratch for `--minutes` of one core.
 
-    FRAMES and UNSEEN are folders from `wholeroom synth`, with different furniture. The time of `--probe`
-    steps decides how many fit the budget. A stopped run resumes, and a finished model is only scored.
+    FRAMES and UNSEEN are folders from `wholeroom synth`, with different furniture. The thesis's networks draw
+    the same crops, and train as `scripts/train_edgenet.py` does. `--models default` is ours, which pays for
+    its 2D head out of the same budget. The time of `--probe` steps decides how many fit.
+    A stopped run resumes, and a finished model is only scored.
     """
     torch.set_num_threads(1)
-    training, test = (
-        [entry.path for entry in list_examples(frames)[:train_on]],
-        evenly_spaced(unseen, score_on),
-    )
-    cache = cache or work / "networks" / "cache"
+    training, work = [entry.path for entry in list_examples(frames)[:train_on]], work / "networks"
+    by_class = []
 
-    def recipe(name: str, pixel_steps: int, voxel_steps: int) -> Recipe:
-        ours = name.startswith("default")
-        return Recipe(name, None if ours else "default", pixel_steps * ours, voxel_steps, crop, held_out=0)
-
-    def steps_in_budget(name: str) -> list[int]:
-        clocks = defaultdict(list)
-        with tempfile.TemporaryDirectory() as scratch:
-            train(
-                training[:20],
-                scratch,
-                recipe(name, 3 * probe, probe),
-                cache=cache,
-                device="cpu",
-                progress=lambda what, *_: clocks[what].append(time.process_time()),
+    def fit(name: str, data: list[Path], folder: Path, steps: list[int], **options: Callable) -> None:
+        if name in THESIS:
+            train_edgenet(
+                data, folder, model=name, whole_steps=steps[0], trunk_steps=steps[1], seed=seed, **options
             )
-        head = HEAD_FRACTION * bool(clocks["pixels"])
-        return [
-            max(round(60 * minutes * fraction / np.median(np.diff(clocks[what]))), 1) if fraction else 0
-            for what, fraction in (("pixels", head), ("voxels", 1 - head))
-        ]
+        else:
+            recipe = Recipe(name, None, *steps, crop=24, held_out=0, seed=seed)
+            train(data, folder, recipe, cache=work / "cache", device="cpu", **options)
 
     def rows() -> Iterator[tuple]:
         for name in models:
-            folder, spent = work / "networks" / name, None
-            if (folder / "recipe.json").exists():
-                record = json.loads((folder / "recipe.json").read_bytes())
-                steps = record["pixel_steps"], record["voxel_steps"]
-            else:
-                steps = steps_in_budget(name)
+            folder, spent = work / f"{name}-{seed}", None
+            if not (plan := folder.with_suffix(".json")).exists():
+                stages = _THEIR_STAGES if name in THESIS else _OUR_STAGES
+                steps = _steps_in(minutes, stages, partial(fit, name, training[:20]), probe)
+                work.mkdir(parents=True, exist_ok=True)
+                plan.write_text(json.dumps(steps))
+            steps = json.loads(plan.read_bytes())
             if not (folder / "config.json").exists():
-                spent = (
-                    timed(train, training, folder, recipe(name, *steps), cache=cache, device="cpu")[1].cpu
-                    / 60
-                )
-            scores = evaluate(test, model=folder, device="cpu")["protocols"]["sscnet"]
+                spent = timed(fit, name, training, folder, steps)[1].cpu / 60
+            scores = evaluate(evenly_spaced(unseen, score_on), model=folder, device="cpu")["protocols"][
+                "sscnet"
+            ]
+            by_class.append((name, *scores["iou"].values()))
             size = sum(weight.numel() for weight in read_model(folder).voxels.parameters())
-            seconds = np.median([timed(_complete_posed, frame, folder)[1].cpu for frame in test[:3]])
-            completion = (scores["completion"][measure] for measure in ("precision", "recall", "iou"))
-            yield name, *steps, spent, f"{size:,}", f"{seconds:.2f}", *completion, scores["miou"]
+            yield (
+                name,
+                *steps,
+                spent,
+                f"{size:,}",
+                scores["completion"]["iou"],
+                scores["miou"],
+                THESIS.get(name),
+            )
 
-    costs = "Network", "2D steps", "3D steps", "Minutes", "3D parameters", "CPU time a frame, s"
-    table([*costs, "Completion precision", "Recall", "IoU", "Semantic mIoU"], rows())
+    costs = "Network", "First stage's steps", "Second's", "Minutes", "3D parameters"
+    table([*costs, "Completion IoU", "Voxel mIoU", "The thesis's"], rows())
+    table(["IoU", *CLASSES[1:]], by_class)
 
 
-def _complete_posed(folder: Path, model: Path) -> None:
-    stored = np.load(folder / "voxels.npz")
-    priors = {name: stored[name] for name in ("world_from_camera", "origin")}
-    wholeroom.complete(
-        folder / "depth.png",
-        folder / "rgb.jpg",
-        camera=folder / "camera.txt",
-        model=model,
-        device="cpu",
-        **priors,
-    )
+def _steps_in(minutes: float, stages: dict[str, float], fit: Callable, probe: int) -> list[int]:
+    """How many steps each stage can take in its fraction of `minutes`."""
+    clocks = defaultdict(list)
+    with tempfile.TemporaryDirectory() as scratch:
+        fit(Path(scratch), [probe, probe], progress=lambda what, *_: clocks[what].append(time.process_time()))
+    return [
+        max(round(60 * minutes * fraction / np.median(np.diff(clocks[stage]))), 1)
+        for stage, fraction in stages.items()
+    ]

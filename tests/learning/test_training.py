@@ -23,7 +23,7 @@ from wholeroom.learning.engine.losses import balanced_weights, class_loss
 from wholeroom.learning.engine.optimisers import one_cycle, orthogonalised
 from wholeroom.learning.engine.runs import Run
 from wholeroom.learning.evaluation import evaluate
-from wholeroom.learning.training import Recipe, train
+from wholeroom.learning.training import Recipe, initial_model, train
 from wholeroom.models import ARCHITECTURES, SHIPPED, Config, load_model, read_model
 from wholeroom.synth import Settings
 from wholeroom.synth.dataset import write_room
@@ -281,6 +281,19 @@ def test_edgenets_second_stage_trains_only_its_trunk(data, tmp_path, monkeypatch
     assert {"voxels.encoder.2", "voxels.out.0"} <= changed
     assert all(name.startswith("voxels") for name in changed)
     assert not {"voxels.encoder.0", "voxels.encoder.1"} & changed
+
+
+def test_sscnet_trains_its_stem_only_in_the_first_stage(data, tmp_path, monkeypatch):
+    monkeypatch.setattr("wholeroom.learning.edgenet.training._WIDE", 16)
+    start = initial_model(Recipe("sscnet-e", "default"))[0].voxels
+    train_edgenet(data, tmp_path, model="sscnet-e", whole_steps=0, trunk_steps=1)
+    after = read_model(tmp_path).voxels.state_dict()
+    changed = {
+        name.split(".")[0]
+        for name, before in start.state_dict().items()
+        if not before.half().equal(after[name].half())
+    }
+    assert changed == {"context", "out"}
 
 
 def test_a_trained_model_as_the_recipes_model_is_one_to_start_from(tmp_path):

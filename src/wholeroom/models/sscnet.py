@@ -13,9 +13,7 @@ class SSCNet(nn.Module):
     def __init__(self, *, edges: bool) -> None:
         super().__init__()
         self.inputs = 1 + edges
-        self.stem = nn.Sequential(
-            nn.Conv3d(self.inputs, 16, 7, 2, 3), nn.ReLU(), _Pair(16, 32, 1), nn.MaxPool3d(2)
-        )
+        self.stem = _Stem(self.inputs)
         self.context = nn.ModuleList([_Pair(32, 64, 1), _Pair(64, 64, 1), _Pair(64, 64, 2), _Pair(64, 64, 2)])
         self.out = nn.Sequential(
             nn.Conv3d(256, 128, 1),
@@ -27,10 +25,24 @@ class SSCNet(nn.Module):
 
     def forward(self, features: Tensor | None, ftsdf: Tensor) -> Tensor:
         """Logits (B, 12, X, Y, Z) from the F-TSDF (B, 2, 4 X, 4 Y, 4 Z) alone."""
-        scales = [self.stem(channels_last(ftsdf[:, : self.inputs]))]
+        return self.trunk(self.stem(ftsdf))
+
+    def trunk(self, stem: Tensor) -> Tensor:
+        scales = [stem]
         for pair in self.context:
             scales.append(pair(scales[-1]))
         return self.out(torch.cat(scales[1:], 1))
+
+
+class _Stem(nn.Sequential):
+    """The layers at 2 and 4 cm. They give (B, 32, X, Y, Z)."""
+
+    def __init__(self, inputs: int) -> None:
+        super().__init__(nn.Conv3d(inputs, 16, 7, 2, 3), nn.ReLU(), _Pair(16, 32, 1), nn.MaxPool3d(2))
+        self.inputs = inputs
+
+    def forward(self, ftsdf: Tensor) -> Tensor:
+        return super().forward(channels_last(ftsdf[:, : self.inputs]))
 
 
 class _Pair(nn.Module):

@@ -52,7 +52,8 @@ class Adaptation:
         class_map: the NYU label set that the masks hold, such as "nyu40-to-11".
         ignore: the id in the masks that means unlabelled.
         rgb: the colour images' folder or pattern. This and the next four are for room models.
-        camera: as for `wholeroom.complete`. None is the camera.txt beside each depth image.
+        camera: as for `wholeroom.complete`. None is the camera.txt beside each depth image, except for a
+            video, which takes it as `wholeroom.fuse` does.
         depth_unit: as for `wholeroom.complete`.
         baseline: as for `wholeroom.complete`, in metres.
         replay: a folder of labelled frames, or "none". None generates some. They fill half of each batch;

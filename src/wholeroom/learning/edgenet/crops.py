@@ -1,4 +1,4 @@
-"""Crops for EdgeNet, straight from a data set's files. They need neither the backbone nor a 2D head."""
+"""Crops for EdgeNet and SSCNet, straight from a data set's files. They need no backbone or 2D head."""
 
 from collections import deque
 from collections.abc import Sequence
@@ -16,6 +16,7 @@ from wholeroom.learning.data.targets import voxel_weights, with_outliers
 from wholeroom.learning.data.voxel_batches import flipped_and_rotated, random_crop
 from wholeroom.models import fastest_dtype
 from wholeroom.models.edgenet import EdgeNet
+from wholeroom.models.sscnet import SSCNet
 from wholeroom.volume.edges import find_edges
 
 Batch = dict[str, Tensor]
@@ -35,7 +36,7 @@ class StemReplay:
     The stem costs more than a step of the trunk. So a batch has one new crop, and the rest are recent ones.
     """
 
-    def __init__(self, net: EdgeNet, entries: Sequence[Entry], side: int, size: int) -> None:
+    def __init__(self, net: EdgeNet | SSCNet, entries: Sequence[Entry], side: int, size: int) -> None:
         self._net, self._entries, self._side, self._size = net, entries, side, size
         self._recent: deque[Batch] = deque(maxlen=400)
 

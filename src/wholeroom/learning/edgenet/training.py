@@ -1,4 +1,4 @@
-"""Train all of EdgeNet on narrow crops, and then its trunk alone on wide ones."""
+"""Train all of an EdgeNet or an SSCNet on narrow crops, and then its trunk alone on wide ones."""
 
 import copy
 from dataclasses import replace
@@ -18,6 +18,7 @@ from wholeroom.learning.engine.runs import Run
 from wholeroom.learning.training import Recipe, initial_model
 from wholeroom.models import read_model, save_model
 from wholeroom.models.edgenet import EdgeNet
+from wholeroom.models.sscnet import SSCNet
 from wholeroom.weights.folder import model_folder
 
 _NARROW, _WIDE = 16, 40  # voxels of a crop's side
@@ -43,7 +44,7 @@ def train_edgenet(
     Args:
         data: folders of generated frames.
         output: the folder for the model and its checkpoints.
-        model: which EdgeNet.
+        model: which EdgeNet or SSCNet.
         start_from: a model, whose 2D heads are kept. If it is an EdgeNet, so are the stages that fit `model`.
         whole_steps: of the whole network, on 2 crops of 1.28 m.
         trunk_steps: with the stem frozen, on 3 crops of 3.2 m.
@@ -52,9 +53,10 @@ def train_edgenet(
         progress: called with the stage, its step, and its steps.
     """
     trained = initial_model(Recipe(model, start_from, seed=seed))[0]
-    if not isinstance(net := trained.voxels, EdgeNet):
-        raise InputError(f"`model` must be an EdgeNet, and not {model}.")
-    if isinstance(earlier := read_model(model_folder(start_from)).voxels, EdgeNet):
+    if not isinstance(net := trained.voxels, EdgeNet | SSCNet):
+        raise InputError(f"`model` must be an EdgeNet or an SSCNet, and not {model}.")
+    earlier = read_model(model_folder(start_from)).voxels
+    if isinstance(net, EdgeNet) and isinstance(earlier, EdgeNet):
         _take_stages(net, earlier)
     entries = [entry for entry in list_examples(data) if entry.voxels]
     held_out = [entry for entry in entries if is_held_out(entry.path, _HELD_OUT)]
@@ -85,7 +87,7 @@ def _take_stages(net: EdgeNet, earlier: EdgeNet) -> None:
             stage.load_state_dict(source.state_dict())
 
 
-def _loss(net: EdgeNet, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
+def _loss(net: EdgeNet | SSCNet, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
     logits = net.trunk(batch["stem"] if "stem" in batch else net.stem(batch["ftsdf"]))
     labels, scored = batch["labels"].long(), batch["weights"] > 0.7
     predicted = logits.detach().movedim(1, -1)[scored].argmax(1)
