@@ -125,13 +125,15 @@ def segnet_dha(
     """SegNet on depth, height and angle, trained on generated frames, real ones and both: Handa's experiment.
 
     REAL holds labelled frame folders named nyuNNNN, and GENERATED is a folder from `wholeroom synth`.
-    `--steps` are on generated frames, on real ones, and of fine-tuning.
+    `--steps` are on generated frames, on real ones, and of fine-tuning. One generated room in twenty is held
+    out, so that the TensorBoard curves in `--work` show whether that training converged.
     """
     work, rows = work / "segnet-dha", []
     synthetic, cache = linked(work / "generated", list_pictures(generated)[:frames]), work / "cache"
 
     def trained(data: Path, name: str, rate: float, steps: int, start: Path | None = None) -> Path:
-        recipe = SegmenterRecipe("segnet", start and str(start), steps, size, "dha", rate, held_out=0)
+        held_out = 0.05 if data == synthetic else 0
+        recipe = SegmenterRecipe("segnet", start and str(start), steps, size, "dha", rate, held_out=held_out)
         train_segmenter(data, folder := work / f"{name}-{rate}", recipe, cache=cache)
         return folder
 
