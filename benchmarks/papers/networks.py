@@ -55,7 +55,7 @@ def networks(
     """
     torch.set_num_threads(1)
     training, work = [entry.path for entry in list_examples(frames)[:train_on]], work / "networks"
-    by_class = []
+    test, by_class = evenly_spaced(unseen, score_on), []
 
     def fit(name: str, data: list[Path], folder: Path, steps: list[int], **options: Callable) -> None:
         if name in THESIS:
@@ -77,9 +77,7 @@ def networks(
             steps = json.loads(plan.read_bytes())
             if not (folder / "config.json").exists():
                 spent = timed(fit, name, training, folder, steps)[1].cpu / 60
-            scores = evaluate(evenly_spaced(unseen, score_on), model=folder, device="cpu")["protocols"][
-                "sscnet"
-            ]
+            scores = evaluate(test, model=folder, device="cpu")["protocols"]["sscnet"]
             by_class.append((name, *scores["iou"].values()))
             size = sum(weight.numel() for weight in read_model(folder).voxels.parameters())
             yield (

@@ -12,8 +12,7 @@ class SSCNet(nn.Module):
 
     def __init__(self, *, edges: bool) -> None:
         super().__init__()
-        self.inputs = 1 + edges
-        self.stem = _Stem(self.inputs)
+        self.stem = _Stem(1 + edges)
         self.context = nn.ModuleList([_Pair(32, 64, 1), _Pair(64, 64, 1), _Pair(64, 64, 2), _Pair(64, 64, 2)])
         self.out = nn.Sequential(
             nn.Conv3d(256, 128, 1),
